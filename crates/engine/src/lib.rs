@@ -1,0 +1,26 @@
+//! The speed model, the search over it, and the two loops that use a bench: tuning and validating.
+//!
+//! This crate knows no file format but the model's own, and no GPU. It is internal to the
+//! `kernelseer` command.
+
+mod model;
+mod predict;
+mod replay;
+mod search;
+pub mod shipped;
+pub mod tune;
+pub mod validation;
+
+pub use model::{About, Effort, Estimator, Model, Quality, Training, Winner};
+pub use predict::{Choice, Predictor};
+pub use replay::Replay;
+
+/// Words of an observation's origin that decide how it is used.
+pub mod origin {
+    /// Measured to show a run's progress, and never learnt from.
+    pub const PROBE: &str = "probe";
+    /// Timed again, in turns with the other finalists of its shape.
+    pub const FINAL: &str = "final";
+    /// Copied from a record, not measured.
+    pub const REPLAY: &str = "replay";
+}

@@ -1,0 +1,148 @@
+//! One member of a model: how kernels become its networks' inputs, and what their outputs mean.
+
+use anyhow::Result;
+use kernelseer_learn::{Examples, Layout, Network, Schedule};
+use kernelseer_smm::features::{KERNEL, Kernel, OCCUPANCY, Occupancy, WORKLOAD, roofline_us};
+use kernelseer_smm::{Resources, Timing, Workload};
+use ndarray::{Array2, ArrayView2};
+use serde::{Deserialize, Serialize};
+
+use super::Effort;
+
+const RESOURCE_LAYOUT: Layout = Layout { trunk: &[48, 32], head: 24 };
+const SPEED_LAYOUT: Layout = Layout { trunk: &[80, 48, 16], head: 32 };
+/// Registers, spills and resident blocks.
+const RESOURCE_OUTPUTS: usize = 3;
+/// Assumed where no data tell a kernel's registers.
+const USUAL_REGISTERS: f32 = 96.0;
+/// Errors of a log time up to about the noise of a timing count quadratically.
+const TOLERANCE: f32 = 0.02;
+
+pub(super) type Features = [f32; KERNEL];
+
+/// A kernel that ran.
+pub(super) struct Example<'a> {
+    pub kernel: Kernel<'a>,
+    pub resources: Option<Resources>,
+    /// Each time, with how much it counts.
+    pub timings: Vec<(Timing, f32)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Member {
+    resources: Option<Network>,
+    /// Gives log(roofline time / time).
+    speed: Network,
+}
+
+fn view<const WIDTH: usize>(rows: &[[f32; WIDTH]]) -> ArrayView2<'_, f32> {
+    ArrayView2::from_shape((rows.len(), WIDTH), rows.as_flattened()).expect("rows have one width")
+}
+
+fn matrix<const WIDTH: usize>(rows: Vec<[f32; WIDTH]>) -> Array2<f32> {
+    Array2::from_shape_vec((rows.len(), WIDTH), rows.into_flattened()).expect("rows have one width")
+}
+
+fn joined(features: &Features, occupancy: &Occupancy) -> [f32; KERNEL + OCCUPANCY] {
+    let mut all = [0.0; KERNEL + OCCUPANCY];
+    all[..KERNEL].copy_from_slice(features);
+    all[KERNEL..].copy_from_slice(&occupancy.features());
+    all
+}
+
+/// The resource network's targets, which [`occupy`] turns back.
+fn resource_targets(kernel: &Kernel, resources: Resources) -> [f32; RESOURCE_OUTPUTS] {
+    let cap = kernel.register_cap();
+    let blocks = kernel.resident_blocks(resources.registers) as f32 / kernel.resident_blocks(cap) as f32;
+    [(resources.registers as f32 / cap as f32).ln(), (resources.local_bytes as f32).ln_1p() / 10.0, blocks.ln() / 2.0]
+}
+
+fn occupy<'a>(network: Option<&Network>, kernels: &[Kernel<'a>], features: &[Features]) -> Vec<Occupancy<'a>> {
+    let Some(network) = network else {
+        let guess = |kernel: &Kernel<'a>| {
+            kernel.occupy(USUAL_REGISTERS, 0.0, kernel.resident_blocks(kernel.register_cap()) as f32)
+        };
+        return kernels.iter().map(guess).collect();
+    };
+    let outputs = network.predict(view(features), Array2::zeros((kernels.len(), 0)).view());
+    let estimate = |(index, kernel): (usize, &Kernel<'a>)| {
+        let cap = kernel.register_cap();
+        let blocks = kernel.resident_blocks(cap) as f32 * (2.0 * outputs[[index, 2]]).exp();
+        kernel.occupy(cap as f32 * outputs[[index, 0]].exp(), 2.0 * outputs[[index, 1]], blocks)
+    };
+    kernels.iter().enumerate().map(estimate).collect()
+}
+
+impl Member {
+    /// The logarithm of the microseconds of kernels of one shape: for each, one for each workload.
+    pub fn log_us(&self, kernels: &[Kernel], features: &[Features], workloads: &[Workload]) -> Vec<f32> {
+        let Some(first) = kernels.first() else { return Vec::new() };
+        let occupancies = occupy(self.resources.as_ref(), kernels, features);
+        let items: Vec<_> =
+            features.iter().zip(&occupancies).map(|(features, occupancy)| joined(features, occupancy)).collect();
+        let mut cases = Vec::with_capacity(kernels.len() * workloads.len());
+        for occupancy in &occupancies {
+            cases.extend(workloads.iter().map(|workload| occupancy.workload_features(*workload)));
+        }
+        let roofs: Vec<f32> =
+            workloads.iter().map(|workload| roofline_us(first.shape, *workload, first.device).ln()).collect();
+        let shares = self.speed.predict(view(&items), view(&cases));
+        shares.iter().zip(roofs.iter().cycle()).map(|(share, roof)| roof - share).collect()
+    }
+
+    /// Learns from at least one example, starting from `prior` if there is one.
+    pub fn fit(examples: &[&Example], prior: Option<&Self>, effort: Effort, seed: u64) -> Self {
+        let train = |prior: Option<&Network>, examples: Examples, layout, share: f32| {
+            let items = (effort.items(examples.items.nrows(), prior.is_some()) as f32 * share) as usize;
+            let (rate, decay) = if prior.is_some() { (1.5e-3, 0.3) } else { (4e-3, 0.1) };
+            let schedule = Schedule { items, rate, decay, tolerance: TOLERANCE, seed };
+            prior.map_or_else(|| Network::fit(&examples, layout, schedule), |prior| prior.refit(&examples, schedule))
+        };
+        let old = prior.and_then(|prior| prior.resources.as_ref());
+        let resources = resource_examples(examples).map(|examples| train(old, examples, RESOURCE_LAYOUT, 1.0));
+        let resources = resources.or_else(|| old.cloned());
+        let speed =
+            train(prior.map(|prior| &prior.speed), speed_examples(examples, resources.as_ref()), SPEED_LAYOUT, 1.0);
+        Self { resources, speed }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.resources.iter().try_for_each(|network| network.check(KERNEL, 0, RESOURCE_OUTPUTS))?;
+        self.speed.check(KERNEL + OCCUPANCY, WORKLOAD, 1)
+    }
+}
+
+fn resource_examples(examples: &[&Example]) -> Option<Examples> {
+    let (mut items, mut targets, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+    for Example { kernel, resources, timings } in examples {
+        if let Some(resources) = resources {
+            items.push(kernel.features());
+            targets.push(resource_targets(kernel, *resources));
+            weights.push(0.5 + timings[0].1);
+        }
+    }
+    let cases = Array2::zeros((items.len(), 0));
+    (!items.is_empty()).then(|| Examples { items: matrix(items), cases, targets: matrix(targets), weights })
+}
+
+fn speed_examples(examples: &[&Example], resources: Option<&Network>) -> Examples {
+    let each = examples.iter().map(|example| example.timings.len()).max().unwrap_or(1);
+    let (mut items, mut cases, mut targets, mut weights) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for chunk in examples.chunks(1024) {
+        let kernels: Vec<Kernel> = chunk.iter().map(|example| example.kernel).collect();
+        let features: Vec<Features> = kernels.iter().map(Kernel::features).collect();
+        for ((example, features), occupancy) in chunk.iter().zip(&features).zip(occupy(resources, &kernels, &features))
+        {
+            items.push(joined(features, &occupancy));
+            let gap = (example.timings[0].0, 0.0);
+            for (Timing { workload, us }, weight) in
+                example.timings.iter().copied().chain(std::iter::repeat(gap)).take(each)
+            {
+                cases.push(occupancy.workload_features(workload));
+                targets.push([(roofline_us(example.kernel.shape, workload, example.kernel.device) / us).ln()]);
+                weights.push(weight);
+            }
+        }
+    }
+    Examples { items: matrix(items), cases: matrix(cases), targets: matrix(targets), weights }
+}

@@ -1,0 +1,96 @@
+//! The speed model: two members, each a network for a kernel's registers and one for its time.
+//!
+//! Each member leaves out a different tenth of the shapes. That gives a held-out quality at no
+//! extra cost, while every shape is still learnt from. Their mean is the estimate, and their
+//! difference shows where measuring would teach most.
+
+mod estimator;
+mod file;
+mod fit;
+mod member;
+mod quality;
+mod winners;
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use kernelseer_learn::Classifier;
+use kernelseer_smm::{Config, Device, KernelSet, Shape};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use estimator::Estimate;
+pub use estimator::Estimator;
+pub use fit::{Effort, Training};
+use member::Member;
+pub use quality::Quality;
+pub use winners::Winner;
+
+/// A fitted model.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    /// What it was trained on.
+    pub about: About,
+    learnt: Learnt,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Learnt {
+    members: [Member; 2],
+    /// Says from a kernel's features whether it will fail.
+    fails: Classifier,
+    /// The kernels that were seen to fail, whether or not they make a rule.
+    failed: BTreeSet<(Shape, Config)>,
+    /// The shapes that it or its prior learnt from.
+    shapes: BTreeSet<Shape>,
+}
+
+/// A model's provenance.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct About {
+    /// The GPU that its data come from.
+    pub device: Device,
+    /// The kernels that its data come from.
+    pub kernel_set: KernelSet,
+    /// The compilers that its data name.
+    pub compilers: BTreeSet<String>,
+    /// The names of the files that it learnt from.
+    pub files: Vec<String>,
+    /// Configurations that were timed.
+    pub measurements: usize,
+    /// Configurations that failed.
+    pub failures: usize,
+    /// Entries of tuned tables.
+    pub winners: usize,
+    /// Shapes among these.
+    pub shapes: usize,
+    /// The model that it started from, in words.
+    pub prior: Option<String>,
+    /// The seed of its training.
+    pub seed: u64,
+    /// How it does on shapes that were left out.
+    pub quality: Quality,
+}
+
+impl fmt::Display for About {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counts = [(self.measurements, "measurements"), (self.winners, "table entries")];
+        let counts: Vec<String> =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(n, what)| format!("{n} {what}")).collect();
+        write!(
+            f,
+            "{}, kernel set {}, {} of {} shapes",
+            self.device.name,
+            self.kernel_set.name,
+            counts.join(" and "),
+            self.shapes
+        )?;
+        self.prior.as_ref().map_or(Ok(()), |prior| write!(f, ", starting from a model of [{prior}]"))
+    }
+}
+
+impl Model {
+    /// Whether it, or the model that it started from, learnt from this shape.
+    pub fn has_seen(&self, shape: Shape) -> bool {
+        self.learnt.shapes.contains(&shape)
+    }
+}

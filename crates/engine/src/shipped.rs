@@ -1,0 +1,28 @@
+//! The models in this program, and the shapes that they are scored on.
+
+use anyhow::{Context, Result};
+use kernelseer_smm::Device;
+
+use crate::Model;
+
+/// The first is the default.
+const MODELS: [&[u8]; 1] = [include_bytes!("../../../models/h100.model")];
+
+/// The list of shapes that no shipped model learns from, and that `tune` never draws to learn from.
+pub const RESERVED_SHAPES: &str = include_str!("../../../training_data/scoring/reserved_shapes.txt");
+
+/// All of them.
+pub fn all() -> Result<Vec<Model>> {
+    MODELS.into_iter().map(Model::from_bytes).collect()
+}
+
+/// The one for DBCSR's kernels on the H100.
+pub fn default() -> Result<Model> {
+    Model::from_bytes(MODELS[0])
+}
+
+/// The one whose device is most like this one.
+pub fn nearest(device: &Device) -> Result<Model> {
+    let distance = |model: &Model| model.about.device.distance(device);
+    all()?.into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).context("no model is built in")
+}

@@ -1,0 +1,89 @@
+//! Opening a user's file as text, and telling which kind it is.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
+
+/// Three times the table of all 512,000 shapes.
+const MAX_WHOLE_BYTES: u64 = 256 << 20;
+/// No line of a streamed file comes near this.
+const MAX_LINE_BYTES: usize = 1 << 20;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// The kinds of file that can be told apart by their first characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// JSON, so one of DBCSR's tables.
+    Table,
+    /// Anything else in lines: observations, or a list of shapes.
+    Lines,
+}
+
+/// Looks at the start of a file. Refuses an empty one, a model, and other binary data.
+pub fn kind_of(path: &Path) -> Result<Kind> {
+    let mut start = Vec::new();
+    open(path)?.take(4096).read_to_end(&mut start).with_context(|| format!("{}: cannot read it", path.display()))?;
+    ensure!(
+        !start.starts_with(b"kernelseer-model"),
+        "{}: this is a model, which belongs after --model",
+        path.display()
+    );
+    ensure!(!start.contains(&0), "{}: this is binary data, not a table or a CSV file", path.display());
+    match start.trim_ascii_start().first() {
+        None => bail!("{}: the file is empty", path.display()),
+        Some(b'[' | b'{') => Ok(Kind::Table),
+        Some(_) => Ok(Kind::Lines),
+    }
+}
+
+/// The file as UTF-8, unpacked if it is gzipped.
+pub(crate) fn open(path: &Path) -> Result<impl Read + use<>> {
+    let place = || format!("{}: cannot read it", path.display());
+    let mut file = BufReader::new(File::open(path).with_context(place)?);
+    let gzipped = file.fill_buf().with_context(place)?.starts_with(&GZIP_MAGIC);
+    let bytes: Box<dyn Read> = if gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    Ok(DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes))
+}
+
+/// The whole of a file that is small enough to hold in memory.
+pub(crate) fn read_whole(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    let read = open(path)?.take(MAX_WHOLE_BYTES + 1).read_to_string(&mut text);
+    let length = read.with_context(|| format!("{}: cannot read it", path.display()))?;
+    ensure!(
+        length as u64 <= MAX_WHOLE_BYTES,
+        "{}: larger than the limit of {} MiB",
+        path.display(),
+        MAX_WHOLE_BYTES >> 20
+    );
+    Ok(text)
+}
+
+/// Fails once a line grows past the limit, so that a file without line ends cannot fill memory.
+pub(crate) struct ShortLines<R> {
+    inner: R,
+    length: usize,
+}
+
+impl<R> ShortLines<R> {
+    pub fn new(inner: R) -> Self {
+        Self { inner, length: 0 }
+    }
+}
+
+impl<R: Read> Read for ShortLines<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        let after_line_end = buffer[..count].iter().rev().position(|byte| matches!(byte, b'\n' | b'\r'));
+        self.length = after_line_end.unwrap_or(self.length + count);
+        if self.length > MAX_LINE_BYTES {
+            return Err(io::Error::other(format!("a line is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20)));
+        }
+        Ok(count)
+    }
+}

@@ -1,0 +1,51 @@
+//! `kernelseer score`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use kernelseer_engine::Estimator;
+use kernelseer_formats::Listing;
+use kernelseer_smm::{Config, Device, Shape, obstacle};
+use rayon::prelude::*;
+
+use crate::console::note;
+use crate::flags::WorkloadFlags;
+use crate::models;
+
+#[derive(Args)]
+#[command(after_help = "The last column, predicted_gflops, is for DBCSR's tuning workload unless another is named.")]
+pub struct Flags {
+    /// Observations, any CSV file with shapes and parameters, or a DBCSR table
+    file: PathBuf,
+    /// The model [default: the built-in one nearest to the device]
+    #[arg(long, value_name = "MODEL")]
+    model: Option<PathBuf>,
+    /// The GPU [default: the model's]
+    #[arg(long, value_name = "NAME", value_parser = Device::named)]
+    device: Option<Device>,
+    #[command(flatten)]
+    workload: WorkloadFlags,
+}
+
+pub fn run(flags: Flags) -> Result<()> {
+    let workload = flags.workload.blend()?.main();
+    let listing = Listing::read(&flags.file)?;
+    let model = models::choose(flags.model.as_deref(), flags.device.as_ref())?;
+    let device = flags.device.as_ref().unwrap_or(&model.about.device);
+    let estimator = Estimator { model: &model, device: &device.limits };
+
+    let score = |kernels: &[(Shape, Config)]| {
+        let runs = |(shape, config): &(Shape, Config)| obstacle(*shape, config, &device.limits).is_none();
+        let configs = Vec::from_iter(kernels.iter().filter(|kernel| runs(kernel)).map(|(_, config)| *config));
+        let mut speeds = estimator.gflops(kernels[0].0, &configs, workload).into_iter();
+        Vec::from_iter(kernels.iter().map(|kernel| if runs(kernel) { speeds.next() } else { None }))
+    };
+    let speeds: Vec<Option<f64>> = listing.kernels.par_chunk_by(|a, b| a.0 == b.0).flat_map_iter(score).collect();
+    if let count @ 1.. = speeds.iter().filter(|speed| speed.is_none()).count() {
+        note(format!("warning: {count} configurations cannot launch on the {}, and have no estimate.", device.name));
+    }
+    let cells = speeds.iter().map(|speed| speed.map_or(String::new(), |speed| format!("{speed:.3}")));
+    Ok(std::io::stdout().write_all(&listing.with_column("predicted_gflops", cells)?)?)
+}

@@ -1,0 +1,155 @@
+//! `kernelseer validate`
+
+mod report;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use kernelseer_cuda::{Reference, Target, Toolchain};
+use kernelseer_engine::validation::{self, Contest};
+use kernelseer_engine::{Estimator, Model, shipped};
+use kernelseer_formats::Table;
+use kernelseer_formats::observations::Defaults;
+use kernelseer_smm::{Bench, Config, Device, Shape, fallback, obstacle};
+use rand::seq::SliceRandom;
+use serde_json::json;
+
+use crate::console::{self, note};
+use crate::flags::{Common, KernelFlags, ShapeFlags, WorkloadFlags};
+use crate::models;
+use report::Report;
+
+#[derive(Args)]
+#[command(after_help = "Without a workload, all three standard ones are checked and timed.")]
+pub struct Flags {
+    /// A DBCSR table
+    table: PathBuf,
+    /// How many of its entries to draw
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+    sample: u32,
+    #[command(flatten)]
+    shapes: ShapeFlags,
+    /// Another table to time beside it; only shapes that both hold are drawn. May be repeated
+    #[arg(long, value_name = "TABLE")]
+    against: Vec<PathBuf>,
+    /// The model whose estimates are shown beside the measured speeds
+    #[arg(long, value_name = "MODEL")]
+    model: Option<PathBuf>,
+    /// Leave out the shapes that the model learnt from (without --model: any built-in one)
+    #[arg(long)]
+    unseen: bool,
+    /// Only compile the entries, which needs NVRTC but no GPU
+    #[arg(long)]
+    compile_only: bool,
+    /// The GPU to compile for [default: the one in the table's name, or else H100]
+    #[arg(long, value_name = "NAME", value_parser = Device::named, requires = "compile_only")]
+    device: Option<Device>,
+    #[command(flatten)]
+    workload: WorkloadFlags,
+    #[command(flatten)]
+    kernels: KernelFlags,
+}
+
+/// The seeded sample, each entry with the generic kernel and then the other tables' entries.
+fn draw(flags: &Flags, model: Option<&Model>, seed: u64) -> Result<Vec<Contest>> {
+    let configs =
+        |path: &PathBuf| Ok(Table::read(path)?.entries.iter().map(|entry| (entry.shape, entry.config)).collect());
+    let tables: Vec<HashMap<Shape, Config>> =
+        [&flags.table].into_iter().chain(&flags.against).map(configs).collect::<Result<_>>()?;
+    let name = flags.table.display();
+    let mut shapes = Vec::from_iter(tables[0].keys().copied());
+    ensure!(!shapes.is_empty(), "{name}: the table has no entry");
+    if let Some(named) = flags.shapes.named()? {
+        shapes.retain(|shape| named.binary_search(shape).is_ok());
+        ensure!(!shapes.is_empty(), "{name}: it has none of the named shapes");
+    }
+    for (path, other) in flags.against.iter().zip(&tables[1..]) {
+        shapes.retain(|shape| other.contains_key(shape));
+        ensure!(!shapes.is_empty(), "{name}: it has no shape in common with {}", path.display());
+    }
+    if flags.unseen {
+        let judges = model.map_or_else(shipped::all, |model| Ok(vec![model.clone()]))?;
+        shapes.retain(|shape| !judges.iter().any(|model| model.has_seen(*shape)));
+        ensure!(!shapes.is_empty(), "{name}: the model learnt from every one of these shapes, so --unseen leaves none");
+    }
+
+    shapes.sort();
+    shapes.shuffle(&mut kernelseer_smm::random(seed, 0));
+    note(format!("Drawing {} of {} shapes.", shapes.len().min(flags.sample as usize), shapes.len()));
+    shapes.truncate(flags.sample as usize);
+    shapes.sort();
+    let contest = |shape: Shape| {
+        let mut configs = Vec::from_iter(tables.iter().map(|table| table.get(&shape).copied()));
+        configs.insert(report::FALLBACK, fallback(shape));
+        Contest { shape, configs, outcomes: Vec::new() }
+    };
+    Ok(shapes.into_iter().map(contest).collect())
+}
+
+pub fn run(flags: Flags, common: Common) -> Result<bool> {
+    let workloads = flags.workload.blend()?.workloads();
+    let model = flags.model.as_deref().map(|path| models::choose(Some(path), None)).transpose()?;
+    let mut contests = draw(&flags, model.as_ref(), common.seed)?;
+    if flags.compile_only {
+        return compile_only(&flags, &contests, common);
+    }
+
+    let mut bench = flags.kernels.bench(Reference::Cpu, common.seed)?;
+    let bar = console::bar(contests.len(), "shapes");
+    let warn = |warning: &str| bar.suspend(|| note(format!("warning: {warning}")));
+    validation::run(&mut contests, &mut bench, &workloads, warn, || bar.inc(1))?;
+    drop(bar);
+
+    let setup = bench.setup();
+    if let Some(Model { about, .. }) =
+        model.as_ref().filter(|m| m.about.device != setup.device || !m.about.kernel_set.matches(&setup.kernel_set))
+    {
+        note(format!(
+            "The estimates come from device {}, kernel set {}; this run has {setup}.",
+            about.device.name, about.kernel_set
+        ));
+    }
+    let estimator = model.as_ref().map(|model| Estimator { model, device: &setup.device.limits });
+    let rivals =
+        ["fallback".into()].into_iter().chain(flags.against.iter().map(|path| path.display().to_string())).collect();
+    let report = Report::new(&contests, &setup, bench.driver(), rivals, &workloads, estimator, common.seed);
+    console::summary(common.json, &report, || report.lines())?;
+    Ok(report.ok)
+}
+
+fn compile_only(flags: &Flags, contests: &[Contest], common: Common) -> Result<bool> {
+    let device = Defaults { device: flags.device.clone(), kernel_set: None }.device_for(&flags.table);
+    let device = device.map_or_else(|| Device::named("H100"), Ok)?;
+    let kernels = flags.kernels.kernels()?;
+    let set = kernels.set().clone();
+    let target = Target { capability: device.limits.capability, ptx: flags.kernels.ptx };
+    let toolchain = Toolchain::find(flags.kernels.nvrtc.as_deref(), kernels, target)?;
+
+    let (mut launchable, mut failures) = (Vec::new(), Vec::new());
+    for (shape, config) in contests.iter().filter_map(|contest| Some((contest.shape, contest.configs[0]?))) {
+        match obstacle(shape, &config, &device.limits) {
+            Some(rule) => failures.push((shape, format!("cannot launch: {rule}"))),
+            None => launchable.push((shape, config)),
+        }
+    }
+    let bar = console::bar(launchable.len(), "kernels");
+    let logs = toolchain.try_each(&launchable, || bar.inc(1))?;
+    drop(bar);
+    failures.extend(launchable.iter().zip(logs).filter_map(|((shape, _), log)| Some((*shape, log?))));
+
+    let (sampled, compiled, compiler) = (contests.len(), contests.len() - failures.len(), toolchain.describe());
+    let summary = json!({
+        "device": device.name, "kernel_set": set, "compiler": compiler, "sampled": sampled, "compiled": compiled, "ok": failures.is_empty(),
+        "failures": Vec::from_iter(failures.iter().map(|(shape, cause)| json!({ "shape": shape.to_string(), "detail": cause }))),
+    });
+    console::summary(common.json, &summary, || {
+        let total = format!(
+            "{compiled} of {sampled} entries compile for the {} (kernel set {set}, {compiler}). Nothing was run.",
+            device.name
+        );
+        failures.iter().map(|(shape, cause)| format!("{shape}: {cause}")).chain([total]).collect()
+    })?;
+    Ok(failures.is_empty())
+}

@@ -1,0 +1,13 @@
+//! Learners and statistics over plain arrays of numbers.
+//!
+//! This crate knows no kernel, no file and no GPU. It is internal to the `kernelseer` command.
+
+mod classifier;
+mod layers;
+mod network;
+mod posterior;
+pub mod stats;
+
+pub use classifier::Classifier;
+pub use network::{Examples, Layout, Network, Schedule};
+pub use posterior::Posterior;

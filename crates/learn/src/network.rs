@@ -1,0 +1,262 @@
+//! A small neural network for items that are each seen in several cases.
+//!
+//! A trunk reads an item's features once, and a much smaller head joins its output with each
+//! case's own features. So several cases cost little more than one.
+
+use anyhow::{Result, ensure};
+use ndarray::{Array2, ArrayView2, Axis, s};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
+use crate::layers::{Chain, Optimiser};
+
+const BATCH: usize = 128;
+/// The share of the steps over which the rate rises, before it falls linearly to 0.
+const WARM_UP: f32 = 0.05;
+
+/// What to learn from. Every item has the same number of cases, in adjacent rows.
+#[derive(Debug)]
+pub struct Examples {
+    /// One row for each item.
+    pub items: Array2<f32>,
+    /// One row for each case. It may have no columns.
+    pub cases: Array2<f32>,
+    /// One row for each case.
+    pub targets: Array2<f32>,
+    /// One for each case; 0 for a case that only fills a gap.
+    pub weights: Vec<f32>,
+}
+
+/// The widths of the layers between inputs and outputs.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// Of the trunk, the last being its output.
+    pub trunk: &'static [usize],
+    /// Of the head's hidden layer.
+    pub head: usize,
+}
+
+/// How to train.
+#[derive(Clone, Copy, Debug)]
+pub struct Schedule {
+    /// Items to show in all, repeats included.
+    pub items: usize,
+    /// The peak learning rate.
+    pub rate: f32,
+    /// How strongly weights are pulled back: to 0 in a new network, else to where they started.
+    pub decay: f32,
+    /// Errors beyond this count linearly (the Huber loss), so that a stray timing does little harm.
+    pub tolerance: f32,
+    /// Fixes the first weights and the order of the items.
+    pub seed: u64,
+}
+
+/// Standardises columns, and holds them near the range seen in training, beyond which a network's
+/// answers are arbitrary.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Scaler {
+    mean: Vec<f32>,
+    scale: Vec<f32>,
+    low: Vec<f32>,
+    high: Vec<f32>,
+}
+
+impl Scaler {
+    /// A column that varies by less is not blown up to unit variance.
+    const LEAST_DEVIATION: f32 = 0.1;
+
+    fn fit(rows: &Array2<f32>) -> Self {
+        let mean = rows.mean_axis(Axis(0)).expect("there are examples").to_vec();
+        let scale = rows.std_axis(Axis(0), 0.0).iter().map(|d| 1.0 / d.max(Self::LEAST_DEVIATION)).collect();
+        let mut scaler = Self { low: mean.clone(), high: mean.clone(), mean, scale };
+        scaler.widen(rows);
+        scaler
+    }
+
+    fn widen(&mut self, rows: &Array2<f32>) {
+        for row in rows.rows() {
+            for ((x, low), high) in row.iter().zip(&mut self.low).zip(&mut self.high) {
+                (*low, *high) = (low.min(*x), high.max(*x));
+            }
+        }
+    }
+
+    fn apply(&self, from: &[f32], to: &mut Vec<f32>) {
+        let width = self.mean.len();
+        let (from, scale, low, high) = (&from[..width], &self.scale[..width], &self.low[..width], &self.high[..width]);
+        to.extend((0..width).map(|i| {
+            let above = if from[i] < low[i] { low[i] } else { from[i] };
+            (if above > high[i] { high[i] } else { above } - self.mean[i]) * scale[i]
+        }));
+    }
+
+    fn fits(&self, width: usize) -> bool {
+        [&self.mean, &self.scale, &self.low, &self.high]
+            .iter()
+            .all(|v| v.len() == width && v.iter().all(|x| x.is_finite()))
+    }
+}
+
+/// A fitted network.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Network {
+    item_scaler: Scaler,
+    case_scaler: Scaler,
+    trunk: Chain,
+    head: Chain,
+}
+
+/// Row `index` of a matrix in standard layout.
+fn row<'a>(matrix: &ArrayView2<'a, f32>, index: usize) -> &'a [f32] {
+    let width = matrix.ncols();
+    &matrix.to_slice().expect("rows are contiguous")[index * width..][..width]
+}
+
+impl Network {
+    /// Trains a new network on at least one item. The same arguments give the same network.
+    pub fn fit(examples: &Examples, layout: Layout, schedule: Schedule) -> Self {
+        let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(!schedule.seed);
+        let trunk = [&[examples.items.ncols()], layout.trunk].concat();
+        let head = [trunk[trunk.len() - 1] + examples.cases.ncols(), layout.head, examples.targets.ncols()];
+        let mut network = Self {
+            item_scaler: Scaler::fit(&examples.items),
+            case_scaler: Scaler::fit(&examples.cases),
+            trunk: Chain::new(&trunk, &mut random),
+            head: Chain::new(&head, &mut random),
+        };
+        network.train(examples, schedule, [network.trunk.zeroed(), network.head.zeroed()]);
+        network
+    }
+
+    /// Trains a copy further on at least one item, keeping it close to this one.
+    pub fn refit(&self, examples: &Examples, schedule: Schedule) -> Self {
+        let mut network = self.clone();
+        network.item_scaler.widen(&examples.items);
+        network.case_scaler.widen(&examples.cases);
+        network.train(examples, schedule, [self.trunk.clone(), self.head.clone()]);
+        network
+    }
+
+    /// One row of outputs for each row of `cases`, of which every item has equally many.
+    pub fn predict(&self, items: ArrayView2<f32>, cases: ArrayView2<f32>) -> Array2<f32> {
+        let all: Vec<usize> = (0..items.nrows()).collect();
+        let embedded = self.trunk.forward(self.trunk_input(&items, &all).view());
+        self.head.forward(self.head_input(&embedded, &cases, cases.nrows() / items.nrows().max(1), &all).view())
+    }
+
+    /// Refuses a stored network that does not have these widths, or is inconsistent.
+    pub fn check(&self, item_width: usize, case_width: usize, outputs: usize) -> Result<()> {
+        ensure!(
+            self.item_scaler.fits(item_width) && self.case_scaler.fits(case_width),
+            "a network reads other features"
+        );
+        let embedded = self.trunk.check(item_width)?;
+        ensure!(self.head.check(embedded + case_width)? == outputs, "a network has other outputs");
+        Ok(())
+    }
+
+    fn trunk_input(&self, items: &ArrayView2<f32>, batch: &[usize]) -> Array2<f32> {
+        let mut values = Vec::with_capacity(batch.len() * items.ncols());
+        for &item in batch {
+            self.item_scaler.apply(row(items, item), &mut values);
+        }
+        Array2::from_shape_vec((batch.len(), items.ncols()), values).expect("one row for each item")
+    }
+
+    fn head_input(&self, embedded: &Array2<f32>, cases: &ArrayView2<f32>, each: usize, batch: &[usize]) -> Array2<f32> {
+        let shape = (batch.len() * each, embedded.ncols() + cases.ncols());
+        let mut values = Vec::with_capacity(shape.0 * shape.1);
+        for (place, &item) in batch.iter().enumerate() {
+            for case in item * each..(item + 1) * each {
+                values.extend_from_slice(row(&embedded.view(), place));
+                self.case_scaler.apply(row(cases, case), &mut values);
+            }
+        }
+        Array2::from_shape_vec(shape, values).expect("one row for each case")
+    }
+
+    fn train(&mut self, examples: &Examples, schedule: Schedule, anchors: [Chain; 2]) {
+        let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(schedule.seed);
+        let [mut trunk, mut head] = anchors.map(Optimiser::new);
+        let mut order: Vec<usize> = (0..examples.items.nrows()).collect();
+        let (each, size) = (examples.weights.len() / order.len(), BATCH.min(order.len()));
+        let steps = schedule.items.div_ceil(size);
+        for step in 0..steps {
+            let place = step % (order.len() / size);
+            if place == 0 {
+                order.shuffle(&mut random);
+            }
+            let batch = &order[place * size..][..size];
+            let (embedded, trunk_trace) = self.trunk.forward_traced(self.trunk_input(&examples.items.view(), batch));
+            let joined = self.head_input(&embedded, &examples.cases.view(), each, batch);
+            let (mut errors, head_trace) = self.head.forward_traced(joined);
+            let cases = batch.iter().flat_map(|item| item * each..(item + 1) * each);
+            for (mut outputs, case) in errors.rows_mut().into_iter().zip(cases) {
+                for (output, target) in outputs.iter_mut().zip(row(&examples.targets.view(), case)) {
+                    *output = ((*output - target) / schedule.tolerance).clamp(-1.0, 1.0) * examples.weights[case];
+                }
+            }
+            let at_joined = self.head.through_first(&self.head.backward(&head_trace, errors, &mut head.gradients));
+            let mut at_embedded = Array2::zeros(embedded.dim());
+            for case in 0..each {
+                at_embedded += &at_joined.slice(s![case..;each, ..embedded.ncols()]);
+            }
+            self.trunk.backward(&trunk_trace, at_embedded, &mut trunk.gradients);
+
+            let done = (step as f32 + 0.5) / steps as f32;
+            let rate = schedule.rate * (done / WARM_UP).min(1.0 - done);
+            trunk.step(&mut self.trunk, rate, schedule.decay);
+            head.step(&mut self.head, rate, schedule.decay);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+
+    const LAYOUT: Layout = Layout { trunk: &[16, 8], head: 16 };
+    const SCHEDULE: Schedule = Schedule { items: 200_000, rate: 0.01, decay: 0.02, tolerance: 0.05, seed: 1 };
+
+    /// The target is item[0] * case[0] + offset; the other item columns are noise.
+    fn planted(seed: u64, offset: f32) -> Examples {
+        let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(seed);
+        let items = Array2::from_shape_simple_fn((1000, 4), || random.random_range(-1.0..1.0));
+        let cases = Array2::from_shape_simple_fn((2000, 1), || random.random_range(-1.0..1.0));
+        let targets = Array2::from_shape_fn((2000, 1), |(case, _)| items[[case / 2, 0]] * cases[[case, 0]] + offset);
+        Examples { items, cases, targets, weights: vec![1.0; 2000] }
+    }
+
+    fn error(network: &Network, on: &Examples) -> f32 {
+        (network.predict(on.items.view(), on.cases.view()) - &on.targets).mapv(f32::abs).mean().unwrap()
+    }
+
+    #[test]
+    fn it_finds_an_interaction_between_item_and_case_despite_stray_and_weightless_targets() {
+        let mut examples = planted(1, 0.0);
+        for case in (0..2000).step_by(4) {
+            (examples.targets[[case, 0]], examples.weights[case]) = (9.0, f32::from(case % 40 == 0));
+        }
+        let network = Network::fit(&examples, LAYOUT, SCHEDULE);
+        assert!(error(&network, &planted(2, 0.0)) < 0.02);
+        assert_eq!(network, Network::fit(&examples, LAYOUT, SCHEDULE));
+        assert!(network.check(4, 1, 1).is_ok() && network.check(5, 1, 1).is_err() && network.check(4, 1, 2).is_err());
+    }
+
+    #[test]
+    fn a_short_refit_follows_a_shift() {
+        let network = Network::fit(&planted(1, 0.0), LAYOUT, SCHEDULE);
+        let shifted = network.refit(&planted(3, 0.3), Schedule { items: 20_000, rate: 0.003, ..SCHEDULE });
+        assert!(error(&shifted, &planted(4, 0.3)) < 0.03);
+    }
+
+    #[test]
+    fn it_does_not_extrapolate() {
+        let network = Network::fit(&planted(1, 0.0), LAYOUT, SCHEDULE);
+        let far = network.predict(ndarray::array![[1e6, 0.0, 0.0, 0.0]].view(), ndarray::array![[1.0]].view());
+        assert!((far[[0, 0]] - 1.0).abs() < 0.2);
+    }
+}

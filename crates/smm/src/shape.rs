@@ -1,0 +1,132 @@
+//! Shapes, and the notation for sets of them.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+/// DBCSR hands larger blocks to the vendor's BLAS.
+pub const MAX_DIMENSION: u32 = 80;
+
+/// The dimensions of a product: C is m x n, and k is summed over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Shape {
+    /// Rows of A and C.
+    pub m: u32,
+    /// Columns of B and C.
+    pub n: u32,
+    /// Columns of A, rows of B.
+    pub k: u32,
+}
+
+impl Shape {
+    /// Refuses a dimension outside 1..=80.
+    pub fn new(m: u32, n: u32, k: u32) -> Result<Self> {
+        Ok(Self { m: checked(m)?, n: checked(n)?, k: checked(k)? })
+    }
+
+    /// Floating-point operations of one product.
+    pub fn flops(self) -> f64 {
+        2.0 * f64::from(self.m * self.n * self.k)
+    }
+
+    /// The speed of `stack_size` products that take `us` microseconds.
+    pub fn gflops(self, stack_size: u32, us: f64) -> f64 {
+        self.flops() * f64::from(stack_size) / us / 1e3
+    }
+
+    /// A number that no other shape has, to derive seeds from.
+    pub fn id(self) -> u64 {
+        u64::from(self.m << 16 | self.n << 8 | self.k)
+    }
+}
+
+fn checked(dimension: u32) -> Result<u32> {
+    ensure!(
+        (1..=MAX_DIMENSION).contains(&dimension),
+        "dimension {dimension} is outside 1..{MAX_DIMENSION}, the sizes that these kernels serve"
+    );
+    Ok(dimension)
+}
+
+fn dimension(text: &str) -> Result<u32> {
+    checked(text.parse().ok().with_context(|| format!("{text:?} is not a dimension from 1 to {MAX_DIMENSION}"))?)
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{}x{}x{}", self.m, self.n, self.k))
+    }
+}
+
+impl FromStr for Shape {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.split(['x', 'X', '×']).map(str::trim).collect::<Vec<_>>()[..] {
+            [m, n, k] => Self::new(dimension(m)?, dimension(n)?, dimension(k)?),
+            _ => bail!("{text:?} is not a shape such as 23x23x5"),
+        }
+    }
+}
+
+/// Reads a comma-separated set of shapes, and returns it sorted.
+///
+/// Sizes (`5`) and inclusive ranges (`4..45`) give every triple of them; `23x23x5` gives itself.
+pub fn parse_shapes(spec: &str) -> Result<Vec<Shape>> {
+    let (mut sizes, mut shapes) = (BTreeSet::new(), BTreeSet::new());
+    for item in spec.split([',', ';']).map(str::trim).filter(|item| !item.is_empty()) {
+        if let Some((low, high)) = item.split_once("..") {
+            let (low, high) = (dimension(low.trim())?, dimension(high.trim_start_matches('=').trim())?);
+            ensure!(low <= high, "the range {item} is empty");
+            sizes.extend(low..=high);
+        } else if item.contains(['x', 'X', '×']) {
+            shapes.insert(item.parse()?);
+        } else {
+            sizes.insert(dimension(item)?);
+        }
+    }
+    for &m in &sizes {
+        for &n in &sizes {
+            shapes.extend(sizes.iter().map(|&k| Shape { m, n, k }));
+        }
+    }
+    ensure!(!shapes.is_empty(), "no shape is named; write 4..45, or 5,13,23, or 23x23x5,13x5x5");
+    Ok(shapes.into_iter().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_three_notations_give_their_shapes() {
+        assert_eq!(parse_shapes("4..45").unwrap().len(), 74_088);
+        assert_eq!(parse_shapes("5, 13,23,5").unwrap().len(), 27);
+        let listed = parse_shapes("23x23x5, 13 X 5 X 5,").unwrap();
+        assert_eq!(listed, [Shape { m: 13, n: 5, k: 5 }, Shape { m: 23, n: 23, k: 5 }]);
+    }
+
+    #[test]
+    fn a_bad_set_names_its_cause() {
+        for (spec, cause) in [
+            ("0..4", "dimension 0"),
+            ("4x81x4", "dimension 81"),
+            ("9..4", "is empty"),
+            ("4x4", "not a shape"),
+            ("-3", "not a dimension"),
+            (" ", "no shape"),
+        ] {
+            let message = parse_shapes(spec).unwrap_err().to_string();
+            assert!(message.contains(cause), "{spec}: {message}");
+        }
+    }
+
+    #[test]
+    fn speed_counts_two_operations_for_each_term() {
+        // 2 * 1000 * 500 = 1e6 operations in 10 microseconds.
+        assert_eq!(Shape { m: 10, n: 10, k: 10 }.gflops(500, 10.0), 100.0);
+    }
+}

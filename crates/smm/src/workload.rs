@@ -1,0 +1,138 @@
+//! The stacks that a kernel is timed on.
+
+use std::fmt;
+
+use anyhow::{Result, ensure};
+use rand::Rng;
+use serde::{Deserialize, Serialize};
+
+use crate::Random;
+
+/// Keeps the element offsets of 80 x 80 blocks within 32 bits, with room to spare.
+const MAX_STACK_SIZE: u32 = 100_000;
+
+/// DBCSR's autotuner has this many C blocks; the last takes what is left of the stack.
+const TUNING_C_BLOCKS: usize = 1000;
+
+/// A stack's size and the lengths of its runs, the adjacent entries that share a C block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Workload {
+    /// Products in the stack.
+    pub stack_size: u32,
+    /// The shortest run.
+    pub run_min: u32,
+    /// The longest run. Lengths are uniform between the two.
+    pub run_max: u32,
+}
+
+impl Workload {
+    /// What DBCSR's autotuner times.
+    pub const TUNING: Self = Self { stack_size: 16_005, run_min: 4, run_max: 27 };
+    /// A full CP2K stack with short runs.
+    pub const LONG: Self = Self { stack_size: 30_000, run_min: 1, run_max: 7 };
+    /// A small stack, which barely fills the GPU.
+    pub const SHORT: Self = Self { stack_size: 4000, run_min: 1, run_max: 15 };
+    /// The three that have names.
+    pub const STANDARD: [Self; 3] = [Self::TUNING, Self::LONG, Self::SHORT];
+    /// The names of [`Self::STANDARD`].
+    pub const NAMES: [&str; 3] = ["tuning", "long", "short"];
+
+    /// Refuses an empty or oversized stack, and an empty range of run lengths.
+    pub fn new(stack_size: u32, run_min: u32, run_max: u32) -> Result<Self> {
+        ensure!((1..=MAX_STACK_SIZE).contains(&stack_size), "stack size {stack_size} is outside 1..{MAX_STACK_SIZE}");
+        ensure!(
+            1 <= run_min && run_min <= run_max && run_max <= MAX_STACK_SIZE,
+            "run lengths {run_min}..{run_max} are no range within 1..{MAX_STACK_SIZE}"
+        );
+        Ok(Self { stack_size, run_min, run_max })
+    }
+
+    /// A workload from the span of real ones: 1,000 to 30,000 entries, mean runs of 1 to 32.
+    pub fn sample(random: &mut Random) -> Self {
+        let stack_size = (1000.0 * 30f64.powf(random.random())).round() as u32;
+        Self { stack_size, run_min: 1, run_max: 64f64.powf(random.random()) as u32 }
+    }
+
+    /// The mean length of a run.
+    pub fn mean_run(self) -> f32 {
+        (self.run_min + self.run_max) as f32 / 2.0
+    }
+
+    /// The run lengths of one stack, which add up to its size.
+    pub fn runs(self, random: &mut Random) -> Vec<u32> {
+        let (mut runs, mut left) = (Vec::new(), self.stack_size);
+        while left > 0 {
+            let last = self == Self::TUNING && runs.len() + 1 == TUNING_C_BLOCKS;
+            let length = if last { left } else { random.random_range(self.run_min..=self.run_max).min(left) };
+            runs.push(length);
+            left -= length;
+        }
+        runs
+    }
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match Self::STANDARD.iter().position(|standard| standard == self) {
+            Some(index) => f.pad(Self::NAMES[index]),
+            None => f.pad(&format!("{} entries in runs of {}..{}", self.stack_size, self.run_min, self.run_max)),
+        }
+    }
+}
+
+/// What a choice is made for: a weighted geometric mean of times.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Blend(Vec<(Workload, f32)>);
+
+impl Blend {
+    /// The standard workloads at 2:1:1.
+    pub fn standard() -> Self {
+        Self(Workload::STANDARD.into_iter().zip([0.5, 0.25, 0.25]).collect())
+    }
+
+    /// One workload alone.
+    pub fn only(workload: Workload) -> Self {
+        Self(vec![(workload, 1.0)])
+    }
+
+    /// Its workloads with their weights, which add up to 1.
+    pub fn parts(&self) -> &[(Workload, f32)] {
+        &self.0
+    }
+
+    /// Its workloads.
+    pub fn workloads(&self) -> Vec<Workload> {
+        self.0.iter().map(|(workload, _)| *workload).collect()
+    }
+
+    /// The workload that speeds are quoted on.
+    pub fn main(&self) -> Workload {
+        self.0[0].0
+    }
+}
+
+impl fmt::Display for Blend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0[..] {
+            [(workload, _)] => write!(f, "the workload \"{workload}\""),
+            _ => f.write_str("the tuning, long and short workloads at 2:1:1"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_fill_the_stack_and_keep_their_range() {
+        let mut random = crate::random(1, 0);
+        let sampled: Vec<_> = (0..20).map(|_| Workload::sample(&mut random)).collect();
+        for workload in sampled.into_iter().chain(Workload::STANDARD) {
+            let runs = workload.runs(&mut random);
+            assert_eq!(runs.iter().sum::<u32>(), workload.stack_size);
+            assert!(runs[..runs.len() - 1].iter().all(|run| (workload.run_min..=workload.run_max).contains(run)));
+        }
+        assert!(Workload::TUNING.runs(&mut random).len() <= 1000);
+    }
+}
