@@ -1,0 +1,121 @@
+/* A stand-in for libcuda.so and libnvidia-ml.so, so that everything around a kernel is tested
+ * without a GPU. It runs no device code: it reads a kernel's template arguments from its symbol,
+ * does the products on the host, and makes up a time. Symbols of fixtures/faulty.cu misbehave as
+ * that file says. MOCK_GPUS, MOCK_CONSUMER_CARD and MOCK_BUSY change what it pretends to be. */
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { ILLEGAL_ADDRESS = 700, OUT_OF_RESOURCES = 701, NOT_SUPPORTED = 3 };
+
+static int poisoned, timing;
+static double clock_ms;
+
+typedef struct { char* name; int count, argument[10]; } Function;
+
+#define SUCCEEDS(name) int name() { return 0; }
+SUCCEEDS(cuInit) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuDevicePrimaryCtxRelease_v2) SUCCEEDS(cuModuleUnload)
+SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuMemFreeHost) SUCCEEDS(nvmlInit_v2) SUCCEEDS(nvmlShutdown)
+
+int cuGetErrorString(int error, const char** text) { *text = error == ILLEGAL_ADDRESS ? "an illegal memory access" : "refused"; return 0; }
+int cuDeviceGetCount(int* count) { *count = getenv("MOCK_GPUS") ? atoi(getenv("MOCK_GPUS")) : 1; return 0; }
+int cuDeviceGet(int* device, int ordinal) { *device = ordinal; return 0; }
+int cuDeviceGetName(char* name) { strcpy(name, getenv("MOCK_CONSUMER_CARD") ? "Mock RTX" : "Mock H100"); return 0; }
+
+int cuDeviceGetAttribute(int* value, int attribute) {
+  /* The number of each attribute in cuda.h, with its value on an H100 and on an RTX 4090. */
+  static const int known[][3] = {{10, 32, 32}, {13, 1980000, 2520000}, {16, 132, 128}, {36, 2619000, 10501000},
+                                 {37, 5120, 384}, {39, 2048, 1536}, {75, 9, 8}, {76, 0, 9}, {81, 233472, 102400},
+                                 {82, 65536, 65536}, {87, 2, 64}, {106, 32, 24}};
+  *value = 0;
+  for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+    if (known[i][0] == attribute) *value = known[i][getenv("MOCK_CONSUMER_CARD") ? 2 : 1];
+  return 0;
+}
+
+int cuDevicePrimaryCtxRetain(void** context) { *context = &poisoned; return 0; }
+int cuCtxGetCurrent(void** context) { *context = &poisoned; return 0; }
+int cuMemAlloc_v2(void** memory, size_t bytes) { *memory = malloc(bytes); return 0; }
+int cuMemHostAlloc(void** memory, size_t bytes) { *memory = malloc(bytes); return 0; }
+int cuMemFree_v2(void* memory) { free(memory); return 0; }
+int cuMemsetD8Async(void* memory, unsigned char value, size_t bytes) { memset(memory, value, bytes); return poisoned; }
+int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes) { memcpy(to, from, bytes); return poisoned; }
+int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes) { memcpy(to, from, bytes); return poisoned; }
+int cuEventCreate(double** event) { *event = calloc(1, sizeof **event); return 0; }
+int cuEventRecord(double* event) { *event = clock_ms; return poisoned; }
+int cuEventSynchronize() { timing = 0; return poisoned; }
+int cuEventElapsedTime(float* ms, const double* start, const double* end) { *ms = *end - *start; return 0; }
+int cuModuleLoadData(void** module) { *module = &poisoned; return poisoned; }
+int cuFuncGetAttribute(int* value, int attribute) { *value = attribute == 4 ? 32 : 0; return 0; }
+int cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks) { *blocks = 2; return 0; }
+
+int cuModuleGetFunction(Function** function, void* module, const char* name) {
+  Function* f = *function = calloc(1, sizeof *f);
+  f->name = strdup(name);
+  for (const char* at = strstr(name, "Li"); at && f->count < 10; at = strstr(at + 2, "Li")) f->argument[f->count++] = atoi(at + 2);
+  return !module;
+}
+
+static double element(uint64_t seed, uint64_t index) {
+  uint64_t z = seed + (index + 1) * 0x9E3779B97F4A7C15ull;
+  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ull;
+  z = (z ^ (z >> 27)) * 0x94D049BB133111EBull;
+  return 0.25 + ldexp((z ^ (z >> 31)) >> 11, -53);
+}
+
+static void multiply(const int* stack, int size, int m, int n, int k, const double* a, const double* b, double* c) {
+  for (const int* entry = stack; entry < stack + 3 * size; entry += 3)
+    for (int l = 0; l < k; l++)
+      for (int j = 0; j < n; j++)
+        for (int i = 0; i < m; i++) c[entry[2] - 1 + j * m + i] += a[entry[0] - 1 + l * m + i] * b[entry[1] - 1 + l * n + j];
+}
+
+#define ARGUMENT(type, index) (*(type*)arguments[index])
+
+static void compare(void** arguments) {
+  const uint64_t length = ARGUMENT(uint64_t, 2), guard = ARGUMENT(uint64_t, 3);
+  uint64_t* verdict = ARGUMENT(uint64_t*, 6);
+  for (uint64_t i = 0; i < length + 2 * guard; i++) {
+    const int inside = i >= guard && i < guard + length;
+    const double expected = element(ARGUMENT(uint64_t, 4), i) + (inside ? ARGUMENT(double*, 1)[i - guard] : 0.0);
+    if (!(fabs(ARGUMENT(double*, 0)[i] - expected) <= inside * ARGUMENT(double, 5) * expected) && !verdict[0]++) verdict[1] = ~i;
+  }
+}
+
+static int run_stack(const Function* f, unsigned blocks, unsigned threads, void** arguments) {
+  const int m = f->argument[0], n = f->argument[1], k = f->argument[2], size = ARGUMENT(int, 1);
+  const int grouping = f->argument[f->count - 2], misdeed = strstr(f->name, "faulty") ? grouping : 0;
+  double* c = ARGUMENT(double*, 4);
+  if (threads != (unsigned)f->argument[f->count - 3] || blocks != (unsigned)(size + grouping - 1) / grouping) return OUT_OF_RESOURCES;
+  /* Few threads and a grouping near 8 are fast. */
+  clock_ms += 1e-3 * (5 + 1e-6 * size * m * n * k) * (1 + threads / 256.0) * (1 + 0.2 * fabs(log(grouping / 8.0)));
+  if (timing) return 0;
+  multiply(ARGUMENT(int*, 0), size, m, n, k, ARGUMENT(double*, 2), ARGUMENT(double*, 3), c);
+  if (misdeed == 11) c[m + 1] += 1e-6;
+  if (misdeed == 12) c[-1] = 0;
+  if (misdeed == 13) poisoned = ILLEGAL_ADDRESS;
+  if (misdeed == 14) sleep(20);
+  return 0;
+}
+
+int cuLaunchKernel(const Function* f, unsigned blocks, unsigned y, unsigned z, unsigned threads, unsigned ty, unsigned tz,
+                   unsigned shared, void* stream, void** arguments) {
+  if (poisoned) return poisoned;
+  if (!strcmp(f->name, "gate")) timing = 1;
+  else if (!strcmp(f->name, "compare")) compare(arguments);
+  else if (!strcmp(f->name, "fill"))
+    for (uint64_t i = 0; i < ARGUMENT(uint64_t, 1); i++) ARGUMENT(double*, 0)[i] = element(ARGUMENT(uint64_t, 2), i);
+  else if (!strcmp(f->name, "reference"))
+    multiply(ARGUMENT(int*, 0), blocks, ARGUMENT(int, 1), ARGUMENT(int, 2), ARGUMENT(int, 3), ARGUMENT(double*, 4),
+             ARGUMENT(double*, 5), ARGUMENT(double*, 6));
+  else return run_stack(f, blocks, threads, arguments);
+  return 0;
+}
+
+int nvmlSystemGetDriverVersion(char* version) { strcpy(version, "0.mock"); return 0; }
+int nvmlDeviceGetHandleByPciBusId_v2(const char* address, void** device) { *device = &poisoned; return 0; }
+int nvmlDeviceGetComputeRunningProcesses_v3() { return NOT_SUPPORTED; }
+int nvmlDeviceGetUtilizationRates(void* device, unsigned* rates) { rates[0] = rates[1] = getenv("MOCK_BUSY") ? 90 : 0; return 0; }
+int nvmlDeviceGetCurrentClocksThrottleReasons(void* device, uint64_t* reasons) { *reasons = getenv("MOCK_BUSY") ? 0x20 : 0; return 0; }
