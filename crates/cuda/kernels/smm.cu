@@ -59,7 +59,6 @@ template <int capacity, int threads> struct Staging {
 
 template <int length, int threads>
 __device__ __forceinline__ void copy(const double* __restrict__ from, double* to) {
-#pragma unroll 1
   for (int i = threadIdx.x; i < length; i += threads) to[i] = __ldg(from + i);
 }
 

@@ -18,7 +18,16 @@ fn every_algorithm_is_right_for_random_shapes_and_parameters() {
         kernels.extend(draws.filter(|(_, config)| config.algorithm == algorithm).take(24));
     }
     // Legal, but never searched: a tile larger than the matrix, and v above n.
-    let oversized = Config { algorithm: Algorithm::LargeDb2, tile_m: 6, tile_n: 5, w: 5, v: 9, threads: 64, grouping: 30, minblocks: 1 };
+    let oversized = Config {
+        algorithm: Algorithm::LargeDb2,
+        tile_m: 6,
+        tile_n: 5,
+        w: 5,
+        v: 9,
+        threads: 64,
+        grouping: 30,
+        minblocks: 1,
+    };
     kernels.push((Shape { m: 4, n: 3, k: 7 }, oversized));
     kernels.push((Shape { m: 4, n: 3, k: 7 }, Config { algorithm: Algorithm::Medium, w: 0, v: 0, ..oversized }));
 
@@ -29,9 +38,20 @@ fn every_algorithm_is_right_for_random_shapes_and_parameters() {
     };
     let folder = tempfile::tempdir().unwrap();
     let (source, program) = (folder.path().join("main.cpp"), folder.path().join("main"));
-    std::fs::write(&source, format!("#include \"emulation.cpp\"\nint main() {{\n{}}}", String::from_iter(kernels.iter().map(call)))).unwrap();
+    std::fs::write(
+        &source,
+        format!("#include \"emulation.cpp\"\nint main() {{\n{}}}", String::from_iter(kernels.iter().map(call))),
+    )
+    .unwrap();
     let include = concat!("-I", env!("CARGO_MANIFEST_DIR"), "/tests");
-    assert!(Command::new("c++").args(["-std=c++17", "-w", include, "-o"]).args([&program, &source]).status().unwrap().success());
+    assert!(
+        Command::new("c++")
+            .args(["-std=c++17", "-w", include, "-o"])
+            .args([&program, &source])
+            .status()
+            .unwrap()
+            .success()
+    );
 
     let printed = String::from_utf8(Command::new(program).output().unwrap().stdout).unwrap();
     assert_eq!(Vec::from_iter(printed.lines().filter(|line| !line.ends_with(" 0"))), [""; 0]);

@@ -160,6 +160,11 @@ pub struct Occupancy<'a> {
 }
 
 impl Occupancy<'_> {
+    /// Whether the register cap is so far above the need that a higher one would change nothing.
+    pub fn cap_is_slack(&self) -> bool {
+        1.1 * self.registers < self.kernel.register_cap() as f32
+    }
+
     /// How often the grid fills the GPU, and that rounded up.
     fn waves(&self, workload: Workload) -> (f32, f32) {
         let grid = workload.stack_size.div_ceil(self.kernel.config.grouping);

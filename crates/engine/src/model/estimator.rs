@@ -87,6 +87,18 @@ impl<'a> Estimator<'a> {
         estimates
     }
 
+    /// The configurations with `minblocks` at 1 wherever it is not expected to act, so that those
+    /// which should compile to the same code are equal.
+    pub(crate) fn as_compiled(&self, shape: Shape, configs: &[Config]) -> Vec<Config> {
+        let (kernels, features) = self.kernels(shape, configs);
+        let slack = self.model.learnt.members[0].cap_is_slack(&kernels, &features);
+        configs
+            .iter()
+            .zip(slack)
+            .map(|(&config, slack)| if slack { Config { minblocks: 1, ..config } } else { config })
+            .collect()
+    }
+
     pub(crate) fn estimates(&self, shape: Shape, configs: &[Config], blend: &Blend) -> Vec<Estimate> {
         self.estimates_near(shape, configs, blend, f32::INFINITY, f32::INFINITY)
     }

@@ -90,6 +90,10 @@ impl Member {
         shares.iter().zip(roofs.iter().cycle()).map(|(share, roof)| roof - share).collect()
     }
 
+    pub fn cap_is_slack(&self, kernels: &[Kernel], features: &[Features]) -> Vec<bool> {
+        occupy(self.resources.as_ref(), kernels, features).iter().map(Occupancy::cap_is_slack).collect()
+    }
+
     /// Learns from at least one example, starting from `prior` if there is one.
     pub fn fit(examples: &[&Example], prior: Option<&Self>, effort: Effort, seed: u64) -> Self {
         let train = |prior: Option<&Network>, examples: Examples, layout, share: f32| {

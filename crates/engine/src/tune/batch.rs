@@ -7,15 +7,13 @@
 use kernelseer_learn::Posterior;
 use kernelseer_learn::stats::quantile;
 use kernelseer_smm::{Blend, Config, Shape};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::History;
 use super::history::Novelty;
 use crate::Estimator;
 use crate::search::{Candidate, Search, family};
 
-/// Standard deviations of optimism.
-const OPTIMISM: f32 = 1.5;
 /// The scatter of a single timing's logarithm.
 const NOISE: f32 = 0.008;
 /// A measurement further than this from its estimate says only that it is far.
@@ -28,8 +26,7 @@ const PER_FAMILY: usize = 25;
 const NEIGHBOURHOODS: (usize, usize) = (5, 60);
 
 /// The covariance of the model's errors, as a sum over what two configurations share.
-fn covariance(a: &Candidate, b: &Candidate) -> f32 {
-    let (x, y) = (&a.config, &b.config);
+fn covariance(x: &Config, y: &Config, spread: f32) -> f32 {
     let same_family = family(x) == family(y);
     let same_loop = same_family && (x.w, x.minblocks) == (y.w, y.minblocks);
     let closeness = x.grouping.min(y.grouping) as f32 / x.grouping.max(y.grouping) as f32;
@@ -43,7 +40,7 @@ fn covariance(a: &Candidate, b: &Candidate) -> f32 {
         (same_family, 0.012),
         (same_loop, 0.014),
         (same_loop && x.grouping == y.grouping, 0.008),
-        (x == y, 0.005 + a.spread.min(0.05)),
+        (x == y, 0.005 + spread.min(0.05)),
     ];
     let matches: f32 = shared.iter().map(|&(shares, deviation)| if shares { deviation * deviation } else { 0.0 }).sum();
     matches + (0.01 * closeness).powi(2)
@@ -63,6 +60,8 @@ pub(super) fn ranking(history: &History, shape: Shape, blend: &Blend) -> Vec<(Co
 pub(super) struct Pool {
     /// The measured ones first, then the rest by their estimate.
     candidates: Vec<Candidate>,
+    /// Each candidate as it is expected to compile.
+    codes: Vec<Config>,
     measured: Vec<f32>,
 }
 
@@ -100,7 +99,13 @@ impl Pool {
         };
         let mut candidates: Vec<Candidate> = configs.into_iter().zip(estimates).map(candidate).collect();
         candidates[measured.len()..].sort_by(|a, b| a.cost.total_cmp(&b.cost));
-        Self { candidates, measured }
+        let codes = estimator.as_compiled(shape, &Vec::from_iter(candidates.iter().map(|candidate| candidate.config)));
+        let mut seen = FxHashSet::default();
+        let distinct = candidates.into_iter().zip(codes).enumerate();
+        let distinct = distinct
+            .filter(|(index, (_, code))| seen.insert(*code) || *index < measured.len() || novelty.recorded.is_some());
+        let (candidates, codes) = distinct.map(|(_, pair)| pair).unzip();
+        Self { candidates, codes, measured }
     }
 
     /// The model's favourite among those not yet tried.
@@ -113,13 +118,14 @@ impl Pool {
         self.candidates[self.measured.len()..].iter().take(40).map(|candidate| candidate.spread).sum()
     }
 
-    /// Claims up to `count` configurations.
-    pub fn pick(&self, count: usize, novelty: &mut Novelty) -> Vec<Config> {
+    /// Claims up to `count` configurations, hoping for `optimism` standard deviations more than expected.
+    pub fn pick(&self, count: usize, optimism: f32, novelty: &mut Novelty) -> Vec<Config> {
         let errors: Vec<f64> =
             self.measured.iter().zip(&self.candidates).map(|(cost, c)| f64::from(cost - c.cost)).collect();
         let level = quantile(&errors, 0.5).filter(|level| level.is_finite()).unwrap_or(0.0) as f32;
         let means = self.candidates.iter().map(|candidate| candidate.cost + level).collect();
-        let mut posterior = Posterior::new(means, |i, j| covariance(&self.candidates[i], &self.candidates[j]));
+        let mut posterior =
+            Posterior::new(means, |i, j| covariance(&self.codes[i], &self.codes[j], self.candidates[i].spread));
         for (index, (cost, candidate)) in
             self.measured.iter().zip(&self.candidates).enumerate().filter(|(_, (_, c))| c.cost.is_finite())
         {
@@ -131,7 +137,7 @@ impl Pool {
         let mut picks = Vec::new();
         while picks.len() < count {
             // The first pick of all is the model's own choice.
-            let optimism = if self.measured.is_empty() && picks.is_empty() { 0.0 } else { OPTIMISM };
+            let optimism = if self.measured.is_empty() && picks.is_empty() { 0.0 } else { optimism };
             let hope = |place: &usize| posterior.mean(open[*place]) - optimism * posterior.deviation(open[*place]);
             let Some(place) = (0..open.len()).min_by(|a, b| hope(a).total_cmp(&hope(b))) else { break };
             let index = open.remove(place);

@@ -23,7 +23,9 @@ const NEAR: usize = 3;
 const VISIT: usize = PICKED + NEAR + 1;
 /// Of this many drawn shapes, the one that the model is least sure of is visited.
 const CONTENDERS: usize = 2;
-const SEARCH_EVALUATIONS: usize = 1600;
+/// High, since picks that differ teach more than variations of the best.
+const OPTIMISM: f32 = 3.5;
+const SEARCH_EVALUATIONS: usize = 4000;
 /// A model from nothing needs a broad look first; then it is refitted whenever the data have grown by this factor.
 const FIRST_FIT: usize = 360;
 const GROWTH: f64 = 1.25;
@@ -79,7 +81,7 @@ impl Learning {
         shapes.retain(|shape| !probes.contains(&(*shape, None)));
         // A step in a small dimension changes more than one in a large dimension, and is quicker to measure.
         let weight =
-            |shape: &Shape| [shape.m, shape.n, shape.k].iter().map(|&side| 1.0 / f64::from(side + 10)).product::<f64>();
+            |shape: &Shape| [shape.m, shape.n, shape.k].iter().map(|&side| 1.0 / f64::from(side + 3)).product::<f64>();
         let prior = prior.map(Arc::new);
         Ok(Self {
             setup: bench.setup(),
@@ -183,7 +185,9 @@ impl Learning {
         if let Some(mut recorded) = novelty.recorded.clone() {
             // Taking all that a thin record has of a shape would leave nothing to choose.
             let count = recorded.len().div_ceil(3).min(VISIT);
-            configs.extend(pool.iter().flat_map(|pool| pool.pick(count, &mut novelty)).map(|config| (config, "model")));
+            configs.extend(
+                pool.iter().flat_map(|pool| pool.pick(count, OPTIMISM, &mut novelty)).map(|config| (config, "model")),
+            );
             recorded.shuffle(&mut self.random);
             let missing = count - configs.len();
             configs.extend(
@@ -194,7 +198,7 @@ impl Learning {
                     .map(|config| (config, "random")),
             );
         } else {
-            let picks = pool.map(|pool| pool.pick(PICKED, &mut novelty)).unwrap_or_default();
+            let picks = pool.map(|pool| pool.pick(PICKED, OPTIMISM, &mut novelty)).unwrap_or_default();
             configs.extend(picks.iter().map(|config| (*config, "model")));
             for _ in 0..10 * VISIT {
                 let (config, reason) = match picks.choose(&mut self.random) {

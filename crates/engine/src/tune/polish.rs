@@ -15,6 +15,7 @@ const ROUND: usize = 7;
 /// The best few of a shape, which meet the present entry in the final.
 const FINALISTS: usize = 3;
 const FINAL_ROUNDS: u32 = 9;
+const OPTIMISM: f32 = 1.5;
 const SEARCH_EVALUATIONS: usize = 4000;
 /// The scatter of a log time that was taken once, and the least that a final's is trusted to have.
 const SINGLE_NOISE: f32 = 0.012;
@@ -73,7 +74,9 @@ impl<'a> Polishing<'a> {
         }
         let seed = self.seed.wrapping_add(history.tried(shape).len() as u64);
         let pool = Pool::gather(estimator, shape, &self.blend, history, &novelty, SEARCH_EVALUATIONS, seed);
-        configs.extend(pool.pick(count - configs.len(), &mut novelty).into_iter().map(|config| (config, "model")));
+        configs.extend(
+            pool.pick(count - configs.len(), OPTIMISM, &mut novelty).into_iter().map(|config| (config, "model")),
+        );
         Proposal { shape, configs, workloads: workloads_with(self.blend.main()), rounds: 1 }
     }
 
