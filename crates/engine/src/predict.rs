@@ -11,7 +11,7 @@ use crate::Estimator;
 use crate::search::{Candidate, Search};
 
 /// Evaluations for a shape without a near neighbour.
-const FROM_NOTHING: f64 = 1200.0;
+const FROM_NOTHING: f64 = 900.0;
 /// Evaluations for a shape on the way up, and again on the way down.
 const FROM_NEIGHBOUR: f64 = 64.0;
 /// Leaders that are handed to the next shape.

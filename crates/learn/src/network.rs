@@ -82,13 +82,17 @@ impl Scaler {
         }
     }
 
-    fn apply(&self, from: &[f32], to: &mut Vec<f32>) {
-        let width = self.mean.len();
-        let (from, scale, low, high) = (&from[..width], &self.scale[..width], &self.low[..width], &self.high[..width]);
-        to.extend((0..width).map(|i| {
-            let above = if from[i] < low[i] { low[i] } else { from[i] };
-            (if above > high[i] { high[i] } else { above } - self.mean[i]) * scale[i]
-        }));
+    fn apply(&self, from: &[f32], to: &mut [f32]) {
+        // Slices of one known length, and comparisons that ignore NaN, let this loop vectorise.
+        let Self { mean, scale, low, high } = self;
+        let width = to.len();
+        let (from, mean, scale, low, high) =
+            (&from[..width], &mean[..width], &scale[..width], &low[..width], &high[..width]);
+        for i in 0..width {
+            let (value, low, high) = (from[i], low[i], high[i]);
+            let above = if value > low { value } else { low };
+            to[i] = (if above < high { above } else { high } - mean[i]) * scale[i];
+        }
     }
 
     fn fits(&self, width: usize) -> bool {
@@ -157,20 +161,22 @@ impl Network {
     }
 
     fn trunk_input(&self, items: &ArrayView2<f32>, batch: &[usize]) -> Array2<f32> {
-        let mut values = Vec::with_capacity(batch.len() * items.ncols());
-        for &item in batch {
-            self.item_scaler.apply(row(items, item), &mut values);
+        let mut values = vec![0.0; batch.len() * items.ncols()];
+        for (to, &item) in values.chunks_mut(items.ncols()).zip(batch) {
+            self.item_scaler.apply(row(items, item), to);
         }
         Array2::from_shape_vec((batch.len(), items.ncols()), values).expect("one row for each item")
     }
 
     fn head_input(&self, embedded: &Array2<f32>, cases: &ArrayView2<f32>, each: usize, batch: &[usize]) -> Array2<f32> {
         let shape = (batch.len() * each, embedded.ncols() + cases.ncols());
-        let mut values = Vec::with_capacity(shape.0 * shape.1);
+        let mut values = vec![0.0; shape.0 * shape.1];
+        let mut rows = values.chunks_mut(shape.1);
         for (place, &item) in batch.iter().enumerate() {
-            for case in item * each..(item + 1) * each {
-                values.extend_from_slice(row(&embedded.view(), place));
-                self.case_scaler.apply(row(cases, case), &mut values);
+            for (case, to) in (item * each..(item + 1) * each).zip(&mut rows) {
+                let (of_item, of_case) = to.split_at_mut(embedded.ncols());
+                of_item.copy_from_slice(row(&embedded.view(), place));
+                self.case_scaler.apply(row(cases, case), of_case);
             }
         }
         Array2::from_shape_vec(shape, values).expect("one row for each case")

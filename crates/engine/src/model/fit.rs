@@ -16,7 +16,7 @@ use crate::{origin, shipped};
 /// Each member leaves out one of this many groups of shapes.
 const FOLDS: usize = 10;
 /// Only the order near the top matters, so a time counts by (the shape's best time / it) to this power.
-const SHARPNESS: f32 = 2.5;
+const SHARPNESS: f32 = 3.5;
 /// Even the slowest count this much, or the search would stray among them.
 const LEAST_WEIGHT: f32 = 0.03;
 /// The classifier of failures sees at most this many of each class.
@@ -36,7 +36,7 @@ impl Effort {
     pub(super) fn items(self, rows: usize, from_prior: bool) -> usize {
         let (passes, cap) = match self {
             Self::Quick => (40, 800_000),
-            Self::Full => (100, 3_500_000),
+            Self::Full => (100, 4_200_000),
         };
         (rows * if from_prior { passes / 2 } else { passes }).min(cap)
     }

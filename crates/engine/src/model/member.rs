@@ -11,6 +11,8 @@ use super::Effort;
 
 const RESOURCE_LAYOUT: Layout = Layout { trunk: &[48, 32], head: 24 };
 const SPEED_LAYOUT: Layout = Layout { trunk: &[80, 48, 16], head: 32 };
+/// The resource network trains for this share of the speed network's steps.
+const RESOURCE_SHARE: f32 = 0.6;
 /// Registers, spills and resident blocks.
 const RESOURCE_OUTPUTS: usize = 3;
 /// Assumed where no data tell a kernel's registers.
@@ -98,12 +100,13 @@ impl Member {
     pub fn fit(examples: &[&Example], prior: Option<&Self>, effort: Effort, seed: u64) -> Self {
         let train = |prior: Option<&Network>, examples: Examples, layout, share: f32| {
             let items = (effort.items(examples.items.nrows(), prior.is_some()) as f32 * share) as usize;
-            let (rate, decay) = if prior.is_some() { (1.5e-3, 0.3) } else { (4e-3, 0.1) };
+            let (rate, decay) = if prior.is_some() { (1.5e-3, 0.3) } else { (5e-3, 0.05) };
             let schedule = Schedule { items, rate, decay, tolerance: TOLERANCE, seed };
             prior.map_or_else(|| Network::fit(&examples, layout, schedule), |prior| prior.refit(&examples, schedule))
         };
         let old = prior.and_then(|prior| prior.resources.as_ref());
-        let resources = resource_examples(examples).map(|examples| train(old, examples, RESOURCE_LAYOUT, 1.0));
+        let resources =
+            resource_examples(examples).map(|examples| train(old, examples, RESOURCE_LAYOUT, RESOURCE_SHARE));
         let resources = resources.or_else(|| old.cloned());
         let speed =
             train(prior.map(|prior| &prior.speed), speed_examples(examples, resources.as_ref()), SPEED_LAYOUT, 1.0);

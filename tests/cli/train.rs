@@ -1,0 +1,148 @@
+use std::collections::HashSet;
+
+use kernelseer_engine::shipped;
+
+use crate::support::*;
+
+#[test]
+fn the_same_input_and_seed_give_the_same_file() {
+    let scratch = Scratch::new();
+    let done = scratch.write("in.csv", first_rows(400)).run("train in.csv -o a.model").succeeds();
+    done.notes("taken as device H100, kernel set dbcsr")
+        .prints("Read in.csv: 400 measurements")
+        .prints("rank correlation");
+    scratch.run("train in.csv -o c.model --seed 1").succeeds();
+    let scratch = scratch.with("RAYON_NUM_THREADS", "1");
+    scratch.run("train in.csv -o b.model").succeeds();
+    assert!(
+        scratch.bytes("a.model") == scratch.bytes("b.model") && scratch.bytes("a.model") != scratch.bytes("c.model")
+    );
+    scratch.run("describe a.model").succeeds().prints("Files: in.csv");
+}
+
+#[test]
+fn a_file_as_a_spreadsheet_saves_it_gives_the_same_model() {
+    let (scratch, clean) = (Scratch::new(), first_rows(120));
+    let train = |contents: &[u8]| {
+        scratch.write("in.csv", contents).run("train in.csv -o m.model").succeeds();
+        scratch.bytes("m.model")
+    };
+    let expected = train(clean.as_bytes());
+    let variants = [
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+        clean.replace('\n', "\r"),
+        clean.replace(',', ";").replace('.', ","),
+        format!("Timings\t\t\n\n{}", clean.replace(',', "\t").replace('\n', "\n\t\t\n")),
+        clean.to_uppercase().replace(',', ", "),
+        clean.replace(",2,", ",2.0,").replace(",,,", ",NA,NA,"),
+        clean.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect(),
+    ];
+    for variant in variants {
+        assert!(train(variant.as_bytes()) == expected, "{}", &variant[..300]);
+    }
+    assert!(train(&Vec::from_iter(format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes))) == expected);
+}
+
+#[test]
+fn bad_input_is_refused_with_its_place() {
+    let (scratch, good) = (Scratch::new(), first_rows(120));
+    let ours = std::fs::read_to_string(repository("tests/fixtures/observations_v1.csv")).unwrap();
+    let packed = std::fs::read(repository("training_data/h100_training.csv.gz")).unwrap();
+    let texts = [
+        (String::new(), "in.csv: the file is empty"),
+        (first_rows(0), "in.csv: there is no row below the header"),
+        (first_rows(9), "in.csv: too little data to learn from: 9 timed configurations"),
+        ("a,b\n1,2\n".into(), "in.csv: none of the first 50 lines is a header"),
+        ("m,n,k\n1,2,3\n".into(), "in.csv: no column holds times"),
+        (good[..good.len() - 30].into(), "in.csv, line 121: 1"),
+        (
+            format!("title\n\n{}", good.replacen("\n11,30,10,medium", "\n\n11,30,10,huge", 1)),
+            "in.csv, line 5: unknown algorithm",
+        ),
+        (
+            good.replace('\n', "\r\n").replacen("11,30,10,largeDB1", "11,30,0,largeDB1", 1),
+            "in.csv, line 3: dimension 0",
+        ),
+        (
+            good.replace('\n', "\r").replacen("11,30,10,largeDB1", "11,30,81,largeDB1", 1),
+            "in.csv, line 3: dimension 81",
+        ),
+        (good.replacen("35.87", "-1", 1), "in.csv, line 2: us_tuning is -1"),
+        (good.replacen("35.87", "35,87", 1), "in.csv, line 2: 22 fields where the header has 21"),
+        (good.replacen("35.87", "\"1,234\"", 1), "in.csv, line 2: us_tuning is \"1,234\", not a plain number"),
+        (good.replacen(",96,", ",32,", 1), "in.csv, line 2: the status is ok, but this cannot run"),
+        (ours.replacen("\n1,", "\n2,", 1), "in.csv, line 2: format 2 is newer"),
+        (ours.replacen("H100", "Z9", 1), "in.csv, line 2: unknown device \"Z9\""),
+        (ours.replacen("H100", "H200", 1), "A model is of one device and kernel set"),
+        (format!("{good}{}", "x".repeat(2 << 20)), "a line is longer than the limit"),
+        (table(&[entry(4, TUNED)]), "in.csv: a table names no device; give it with --device"),
+    ];
+    for (contents, message) in texts {
+        scratch.write("in.csv", contents).run("train in.csv -o m.model").refuses(message);
+    }
+    scratch.write("in.csv", &packed[..20_000]).run("train in.csv -o m.model").refuses("damaged or cut short");
+    assert!(!scratch.path("m.model").exists());
+}
+
+#[test]
+fn a_table_teaches_its_speeds_and_its_predicted_entries_nothing() {
+    let scratch = Scratch::new();
+    // Every winner runs at half of what the built-in model expects of it.
+    let predicted = scratch.run("predict --shapes 5,9,13,23,32").stdout;
+    let speeds = rows(&scratch.write("p.json", &predicted).run("score p.json").stdout);
+    let halves = Vec::from_iter(speeds.iter().map(|row| row["predicted_gflops"].parse::<f64>().unwrap() / 2.0));
+    let tuned = |(line, perf): (&str, &f64)| {
+        line.trim_end_matches(',').replace(PREDICTED, &format!(r#""perf": {perf}, "source": "autotuned""#))
+    };
+    let entries = Vec::from_iter(predicted.lines().skip(1).zip(&halves).map(tuned).chain([entry(4, PREDICTED)]));
+    let done =
+        scratch.write("parameters_V100.json", table(&entries)).run("train parameters_V100.json -o m.model").succeeds();
+    done.prints("125 autotuned entries; 1 predicted ones are not learnt from")
+        .prints("Device: V100")
+        .prints("Prior: H");
+
+    let learnt = rows(&scratch.run("score p.json --model m.model").succeeds().stdout);
+    let errors = learnt
+        .iter()
+        .zip(halves)
+        .map(|(row, half)| (row["predicted_gflops"].parse::<f64>().unwrap() / half - 1.0).abs());
+    assert!(kernelseer_learn::stats::quantile(&Vec::from_iter(errors), 0.5).unwrap() < 0.1);
+
+    scratch
+        .write("h100.csv", first_rows(200))
+        .run("train h100.csv parameters_V100.json -o m.model")
+        .refuses("one device");
+    let mixed = scratch.run("train h100.csv parameters_V100.json --device H100 -o m.model --json").succeeds().json();
+    assert_eq!([&mixed["model"]["measurements"], &mixed["model"]["winners"]], [200, 125]);
+}
+
+#[test]
+fn stored_files_of_version_one_still_open() {
+    let scratch = Scratch::new();
+    let scored =
+        scratch.run("score --model @tests/fixtures/v1.model @tests/fixtures/observations_v1.csv").succeeds().stdout;
+    let expected = std::fs::read_to_string(repository("tests/fixtures/v1_scores.txt")).unwrap();
+    assert_eq!(rows(&scored).len(), expected.lines().count());
+    for (row, expected) in rows(&scored).iter().zip(expected.lines()) {
+        assert!(
+            (row["predicted_gflops"].parse::<f64>().unwrap() / expected.parse::<f64>().unwrap() - 1.0).abs() < 1e-3
+        );
+    }
+    let replay =
+        scratch.run("tune --replay @tests/fixtures/observations_v1.csv --budget 100 -o o.csv --json").succeeds().json();
+    assert_eq!(replay["measurements"], expected.lines().count());
+    assert_eq!(replay["failures"]["wrong_result"], 1);
+}
+
+#[test]
+fn no_built_in_model_has_seen_a_scoring_shape() {
+    let reserved = HashSet::<_>::from_iter(kernelseer_formats::parse_shape_list(shipped::RESERVED_SHAPES).unwrap());
+    assert!(reserved.len() >= 100);
+    for file in ["h100_held_out.csv.gz", "h100_deep.csv.gz"] {
+        let shapes = kernelseer_formats::read_shapes(&repository(&format!("training_data/scoring/{file}"))).unwrap();
+        assert!(shapes.iter().all(|shape| reserved.contains(shape)));
+    }
+    for model in shipped::all().unwrap() {
+        assert_eq!(reserved.iter().find(|shape| model.has_seen(**shape)), None);
+    }
+}

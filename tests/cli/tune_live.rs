@@ -1,0 +1,82 @@
+//! `tune` and `measure` with real compiling and worker processes, on the mock of the driver.
+
+use std::collections::HashSet;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::support::*;
+
+/// Starts a long run, and waits until its file has grown.
+fn start(scratch: &Scratch, arguments: &str) -> Child {
+    let lines = || std::fs::read_to_string(scratch.path("o.csv")).map_or(0, |text| text.lines().count());
+    let (before, begun) = (lines(), Instant::now());
+    let child = scratch.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    while lines() < before + 5 {
+        assert!(begun.elapsed() < Duration::from_secs(120), "nothing was measured");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    child
+}
+
+#[test]
+fn a_killed_run_resumes_and_an_interrupted_one_still_writes_its_table() {
+    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let arguments = "tune --shapes 1..7 --budget 10m -o o.csv --table t.json";
+    let mut child = start(&scratch, arguments);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let before = scratch.read("o.csv");
+
+    let child = start(&scratch, arguments);
+    assert!(Command::new("bash").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    let done = Done::from(child.wait_with_output().unwrap()).succeeds().notes("resuming after");
+    done.prints("Interrupted").prints("marked predicted, since the built-in kernels were measured");
+    scratch.run("check t.json").succeeds().prints("343 entries (0 autotuned");
+    let after = scratch.read("o.csv");
+    assert!(after.starts_with(&before[..before.rfind('\n').unwrap()]));
+    assert_eq!(HashSet::<_>::from_iter(rows(&after).iter().map(kernel_of)).len(), rows(&after).len());
+}
+
+#[test]
+fn a_polish_of_the_users_kernels_writes_autotuned_entries_with_their_measured_speed() {
+    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    scratch.write("old.json", table(&[entry(4, TUNED), entry(9, TUNED)]));
+    let source = "--source @crates/cuda/kernels/smm.cu --kernel-set mine --stack-size 500";
+    let done = scratch
+        .run(&format!("tune --shapes 4x4x4 --budget 12 --merge old.json -o o.csv --table t.json --json {source}"));
+    assert_eq!(done.succeeds().json()["polish"]["shapes"][0]["entry"], "replaced");
+
+    let (measured, new) = (rows(&scratch.read("o.csv")), scratch.read("t.json"));
+    assert!(
+        measured.len() == 12 && measured.iter().all(|row| row["kernel_set"] == "mine" && row["stack_size"] == "500")
+    );
+    assert!(new.contains(&entry(9, TUNED)) && !new.contains(&entry(4, TUNED)) && !new.contains("predicted"));
+    let finals = measured.iter().filter(|row| row["origin"] == "final");
+    let us = finals.map(|row| row["us_tuning"].parse().unwrap()).fold(f64::INFINITY, f64::min);
+    let perf = serde_json::from_str::<serde_json::Value>(&new).unwrap()[0]["perf"].as_f64().unwrap();
+    assert!((perf / (128.0 * 16.005 / us) - 1.0).abs() < 2e-3, "{perf} at {us}");
+}
+
+#[test]
+fn failures_are_recorded_and_the_run_goes_on() {
+    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    // All seven in one shape, so that they share a program and a job.
+    let header = "m,n,k,algorithm,threads,grouping,minblocks\n".to_owned();
+    scratch.write("in.csv", (10..=16).fold(header, |text, grouping| text + &format!("4,5,2,tiny,32,{grouping},1\n")));
+    scratch.run(&format!("measure in.csv -o o.csv --timeout 3s {FAULTY}")).succeeds();
+    let statuses = Vec::from_iter(rows(&scratch.read("o.csv")).into_iter().map(|row| row["status"].clone()));
+    assert_eq!(statuses, ["ok", "wrong_result", "wrong_result", "fault", "hang", "compile_error", "ok"]);
+}
+
+#[test]
+fn an_unknown_card_is_described_by_its_driver_and_all_gpus_are_used() {
+    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = scratch.with("MOCK_CONSUMER_CARD", "1").with("MOCK_GPUS", "2").with("MOCK_BUSY", "1");
+    let done = scratch.run("tune --shapes 2x2x2,3x3x3 --budget 6 -o o.csv --table t.json").succeeds();
+    let done = done.notes("2 x Mock RTX").notes("GPU 1 is busy").notes("throttling because of its temperature");
+    assert!(done.stdout.trim_end().ends_with("parameters_A100.json"));
+    let limits = "capability=89 warp=32 multiprocessors=128 threads=1536 blocks=24 registers=65536 shared_bytes=102400 \
+                  bandwidth_gbs=1008 fp64_gflops=1290";
+    assert_eq!(rows(&scratch.read("o.csv"))[0]["device_limits"], limits);
+    scratch.run("tune --replay o.csv --budget 6 -o again.csv").succeeds().prints("device Mock RTX");
+}
