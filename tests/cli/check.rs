@@ -51,7 +51,7 @@ fn what_is_no_table_is_trouble() {
     let (scratch, good) = (Scratch::new(), table(&[entry(4, TUNED), entry(5, TUNED)]));
     for (contents, message) in [
         (String::new(), "t.json: the file is empty"),
-        (good[..200].into(), "t.json: the table is cut short: EOF while parsing a string at line 3"),
+        (good[..200].into(), "t.json: the table is cut short: EOF while parsing an object at line 3"),
         (good.replace("}\n]", "},\n]"), "t.json: not a DBCSR table: trailing comma at line 4"),
         (good.replace("medium", "huge"), "t.json, line 2: 4x4x4: unknown algorithm \"huge\""),
         (good.replace(r#""k": 5"#, r#""k": 81"#), "t.json, line 3: dimension 81 is outside 1..80"),
@@ -74,7 +74,7 @@ fn published_tables_pass_and_are_written_back_line_for_line() {
     for file in files {
         let (name, text) = (file.file_name().into_string().unwrap(), std::fs::read_to_string(file.path()).unwrap());
         scratch.write(&name, &text).run(&format!("check {name}")).succeeds();
-        scratch.run(&format!("predict --merge {name} --shapes 5x5x5 -o out.json")).succeeds();
+        scratch.run(&format!("predict --merge {name} --shapes 32x32x32 -o out.json")).succeeds();
         assert_eq!(scratch.read("out.json").trim_end(), text.trim_end(), "{name}");
     }
 }

@@ -20,7 +20,7 @@ pub fn repository(path: &str) -> PathBuf {
 
 /// Says so where the test runner does not hide it.
 pub fn skip(reason: &str) {
-    writeln!(std::io::stderr(), "SKIPPED {}: {reason}", std::thread::current().name().unwrap_or("a test")).unwrap();
+    let _ = writeln!(std::io::stderr(), "SKIPPED {}: {reason}", std::thread::current().name().unwrap_or("a test"));
 }
 
 /// The folder with DBCSR's published tables, which are not part of this repository.

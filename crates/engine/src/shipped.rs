@@ -6,7 +6,7 @@ use kernelseer_smm::Device;
 use crate::Model;
 
 /// The first is the default.
-const MODELS: [&[u8]; 1] = [include_bytes!("../../../models/h100.model")];
+const MODELS: [&[u8]; 2] = [include_bytes!("../../../models/h100.model"), include_bytes!("../../../models/h200.model")];
 
 /// The list of shapes that no shipped model learns from, and that `tune` never draws to learn from.
 pub const RESERVED_SHAPES: &str = include_str!("../../../training_data/scoring/reserved_shapes.txt");

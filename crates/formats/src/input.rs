@@ -64,26 +64,35 @@ pub(crate) fn read_whole(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-/// Fails once a line grows past the limit, so that a file without line ends cannot fill memory.
-pub(crate) struct ShortLines<R> {
+/// Text whose lines all end in a line feed, so that they can be counted. It fails once a line
+/// grows past the limit, so that a file without line ends cannot fill memory.
+pub(crate) struct Lines<R> {
     inner: R,
     length: usize,
+    after_return: bool,
 }
 
-impl<R> ShortLines<R> {
+impl<R> Lines<R> {
     pub fn new(inner: R) -> Self {
-        Self { inner, length: 0 }
+        Self { inner, length: 0, after_return: false }
     }
 }
 
-impl<R: Read> Read for ShortLines<R> {
+impl<R: Read> Read for Lines<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.inner.read(buffer)?;
-        let after_line_end = buffer[..count].iter().rev().position(|byte| matches!(byte, b'\n' | b'\r'));
-        self.length = after_line_end.unwrap_or(self.length + count);
+        let (count, mut kept) = (self.inner.read(buffer)?, 0);
+        for index in 0..count {
+            let byte = buffer[index];
+            if !(std::mem::replace(&mut self.after_return, byte == b'\r') && byte == b'\n') {
+                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                self.length = if buffer[kept] == b'\n' { 0 } else { self.length + 1 };
+                kept += 1;
+            }
+        }
         if self.length > MAX_LINE_BYTES {
             return Err(io::Error::other(format!("a line is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20)));
         }
-        Ok(count)
+        // Nothing at all would mean the end of the file.
+        if kept == 0 && count > 0 { self.read(buffer) } else { Ok(kept) }
     }
 }

@@ -26,7 +26,7 @@ pub fn read_shapes(path: &Path) -> Result<Vec<Shape>> {
 /// Reads lines of one shape each, as `23x23x5` or `23 23 5`. `#` starts a comment.
 pub fn parse_shape_list(text: &str) -> Result<Vec<Shape>> {
     let mut shapes = Vec::new();
-    for (index, line) in text.lines().enumerate() {
+    for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
         let content = line.split('#').next().unwrap_or("");
         let separates = |c: char| c.is_whitespace() || "xX×,;".contains(c);
         let sides: Vec<&str> = content.split(separates).filter(|side| !side.is_empty()).collect();
@@ -43,7 +43,7 @@ mod tests {
 
     #[test]
     fn a_list_is_read_as_typed() {
-        let shapes = parse_shape_list("# mine\r\n23x23x5\r\n\r\n 4 5\t6 # small\n7 X 8 X 9, 1x2x3").unwrap();
+        let shapes = parse_shape_list("# mine\r23x23x5\r\n\r\n 4 5\t6 # small\n7 X 8 X 9, 1x2x3").unwrap();
         assert_eq!(shapes.iter().map(Shape::to_string).collect::<Vec<_>>(), ["23x23x5", "4x5x6", "7x8x9", "1x2x3"]);
         assert!(
             format!("{:#}", parse_shape_list("4x4x4\n4x4").unwrap_err()).starts_with("line 2: \"4x4\" is not a shape")

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
 use kernelseer_smm::{Config, Shape};
 
-use crate::input::{self, ShortLines};
+use crate::input::{self, Lines};
 use crate::{Kind, kind_of};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -56,12 +56,10 @@ impl Sheet {
     }
 
     pub(crate) fn from_text(path: &Path, text: impl Read + 'static) -> Result<Self> {
-        let mut text = BufReader::new(ShortLines::new(text));
-        let start = text.fill_buf().with_context(|| format!("{}: cannot read it", path.display()))?;
-        let line_end = if start.contains(&b'\r') && !start.contains(&b'\n') { b'\r' } else { b'\n' };
+        let mut text = BufReader::new(Lines::new(text).chain(&b"\n"[..]));
         for lines_above in 0..MAX_TITLE_LINES as u64 {
             let mut line = Vec::new();
-            text.read_until(line_end, &mut line).with_context(|| format!("{}: cannot read it", path.display()))?;
+            text.read_until(b'\n', &mut line).with_context(|| format!("{}: cannot read it", path.display()))?;
             let Some((separator, header)) = header_in(&line) else { continue };
             let mut columns = HashMap::new();
             for (index, name) in header.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
@@ -100,8 +98,8 @@ impl Sheet {
             if !more.with_context(|| format!("{}: damaged or cut short", place(self.reader.position().line())))? {
                 break;
             }
-            // The reader's own position of a record lies before any empty lines above it.
-            let line = self.reader.position().line().saturating_sub(1).max(record.position().map_or(0, |p| p.line()));
+            // A record's own position lies before any empty lines above it, so this goes by its end.
+            let line = self.reader.position().line() - 1;
             let cells = StringRecord::from_byte_record_lossy(record);
             let row = Row { sheet: &self, record: &cells };
             let is_header = row.text("m").is_some_and(|cell| cell.eq_ignore_ascii_case("m"));

@@ -11,8 +11,10 @@ use crate::Random;
 /// Keeps the element offsets of 80 x 80 blocks within 32 bits, with room to spare.
 const MAX_STACK_SIZE: u32 = 100_000;
 
-/// DBCSR's autotuner has this many C blocks; the last takes what is left of the stack.
-const TUNING_C_BLOCKS: usize = 1000;
+/// DBCSR's autotuner has 1,000 C blocks, and the last takes what is left of the stack: this many
+/// entries with its unseeded `rand`. The length is fixed here, since all these atomic adds go to
+/// one block, and 500 more of them slow a small kernel with short groups by a tenth.
+const TUNING_LAST_RUN: u32 = 500;
 
 /// A stack's size and the lengths of its runs, the adjacent entries that share a C block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -60,14 +62,18 @@ impl Workload {
 
     /// The run lengths of one stack, which add up to its size.
     pub fn runs(self, random: &mut Random) -> Vec<u32> {
-        let (mut runs, mut left) = (Vec::new(), self.stack_size);
+        let (mut runs, mut left) = (Vec::new(), self.stack_size - self.last_run());
         while left > 0 {
-            let last = self == Self::TUNING && runs.len() + 1 == TUNING_C_BLOCKS;
-            let length = if last { left } else { random.random_range(self.run_min..=self.run_max).min(left) };
+            let length = random.random_range(self.run_min..=self.run_max).min(left);
             runs.push(length);
             left -= length;
         }
+        runs.extend(Some(self.last_run()).filter(|length| *length > 0));
         runs
+    }
+
+    fn last_run(self) -> u32 {
+        if self == Self::TUNING { TUNING_LAST_RUN } else { 0 }
     }
 }
 
@@ -131,8 +137,17 @@ mod tests {
         for workload in sampled.into_iter().chain(Workload::STANDARD) {
             let runs = workload.runs(&mut random);
             assert_eq!(runs.iter().sum::<u32>(), workload.stack_size);
-            assert!(runs[..runs.len() - 1].iter().all(|run| (workload.run_min..=workload.run_max).contains(run)));
+            // The run that fills the stack may be cut short.
+            let drawn = runs.len() - 1 - usize::from(workload == Workload::TUNING);
+            assert!(runs[..drawn].iter().all(|run| (workload.run_min..=workload.run_max).contains(run)));
         }
-        assert!(Workload::TUNING.runs(&mut random).len() <= 1000);
+    }
+
+    #[test]
+    fn every_tuning_stack_ends_in_the_same_long_run() {
+        for seed in 0..20 {
+            let runs = Workload::TUNING.runs(&mut crate::random(seed, 0));
+            assert!(runs.last() == Some(&500) && (940..1060).contains(&runs.len()));
+        }
     }
 }

@@ -19,8 +19,8 @@ const FOLDS: usize = 10;
 const SHARPNESS: f32 = 3.5;
 /// Even the slowest count this much, or the search would stray among them.
 const LEAST_WEIGHT: f32 = 0.03;
-/// The classifier of failures sees at most this many of each class.
-const CLASSIFIER_ROWS: usize = 2000;
+/// The classifier of failures sees about this many rows at most.
+const CLASSIFIER_ROWS: usize = 6000;
 
 /// How long to train.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,7 +178,7 @@ fn classify(timed: &[&Observation], failed: &[&Observation], device: &Limits) ->
     }
     let (mut values, mut labels) = (Vec::new(), Vec::new());
     for (rows, label) in [(timed, false), (&failed[..], true)] {
-        for row in rows.iter().step_by(rows.len().div_ceil(CLASSIFIER_ROWS)) {
+        for row in rows.iter().step_by((timed.len() + failed.len()).div_ceil(CLASSIFIER_ROWS)) {
             values.extend(Kernel { shape: row.shape, config: row.config, device }.features());
             labels.push(label);
         }
