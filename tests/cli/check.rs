@@ -15,7 +15,7 @@ fn each_bad_entry_is_named_with_its_line_and_cause() {
     let scratch = Scratch::new();
     let done = scratch.write("t.json", table(&entries)).run("check t.json").exits(1);
     let expected = [
-        "t.json, line 3: 4x4x5: DBCSR's loader would refuse it: the key \"perf\" is missing",
+        "t.json, line 3: 4x4x5: DBCSR's loader would refuse it: perf must be a number, as source is \"autotuned\" and not \"predicted\"",
         "t.json, line 4: 4x4x6: DBCSR's loader would refuse it: threads * minblocks (2560) exceeds the limit (2048)",
         "t.json, line 5: 4x4x7: cannot launch: threads (48) is no multiple of the warp size (32)",
         "t.json, line 6: 4x4x4: repeats the shape of line 2",

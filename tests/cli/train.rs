@@ -73,7 +73,7 @@ fn bad_input_is_refused_with_its_place() {
         (good.replacen(",96,", ",32,", 1), "in.csv, line 2: the status is ok, but this cannot run"),
         (ours.replacen("\n1,", "\n2,", 1), "in.csv, line 2: format 2 is newer"),
         (ours.replacen("H100", "Z9", 1), "in.csv, line 2: unknown device \"Z9\""),
-        (ours.replacen("H100", "H200", 1), "A model is of one device and kernel set"),
+        (ours.replacen("H100", "H200", 1), "in.csv, line 3: this row has device H100"),
         (format!("{good}{}", "x".repeat(2 << 20)), "a line is longer than the limit"),
         (table(&[entry(4, TUNED)]), "in.csv: a table names no device; give it with --device"),
     ];

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use kernelseer_smm::{Bench, Config, Job, Observation, Outcome, Report, Setup, Shape, is_legal};
 
 /// Recorded outcomes of one device and kernel set.
@@ -16,14 +16,11 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// Keeps the first record of each legal configuration.
+    /// Keeps the first record of each legal configuration. The observations are of one setup.
     pub fn new(observations: Vec<Observation>) -> Result<Self> {
         let setup = observations.first().context("there is nothing to replay")?.setup.clone();
         let mut outcomes: BTreeMap<Shape, BTreeMap<Config, Outcome>> = BTreeMap::new();
         for row in observations {
-            if !row.setup.matches(&setup) {
-                bail!("it mixes {setup} with {}", row.setup);
-            }
             if is_legal(row.shape, &row.config, &setup.device.limits) {
                 outcomes.entry(row.shape).or_default().entry(row.config).or_insert(row.outcome);
             }

@@ -48,7 +48,7 @@ pub struct Observations {
     pub assumed: bool,
 }
 
-/// Reads a file, plain or gzipped.
+/// Reads a file, plain or gzipped, whose rows are all of one device and kernel set.
 pub fn read(path: &Path, defaults: &Defaults) -> Result<Observations> {
     read_sheet(Sheet::open(path)?, path, defaults)
 }
@@ -73,6 +73,9 @@ pub(crate) fn read_sheet(sheet: Sheet, path: &Path, defaults: &Defaults) -> Resu
                 found.assumed |= cells[0].is_empty() && defaults.device.is_none();
                 found.assumed |= cells[2].is_empty() && defaults.kernel_set.is_none();
                 let setup = setup(cells, device.as_ref(), defaults.kernel_set.as_deref())?;
+                if let Some((_, earlier)) = last.as_ref().filter(|(_, earlier)| !earlier.matches(&setup)) {
+                    bail!("this row has {setup}, but those above have {earlier}; keep each in a file of its own");
+                }
                 last.insert((cells.map(String::from), Arc::new(setup))).1.clone()
             }
         };

@@ -235,10 +235,16 @@ fn parse_entry(text: &str, line: usize) -> Result<Entry, Problem> {
     let rest = || {
         ensure!(name == algorithm.name(), "the algorithm {name} must be spelt {}", algorithm.name());
         let config = Config::read(algorithm, whole)?;
-        let perf = match word("source")? {
-            "predicted" => None,
-            _ => Some(get("perf")?.as_f64().context("perf is not a number")?),
-        };
+        let perf =
+            match word("source")? {
+                "predicted" => None,
+                source => {
+                    let perf = object.get("perf").and_then(Value::as_f64);
+                    Some(perf.with_context(|| {
+                        format!("perf must be a number, as source is {source:?} and not \"predicted\"")
+                    })?)
+                }
+            };
         Ok(Entry { shape, config, perf, written: (line, (!text.contains(['\n', '\r'])).then(|| text.into())) })
     };
     rest().map_err(refused)
