@@ -56,7 +56,8 @@ impl Monitor {
             let others = card.running_compute_processes_count().is_ok_and(|count| count > u32::from(measuring));
             if others || !measuring && card.utilization_rates().is_ok_and(|rates| rates.gpu > BUSY_PERCENT) {
                 warnings.push(format!(
-                    "GPU {ordinal} is busy with other work, which distorts the times; choose a free one with CUDA_VISIBLE_DEVICES"
+                    "GPU {ordinal} is busy with other work, which distorts the times; \
+                     choose a free one with CUDA_VISIBLE_DEVICES"
                 ));
             }
             let reasons = card.current_throttle_reasons().unwrap_or(ThrottleReasons::empty());

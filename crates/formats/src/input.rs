@@ -44,6 +44,12 @@ pub fn kind_of(path: &Path) -> Result<Kind> {
 /// The file as UTF-8, unpacked if it is gzipped.
 pub(crate) fn open(path: &Path) -> Result<impl Read + use<>> {
     let place = || format!("{}: cannot read it", path.display());
+    // A pipe would lose its start, since a file's kind is looked at before it is read.
+    ensure!(
+        path.metadata().with_context(place)?.is_file(),
+        "{}: this is a folder or a pipe; name a file",
+        path.display()
+    );
     let mut file = BufReader::new(File::open(path).with_context(place)?);
     let gzipped = file.fill_buf().with_context(place)?.starts_with(&GZIP_MAGIC);
     let bytes: Box<dyn Read> = if gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };

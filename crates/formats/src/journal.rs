@@ -46,7 +46,8 @@ impl Journal {
         let columns = HEADER.trim_end().as_bytes();
         ensure!(
             bytes.starts_with(columns) || columns.starts_with(&bytes),
-            "{name}, line 1: this file exists, and its header is not the one that kernelseer writes; name another output"
+            "{name}, line 1: this file exists, and its header is not the one that kernelseer writes; \
+             name another output"
         );
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         let dropped_torn_line = whole < bytes.len();

@@ -43,7 +43,8 @@ pub fn describe(about: &About) -> Vec<String> {
         format!("Device: {}", device.name),
         format!("Kernel set: {kernel_set}"),
         format!(
-            "Trained on: {measurements} measurements, {failures} failures and {winners} table entries of {shapes} shapes, seed {seed}"
+            "Trained on: {measurements} measurements, {failures} failures and {winners} table entries \
+             of {shapes} shapes, seed {seed}"
         ),
         format!("Files: {}", files.join(", ")),
     ];
@@ -56,11 +57,15 @@ pub fn describe(about: &About) -> Vec<String> {
     lines.push(format!("Held-out quality, on {shapes} shapes that the judging half of the model never saw:"));
     let figures = [
         first_choice.zip(random_choice).map(|(first, random)| {
-            format!("its first choice among a shape's measured configurations reaches {first:.3} of the best (a random one: {random:.3})")
+            format!(
+                "its first choice among a shape's measured configurations reaches {first:.3} of the best \
+                 (a random one: {random:.3})"
+            )
         }),
         rank_correlation.map(|correlation| format!("rank correlation within a shape: {correlation:.3} (median)")),
         time_error.map(|error| format!("error of an estimated time: {:.1}% (median)", 100.0 * error)),
-        winner_above.map(|share| format!("a table's entry ranks above {:.1}% of the autotuner's other candidates", 100.0 * share)),
+        winner_above
+            .map(|share| format!("a table's entry ranks above {:.1}% of the autotuner's candidates", 100.0 * share)),
     ];
     lines.extend(figures.into_iter().flatten().map(|figure| format!("  {figure}")));
     lines

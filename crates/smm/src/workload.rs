@@ -13,7 +13,7 @@ const MAX_STACK_SIZE: u32 = 100_000;
 
 /// DBCSR's autotuner has 1,000 C blocks, and the last takes what is left of the stack: this many
 /// entries with its unseeded `rand`. The length is fixed here, since all these atomic adds go to
-/// one block, and 500 more of them slow a small kernel with short groups by a tenth.
+/// one block, and 500 more of them slow a small kernel with short groups by up to a tenth.
 const TUNING_LAST_RUN: u32 = 500;
 
 /// A stack's size and the lengths of its runs, the adjacent entries that share a C block.

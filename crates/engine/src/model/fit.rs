@@ -96,8 +96,10 @@ impl Training<'_> {
         let fit = |rows: &[&Observation], prior: Option<&[Member; 2]>| {
             let examples = weigh(rows, device);
             let member = |index: usize| {
-                let own: Vec<&Example> =
-                    examples.iter().filter(|e| !left_out[index].contains(&e.kernel.shape)).collect();
+                let (out, own): (Vec<&Example>, Vec<_>) =
+                    examples.iter().partition(|example| left_out[index].contains(&example.kernel.shape));
+                // Beside a large table, the few measured shapes may all fall into one fold.
+                let own = if own.is_empty() { out } else { own };
                 Member::fit(
                     &own,
                     prior.map(|members| &members[index]),

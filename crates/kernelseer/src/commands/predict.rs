@@ -16,9 +16,8 @@ use crate::flags::{Common, ShapeFlags, WorkloadFlags, check_output};
 use crate::{models, tables};
 
 #[derive(Args)]
-#[command(
-    after_help = "Without --shapes, the shapes are 4..45. Without a workload, each choice is for the standard three at 2:1:1."
-)]
+#[command(after_help = "Without --shapes, the shapes are 4..45. \
+    Without a workload, each choice is for the standard three at 2:1:1.")]
 pub struct Flags {
     /// The table to write [default: standard output]
     #[arg(short, long, value_name = "TABLE")]
@@ -35,7 +34,8 @@ pub struct Flags {
     #[arg(long, value_name = "TABLE")]
     merge: Option<PathBuf>,
     /// Replace autotuned entries whose estimated gain exceeds this, such as 10% or 1.1
-    #[arg(long, value_name = "GAIN", requires = "merge", num_args = 0..=1, default_missing_value = "5%", value_parser = gain)]
+    #[arg(long, value_name = "GAIN", requires = "merge", value_parser = gain)]
+    #[arg(num_args = 0..=1, default_missing_value = "5%")]
     replace_tuned: Option<f64>,
     /// List each shape's best K that differ in algorithm, tile or threads, with their estimated speed
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(1..=100))]

@@ -140,9 +140,11 @@ fn compile_only(flags: &Flags, contests: &[Contest], common: Common) -> Result<b
     failures.extend(launchable.iter().zip(logs).filter_map(|((shape, _), log)| Some((*shape, log?))));
 
     let (sampled, compiled, compiler) = (contests.len(), contests.len() - failures.len(), toolchain.describe());
+    let describe = |(shape, cause): &(Shape, String)| json!({ "shape": shape.to_string(), "detail": cause });
     let summary = json!({
-        "device": device.name, "kernel_set": set, "compiler": compiler, "sampled": sampled, "compiled": compiled, "ok": failures.is_empty(),
-        "failures": Vec::from_iter(failures.iter().map(|(shape, cause)| json!({ "shape": shape.to_string(), "detail": cause }))),
+        "device": device.name, "kernel_set": set, "compiler": compiler,
+        "sampled": sampled, "compiled": compiled, "ok": failures.is_empty(),
+        "failures": Vec::from_iter(failures.iter().map(describe)),
     });
     console::summary(common.json, &summary, || {
         let total = format!(

@@ -145,7 +145,11 @@ impl Report {
         }
         lines.extend(self.summary_table());
         if self.cpu_fallback > 0 {
-            lines.push(format!("DBCSR would run {} of these shapes on the CPU without an entry; they are left out of the fallback's mean.", self.cpu_fallback));
+            lines.push(format!(
+                "DBCSR would run {} of these shapes on the CPU without an entry; \
+                 they are left out of the fallback's mean.",
+                self.cpu_fallback
+            ));
         }
         lines.push(format!(
             "{} of {} entries ran and are right in every element of C, and left the guard zones alone.",

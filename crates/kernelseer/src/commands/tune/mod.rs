@@ -1,23 +1,24 @@
 //! `kernelseer tune`
 
+mod ending;
+
 use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use kernelseer_cuda::Reference;
-use kernelseer_engine::tune::{Budget, History, Learning, Polishing, Sampling, Verdict};
-use kernelseer_engine::{Effort, Estimator, Model, Predictor, Replay, Training, shipped};
+use kernelseer_engine::tune::{Budget, Learning, Polishing, Sampling};
+use kernelseer_engine::{Replay, Training, shipped};
 use kernelseer_formats::observations::{self, Defaults};
-use kernelseer_formats::{Entry, Table, parse_shape_list, write_atomically};
-use kernelseer_learn::stats::geometric_mean;
-use kernelseer_smm::{Bench, Blend, KernelSet, Setup, Shape, Workload};
-use serde_json::{Value, json};
+use kernelseer_formats::parse_shape_list;
+use kernelseer_smm::{Bench, Blend, Shape};
 
 use crate::console::{self, note};
 use crate::flags::{Common, KernelFlags, ShapeFlags, WorkloadFlags, check_output, duration};
 use crate::recorder::Recorder;
 use crate::{models, tables};
+use ending::Ending;
 
 /// Up to this many shapes are polished, unless the budget gives each fewer than [`LEAST_POLISH`] measurements.
 const SHORT_LIST: usize = 200;
@@ -99,7 +100,8 @@ fn open_bench(flags: &Flags, blend: &Blend, seed: u64) -> Result<(Box<dyn Bench>
 }
 
 fn default_strategy(flags: &Flags, shapes: usize) -> Strategy {
-    let thin = matches!(flags.budget, Budget::Measurements(count) if count < LEAST_POLISH * shapes && count >= Training::LEAST_MEASUREMENTS);
+    let too_thin = Training::LEAST_MEASUREMENTS..LEAST_POLISH * shapes;
+    let thin = matches!(flags.budget, Budget::Measurements(count) if too_thin.contains(&count));
     if shapes <= SHORT_LIST && !thin && !flags.from_nothing { Strategy::Polish } else { Strategy::Learn }
 }
 
@@ -110,15 +112,18 @@ fn without_reserved(shapes: Vec<Shape>) -> Result<Vec<Shape>> {
     Ok(if rest.len() > SHORT_LIST { rest } else { shapes })
 }
 
+/// No output may be another one, or an input. Only the table may take the place of the merged one.
+fn check_outputs(flags: &Flags) -> Result<()> {
+    let Flags { output, table, save_model, merge, model, replay, shapes, kernels, .. } = flags;
+    let inputs = [model, replay, &shapes.shapes_from].into_iter().flatten().chain(&kernels.source);
+    check_output(output, inputs.clone().chain(merge))?;
+    save_model.iter().try_for_each(|path| check_output(path, inputs.clone().chain(merge).chain([output])))?;
+    let others = inputs.filter(|input| Some(*input) != merge.as_ref()).chain(save_model).chain([output]);
+    table.iter().try_for_each(|path| check_output(path, others.clone()))
+}
+
 pub fn run(flags: Flags, common: Common) -> Result<()> {
-    let inputs = Vec::from_iter(
-        [&flags.replay, &flags.model, &flags.shapes.shapes_from].into_iter().flatten().chain(&flags.kernels.source),
-    );
-    check_output(&flags.output, inputs.iter().copied().chain(&flags.merge))?;
-    for (output, other) in [(&flags.table, &flags.save_model), (&flags.save_model, &flags.merge)] {
-        let others = [&flags.replay, &flags.model, other].into_iter().flatten().chain(&flags.kernels.source);
-        output.iter().try_for_each(|output| check_output(output, others.clone().chain([&flags.output])))?;
-    }
+    check_outputs(&flags)?;
     let blend = flags.workload.blend()?;
     let (mut bench, shapes) = open_bench(&flags, &blend, common.seed)?;
     let setup = bench.setup();
@@ -129,7 +134,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         "{}: it has no record of any of these shapes",
         flags.replay.clone().unwrap_or_default().display()
     );
-    let mut table = tables::read_for_merging(flags.merge.as_deref(), &shapes, &setup.device)?;
+    let table = tables::read_for_merging(flags.merge.as_deref(), &shapes, &setup.device)?;
     let prior =
         (!flags.from_nothing).then(|| models::choose(flags.model.as_deref(), Some(&setup.device))).transpose()?;
     let strategy = flags.strategy.unwrap_or_else(|| default_strategy(&flags, measurable.len()));
@@ -167,93 +172,9 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         }
     };
     drop(bench);
-    let mut lines = run.lines(&flags.output);
-    let mut summary = serde_json::to_value(&run)?;
-
-    // Only a time taken now, of the library's own kernels, is what DBCSR means by "autotuned".
-    let why_predicted = match setup.kernel_set.name.as_str() {
-        _ if run.replay => Some("a replay measures nothing"),
-        KernelSet::BUILTIN => Some("the built-in kernels were measured, not DBCSR's; --source names those"),
-        _ => None,
-    };
-    let verdicts = Vec::from_iter(
-        polishing.iter().flat_map(|polishing| shapes.iter().filter_map(|shape| polishing.verdict(&history, *shape))),
-    );
-    if polishing.is_some() {
-        summary["polish"] = enter_verdicts(&mut table, &verdicts, why_predicted.is_none(), &mut lines);
-    }
-
-    let refitting = flags.save_model.is_some() || flags.table.is_some() && polishing.is_none();
-    let refitted =
-        refitting.then(|| refit(&flags, &setup, &history, prior.as_ref(), common.seed)).transpose()?.flatten();
-    if let Some((path, model)) = flags.save_model.as_ref().zip(refitted.as_ref()) {
-        models::save(model, path)?;
-        lines.push(format!("Wrote {}: {}.", path.display(), model.about));
-    }
-    if let Some((path, model)) = flags.table.as_ref().zip(refitted.as_ref().or(prior.as_ref())) {
-        let entered = table.by_shape();
-        let open =
-            Vec::from_iter(shapes.iter().copied().filter(|shape| polishing.is_none() || !entered.contains_key(shape)));
-        let estimator = Estimator { model, device: &setup.device.limits };
-        let predictor = Predictor { estimator, blend: &blend, top: 1, effort: 1.0, seed: common.seed };
-        let merged = tables::merge(&mut table, &tables::search(&predictor, &open), &predictor, None);
-        write_atomically(path, |out| table.write(out))?;
-        lines.extend(merged.lines(None));
-        lines.extend(why_predicted.map(|why| format!("All new entries are marked predicted, since {why}.")));
-        let file = setup.device.dbcsr_file();
-        lines.push(format!(
-            "Wrote {} with {} entries; it should replace DBCSR's src/acc/libsmm_acc/parameters/{file}",
-            path.display(),
-            merged.entries
-        ));
-        (summary["table"], summary["dbcsr_file"]) = (json!(merged), json!(file));
-    }
+    let verdicts = polishing
+        .map(|polishing| Vec::from_iter(shapes.iter().filter_map(|shape| polishing.verdict(&history, *shape))));
+    let ending = Ending { flags: &flags, setup: &setup, history: &history, blend: &blend, seed: common.seed };
+    let (summary, lines) = ending.write(&run, verdicts, prior.as_ref(), table, &shapes)?;
     console::summary(common.json, &summary, || lines)
-}
-
-/// The model after all measurements; `None` if they are too few and the prior can stand in.
-fn refit(flags: &Flags, setup: &Setup, history: &History, prior: Option<&Model>, seed: u64) -> Result<Option<Model>> {
-    note("Fitting the model.");
-    let files = vec![models::file_name(&flags.output)];
-    match (Training { setup, observations: history.rows(), winners: &[], prior, files, effort: Effort::Full, seed })
-        .fit()
-    {
-        Err(error) if prior.is_some() && flags.save_model.is_none() => {
-            note(format!("The table comes from the starting model, as there is {error}."));
-            Ok(None)
-        }
-        fitted => {
-            fitted.map(Some).with_context(|| format!("{} (a larger --budget continues it)", flags.output.display()))
-        }
-    }
-}
-
-/// Puts a polish's results into the table and into `lines`, and returns them as JSON.
-fn enter_verdicts(table: &mut Table, verdicts: &[Verdict], autotuned: bool, lines: &mut Vec<String>) -> Value {
-    let present = table.by_shape();
-    let (mut entries, mut listed) = (Vec::new(), Vec::new());
-    let mut rows = vec![["shape", "entry", "gain", "GFLOP/s", "configuration"].map(String::from).to_vec()];
-    for &Verdict { chosen, kept, gain } in verdicts {
-        let (shape, config) = (chosen.shape, chosen.config);
-        let gflops = chosen.outcome.us(Workload::TUNING).map(|us| shape.gflops(Workload::TUNING.stack_size, us.into()));
-        let old = present.get(&shape);
-        // A predicted entry that held its own has now been measured.
-        if !kept || autotuned && old.is_some_and(|old| old.perf.is_none()) {
-            entries.push(Entry::new(shape, config, gflops.filter(|_| autotuned)));
-        }
-        let state = if kept { "kept" } else { old.map_or("new", |_| "replaced") };
-        let figure =
-            |value: Option<f64>, decimals: usize| value.map_or("-".into(), |value| format!("{value:.decimals$}"));
-        rows.push(vec![shape.to_string(), state.into(), figure(gain, 3), figure(gflops, 1), config.to_string()]);
-        listed.push(json!({ "shape": shape.to_string(), "entry": state, "gain": gain, "gflops": gflops, "configuration": config.to_string() }));
-    }
-    table.update(entries);
-    let gain = geometric_mean(&Vec::from_iter(verdicts.iter().filter_map(|verdict| verdict.gain)));
-    lines.splice(0..0, console::columns(&rows));
-    lines.extend(
-        gain.map(|gain| {
-            format!("Gain over the present entry, or else the generic kernel: {gain:.3}x (geometric mean).")
-        }),
-    );
-    json!({ "gain": gain, "shapes": listed })
 }
