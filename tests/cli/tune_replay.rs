@@ -91,6 +91,17 @@ fn a_file_that_is_not_this_runs_is_refused_and_left_alone() {
 }
 
 #[test]
+fn a_row_without_a_hash_does_not_join_two_kernel_sets() {
+    let ours = std::fs::read_to_string(repository("tests/fixtures/observations_v1.csv")).unwrap();
+    let mixed = ours.replacen("h0123456789a", "hother", 1).replacen("h0123456789a", "", 1);
+    let scratch = Scratch::new();
+    scratch
+        .write("in.csv", mixed)
+        .run("tune --replay in.csv --budget 5 -o o.csv")
+        .refuses("in.csv, line 4: this row has");
+}
+
+#[test]
 fn two_runs_cannot_write_one_file() {
     let scratch = Scratch::new();
     let held = std::fs::File::create(scratch.path("o.csv")).unwrap();

@@ -60,6 +60,7 @@ pub(crate) fn read_sheet(sheet: Sheet, path: &Path, defaults: &Defaults) -> Resu
     let device = defaults.device_for(path).or_else(|| Device::named("H100").ok().filter(|_| first_layout));
 
     let mut found = Observations::default();
+    let mut common: Option<Setup> = None;
     let mut last: Option<([String; 5], Arc<Setup>)> = None;
     sheet.for_each_row(|row| {
         if row.text("format").is_some() {
@@ -73,9 +74,11 @@ pub(crate) fn read_sheet(sheet: Sheet, path: &Path, defaults: &Defaults) -> Resu
                 found.assumed |= cells[0].is_empty() && defaults.device.is_none();
                 found.assumed |= cells[2].is_empty() && defaults.kernel_set.is_none();
                 let setup = setup(cells, device.as_ref(), defaults.kernel_set.as_deref())?;
-                if let Some((_, earlier)) = last.as_ref().filter(|(_, earlier)| !earlier.matches(&setup)) {
-                    bail!("this row has {setup}, but those above have {earlier}; keep each in a file of its own");
-                }
+                let earlier = common.get_or_insert_with(|| setup.clone());
+                ensure!(
+                    earlier.absorb(&setup),
+                    "this row has {setup}, but those above have {earlier}; keep each in a file of its own"
+                );
                 last.insert((cells.map(String::from), Arc::new(setup))).1.clone()
             }
         };

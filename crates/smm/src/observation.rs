@@ -53,6 +53,16 @@ impl Setup {
     pub fn matches(&self, other: &Self) -> bool {
         self.device == other.device && self.kernel_set.matches(&other.kernel_set)
     }
+
+    /// As [`Self::matches`], and takes the other's hash if it has none itself. So over a series of
+    /// setups, one without a hash cannot join two whose hashes differ.
+    pub fn absorb(&mut self, other: &Self) -> bool {
+        let matches = self.matches(other);
+        if matches && self.kernel_set.hash.is_empty() {
+            self.kernel_set.hash.clone_from(&other.kernel_set.hash);
+        }
+        matches
+    }
 }
 
 impl fmt::Display for Setup {

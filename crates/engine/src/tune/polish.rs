@@ -15,6 +15,7 @@ const ROUND: usize = 7;
 /// The best few of a shape, which meet the present entry in the final.
 const FINALISTS: usize = 3;
 const FINAL_ROUNDS: u32 = 9;
+/// Lower than in learning, since here only the best configuration counts.
 const OPTIMISM: f32 = 1.5;
 const SEARCH_EVALUATIONS: usize = 4000;
 /// The scatter of a log time that was taken once, and the least that a final's is trusted to have.

@@ -59,15 +59,12 @@ impl Data {
     fn agree(&mut self, setup: &Setup, path: &Path) -> Result<()> {
         let (first, first_path) = self.setup.get_or_insert_with(|| (setup.clone(), path.into()));
         ensure!(
-            first.matches(setup),
+            first.absorb(setup),
             "{}: it has {setup}, but {} has {first}. A model is of one device and kernel set; \
              train on one, then on the other with --model",
             path.display(),
             first_path.display()
         );
-        if first.kernel_set.hash.is_empty() {
-            first.kernel_set.hash.clone_from(&setup.kernel_set.hash);
-        }
         Ok(())
     }
 
