@@ -83,7 +83,7 @@ fn bad_input_is_refused_and_the_old_output_stays() {
     let mut flipped = model.clone();
     flipped[50_000] ^= 1;
     scratch.write("cut.model", &model[..5000]).write("flipped.model", flipped).write("empty.model", "");
-    scratch.write("new.model", [b"kernelseer-model 2", &model[18..]].concat());
+    scratch.write("new.model", [b"kernelseer-model dbcsr 2", &model[24..]].concat());
     scratch
         .write("bad.json", table(&[entry(4, TUNED).replace(r#""minblocks": 1"#, r#""minblocks": 5"#)]))
         .write("o.json", "old");

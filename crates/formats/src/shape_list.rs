@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use kernelseer_files::read_whole;
 use kernelseer_smm::Shape;
 
-use crate::input::read_whole;
 use crate::{Kind, Sheet, Table, kind_of};
 
 /// Reads the shapes of a file, and returns them sorted.

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
+use kernelseer_files::Lines;
 use kernelseer_smm::{Config, Shape};
 
-use crate::input::{self, Lines};
 use crate::{Kind, kind_of};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -52,7 +52,7 @@ impl Sheet {
     /// Opens a file, plain or gzipped, and finds its header.
     pub fn open(path: &Path) -> Result<Self> {
         ensure!(kind_of(path)? == Kind::Lines, "{}: this is JSON, where a CSV file is needed", path.display());
-        Self::from_text(path, input::open(path)?)
+        Self::from_text(path, kernelseer_files::open(path)?)
     }
 
     pub(crate) fn from_text(path: &Path, text: impl Read + 'static) -> Result<Self> {

@@ -6,11 +6,11 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use kernelseer_files::read_whole;
 use kernelseer_smm::{Algorithm, Config, Limits, Shape, violations};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::input::read_whole;
 use crate::{Kind, kind_of};
 
 /// One shape's kernel.

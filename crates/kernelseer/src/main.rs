@@ -1,11 +1,13 @@
 //! The `kernelseer` command: flags and glue. The work is done in the other crates.
 
-mod commands;
+mod clblast;
 mod console;
+mod dbcsr;
 mod flags;
-mod models;
+mod opencl;
 mod recorder;
-mod tables;
+mod route;
+mod tuner;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -13,12 +15,16 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::commands::{check, describe, measure, predict, score, train, tune, validate};
 use crate::flags::Common;
 
 /// Learns from tuned GPU kernels and predicts the parameters of untuned ones.
 #[derive(Parser)]
-#[command(version, after_help = "Exit codes: 0 fine, 1 a check or validation said no, 2 trouble.")]
+#[command(
+    version,
+    after_help = "A command is for the library that its files belong to, and else for DBCSR. \
+    `kernelseer clblast predict --help` shows another library's flags.\n\n\
+    Exit codes: 0 fine, 1 a check or validation said no, 2 trouble."
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -28,22 +34,17 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Write a DBCSR table with the best configuration of each shape, as a model sees it
-    Predict(predict::Flags),
-    /// Measure on the GPU, to learn a card or to polish a few shapes
-    Tune(tune::Flags),
-    /// Run a sample of a table on the GPU: check every element, and time it beside its rivals
-    Validate(validate::Flags),
-    /// Say whether DBCSR would load a table, and whether each entry can launch
-    Check(check::Flags),
-    /// Fit a model to observations and tuned tables
-    Train(train::Flags),
-    /// Print a file's configurations with their estimated speed, as CSV
-    Score(score::Flags),
-    /// Check and time a file's configurations on the GPU
-    Measure(measure::Flags),
-    /// Say what a model was trained on, or list the built-in ones
-    Describe(describe::Flags),
+    #[command(flatten)]
+    Dbcsr(Box<dbcsr::Command>),
+    /// The commands for DBCSR's OpenCL tables
+    #[command(subcommand)]
+    Opencl(Box<opencl::Command>),
+    /// The commands for any CUDA kernel, with Kernel Tuner's files
+    #[command(subcommand)]
+    KernelTuner(Box<tuner::Command>),
+    /// The commands for CLBlast
+    #[command(subcommand)]
+    Clblast(Box<clblast::Command>),
 }
 
 /// Whether the answer is yes.
@@ -51,18 +52,13 @@ fn run() -> Result<bool> {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == kernelseer_cuda::WORKER_ARGUMENT) {
         return kernelseer_cuda::serve().map(|()| true);
     }
-    let Arguments { command, common } = Arguments::parse();
+    let Arguments { command, common } = Arguments::parse_from(route::with_library(std::env::args_os().collect())?);
     match command {
-        Command::Check(flags) => return check::run(flags, common),
-        Command::Validate(flags) => return validate::run(flags, common),
-        Command::Predict(flags) => predict::run(flags, common)?,
-        Command::Tune(flags) => tune::run(flags, common)?,
-        Command::Train(flags) => train::run(flags, common)?,
-        Command::Score(flags) => score::run(flags)?,
-        Command::Measure(flags) => measure::run(flags, common)?,
-        Command::Describe(flags) => describe::run(flags, common)?,
+        Command::Dbcsr(command) => dbcsr::run(*command, common),
+        Command::Opencl(command) => opencl::run(*command, common),
+        Command::KernelTuner(command) => tuner::run(*command, common),
+        Command::Clblast(command) => clblast::run(*command, common),
     }
-    Ok(true)
 }
 
 fn main() -> ExitCode {

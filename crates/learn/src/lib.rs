@@ -3,11 +3,14 @@
 //! This crate knows no kernel, no file and no GPU. It is internal to the `kernelseer` command.
 
 mod classifier;
+mod forest;
 mod layers;
 mod network;
 mod posterior;
 pub mod stats;
+pub mod surrogate;
 
 pub use classifier::Classifier;
+pub use forest::Forest;
 pub use network::{Examples, Layout, Network, Schedule};
 pub use posterior::Posterior;

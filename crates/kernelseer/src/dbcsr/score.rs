@@ -11,8 +11,8 @@ use kernelseer_smm::{Config, Device, Shape, obstacle};
 use rayon::prelude::*;
 
 use crate::console::note;
-use crate::flags::WorkloadFlags;
-use crate::models;
+use crate::dbcsr::models;
+use crate::dbcsr::request::WorkloadFlags;
 
 #[derive(Args)]
 #[command(after_help = "The last column, predicted_gflops, is for DBCSR's tuning workload unless another is named.")]

@@ -17,8 +17,10 @@ use rand::seq::SliceRandom;
 use serde_json::json;
 
 use crate::console::{self, note};
-use crate::flags::{Common, KernelFlags, ShapeFlags, WorkloadFlags};
-use crate::models;
+use crate::dbcsr::kernels::KernelFlags;
+use crate::dbcsr::models;
+use crate::dbcsr::request::{ShapeFlags, WorkloadFlags};
+use crate::flags::Common;
 use report::Report;
 
 #[derive(Args)]

@@ -6,14 +6,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use kernelseer_engine::{Choice, Estimator, Predictor};
+use kernelseer_files::write_atomically;
 use kernelseer_formats::observations::Defaults;
-use kernelseer_formats::write_atomically;
 use kernelseer_smm::{Config, Device};
 use serde_json::{Map, Value, json};
 
 use crate::console::{self, note};
-use crate::flags::{Common, ShapeFlags, WorkloadFlags, check_output};
-use crate::{models, tables};
+use crate::dbcsr::request::{ShapeFlags, WorkloadFlags};
+use crate::dbcsr::{models, tables};
+use crate::flags::{Common, check_output};
 
 #[derive(Args)]
 #[command(after_help = "Without --shapes, the shapes are 4..45. \

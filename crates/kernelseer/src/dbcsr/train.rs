@@ -13,8 +13,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::console::{self, note};
-use crate::flags::{Common, check_output, kernel_set_name};
-use crate::models;
+use crate::dbcsr::kernels::kernel_set_name;
+use crate::dbcsr::models;
+use crate::flags::{Common, check_output};
 
 #[derive(Args)]
 pub struct Flags {
@@ -130,7 +131,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         observations: &data.observations,
         winners: &data.winners,
         prior: prior.as_ref(),
-        files: flags.files.iter().map(|path| models::file_name(path)).collect(),
+        files: flags.files.iter().map(|path| crate::flags::file_name(path)).collect(),
         effort: Effort::Full,
         seed: common.seed,
     };

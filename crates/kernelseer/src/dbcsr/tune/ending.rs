@@ -3,15 +3,16 @@
 use anyhow::{Context, Result};
 use kernelseer_engine::tune::{History, Verdict};
 use kernelseer_engine::{Effort, Estimator, Model, Predictor, Training};
-use kernelseer_formats::{Entry, Table, write_atomically};
+use kernelseer_files::write_atomically;
+use kernelseer_formats::{Entry, Table};
 use kernelseer_learn::stats::geometric_mean;
 use kernelseer_smm::{Blend, KernelSet, Setup, Shape, Workload};
 use serde_json::{Value, json};
 
 use super::Flags;
 use crate::console::{self, note};
+use crate::dbcsr::{models, tables};
 use crate::recorder::Run;
-use crate::{models, tables};
 
 /// A run whose measuring is over.
 pub struct Ending<'a> {
@@ -81,7 +82,7 @@ impl Ending<'_> {
     fn refit(&self, prior: Option<&Model>) -> Result<Option<Model>> {
         let Self { flags, setup, history, seed, .. } = *self;
         note("Fitting the model.");
-        let files = vec![models::file_name(&flags.output)];
+        let files = vec![crate::flags::file_name(&flags.output)];
         match (Training { setup, observations: history.rows(), winners: &[], prior, files, effort: Effort::Full, seed })
             .fit()
         {

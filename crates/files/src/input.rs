@@ -1,10 +1,10 @@
-//! Opening a user's file as text, and telling which kind it is.
+//! Opening a user's file as text.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
@@ -12,37 +12,22 @@ use flate2::bufread::MultiGzDecoder;
 const MAX_WHOLE_BYTES: u64 = 256 << 20;
 /// No line of a streamed file comes near this.
 const MAX_LINE_BYTES: usize = 1 << 20;
+const START_BYTES: u64 = 4096;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-/// The kinds of file that can be told apart by their first characters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// JSON, so one of DBCSR's tables.
-    Table,
-    /// Anything else in lines: observations, or a list of shapes.
-    Lines,
-}
-
-/// Looks at the start of a file. Refuses an empty one, a model, and other binary data.
-pub fn kind_of(path: &Path) -> Result<Kind> {
+/// Enough of a file's start to tell its kind.
+pub fn start_of(path: &Path) -> Result<Vec<u8>> {
     let mut start = Vec::new();
-    open(path)?.take(4096).read_to_end(&mut start).with_context(|| format!("{}: cannot read it", path.display()))?;
-    ensure!(
-        !start.starts_with(b"kernelseer-model"),
-        "{}: this is a model, which belongs after --model",
-        path.display()
-    );
-    ensure!(!start.contains(&0), "{}: this is binary data, not a table or a CSV file", path.display());
-    match start.trim_ascii_start().first() {
-        None => bail!("{}: the file is empty", path.display()),
-        Some(b'[' | b'{') => Ok(Kind::Table),
-        Some(_) => Ok(Kind::Lines),
-    }
+    open(path)?
+        .take(START_BYTES)
+        .read_to_end(&mut start)
+        .with_context(|| format!("{}: cannot read it", path.display()))?;
+    Ok(start)
 }
 
 /// The file as UTF-8, unpacked if it is gzipped.
-pub(crate) fn open(path: &Path) -> Result<impl Read + use<>> {
+pub fn open(path: &Path) -> Result<impl Read + use<>> {
     let place = || format!("{}: cannot read it", path.display());
     // A pipe would lose its start, since a file's kind is looked at before it is read.
     ensure!(
@@ -57,7 +42,7 @@ pub(crate) fn open(path: &Path) -> Result<impl Read + use<>> {
 }
 
 /// The whole of a file that is small enough to hold in memory.
-pub(crate) fn read_whole(path: &Path) -> Result<String> {
+pub fn read_whole(path: &Path) -> Result<String> {
     let mut text = String::new();
     let read = open(path)?.take(MAX_WHOLE_BYTES + 1).read_to_string(&mut text);
     let length = read.with_context(|| format!("{}: cannot read it", path.display()))?;
@@ -72,13 +57,14 @@ pub(crate) fn read_whole(path: &Path) -> Result<String> {
 
 /// Text whose lines all end in a line feed, so that they can be counted. It fails once a line
 /// grows past the limit, so that a file without line ends cannot fill memory.
-pub(crate) struct Lines<R> {
+pub struct Lines<R> {
     inner: R,
     length: usize,
     after_return: bool,
 }
 
 impl<R> Lines<R> {
+    /// Wraps a reader.
     pub fn new(inner: R) -> Self {
         Self { inner, length: 0, after_return: false }
     }

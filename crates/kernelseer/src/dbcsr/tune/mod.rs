@@ -15,9 +15,11 @@ use kernelseer_formats::parse_shape_list;
 use kernelseer_smm::{Bench, Blend, Shape};
 
 use crate::console::{self, note};
-use crate::flags::{Common, KernelFlags, ShapeFlags, WorkloadFlags, check_output, duration};
+use crate::dbcsr::kernels::KernelFlags;
+use crate::dbcsr::request::{ShapeFlags, WorkloadFlags};
+use crate::dbcsr::{models, tables};
+use crate::flags::{Common, check_output, duration};
 use crate::recorder::Recorder;
-use crate::{models, tables};
 use ending::Ending;
 
 /// Up to this many shapes are polished, unless the budget gives each fewer than [`LEAST_POLISH`] measurements.

@@ -6,8 +6,9 @@ use anyhow::Result;
 use clap::Args;
 use kernelseer_engine::{Model, shipped};
 
+use crate::console;
+use crate::dbcsr::models;
 use crate::flags::Common;
-use crate::{console, models};
 
 #[derive(Args)]
 pub struct Flags {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use kernelseer_engine::{About, Model, Quality, shipped};
-use kernelseer_formats::write_atomically;
+use kernelseer_files::write_atomically;
 use kernelseer_smm::Device;
 
 use crate::console::note;
@@ -28,11 +28,6 @@ pub fn choose(path: Option<&Path>, device: Option<&Device>) -> Result<Model> {
 pub fn save(model: &Model, path: &Path) -> Result<()> {
     let bytes = model.to_bytes()?;
     write_atomically(path, |out| out.write_all(&bytes))
-}
-
-/// A file's name without its folder, which means nothing on another machine.
-pub fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
 }
 
 /// What a model was trained on and how good it is.

@@ -10,7 +10,9 @@ use kernelseer_formats::Listing;
 use kernelseer_smm::{Bench, obstacle};
 
 use crate::console::{self, note};
-use crate::flags::{Common, KernelFlags, WorkloadFlags, check_output};
+use crate::dbcsr::kernels::KernelFlags;
+use crate::dbcsr::request::WorkloadFlags;
+use crate::flags::{Common, check_output};
 use crate::recorder::Recorder;
 
 #[derive(Args)]

@@ -1,0 +1,1 @@
+//! CLBlast's tables and tuners.

@@ -1,0 +1,13 @@
+//! `kernelseer coverage`
+
+use anyhow::{Result, bail};
+use clap::Args;
+
+use crate::flags::Common;
+
+#[derive(Args)]
+pub struct Flags {}
+
+pub fn run(_: Flags, _: Common) -> Result<()> {
+    bail!("coverage is not written yet")
+}

@@ -1,0 +1,1 @@
+//! Learners that choose what to measure next in a space of any parameters.

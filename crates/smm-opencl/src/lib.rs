@@ -1,0 +1,1 @@
+//! Tables of DBCSR's OpenCL back end.

@@ -1,0 +1,1 @@
+//! Kernels tuned with Kernel Tuner.

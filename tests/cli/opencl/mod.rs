@@ -1,0 +1,1 @@
+//! DBCSR's OpenCL tables.
