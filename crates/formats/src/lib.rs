@@ -3,6 +3,7 @@
 //! Every error names the file and, where there is one, the line. This crate is internal to the
 //! `kernelseer` command.
 
+mod cp2k;
 mod journal;
 mod kind;
 mod listing;
@@ -11,9 +12,10 @@ mod shape_list;
 mod sheet;
 mod table;
 
+pub use cp2k::{Log, Usage};
 pub use journal::Journal;
 pub use kind::{Kind, kind_of};
 pub use listing::Listing;
-pub use shape_list::{parse_shape_list, read_shapes};
-use sheet::{Row, Sheet};
+pub use shape_list::{Dimensions, Named, parse_shape_list, read_named, read_shapes};
+pub use sheet::{Row, Sheet};
 pub use table::{Entry, Fault, Problem, Table};

@@ -12,7 +12,7 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 use kernelseer_files::Lines;
 use kernelseer_smm::{Config, Shape};
 
-use crate::{Kind, kind_of};
+use crate::{Dimensions, Kind, kind_of};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How much may stand above the header.
@@ -25,6 +25,8 @@ pub struct Sheet {
     reader: csv::Reader<Box<dyn Read>>,
     header: StringRecord,
     columns: HashMap<String, usize>,
+    /// The fields that a row must have, and may have.
+    widths: (usize, usize),
     lines_above: u64,
     decimal_commas: bool,
 }
@@ -33,6 +35,7 @@ pub struct Sheet {
 pub struct Row<'a> {
     sheet: &'a Sheet,
     record: &'a StringRecord,
+    line: u64,
 }
 
 fn reader<R: Read>(separator: u8, text: R) -> csv::Reader<R> {
@@ -70,6 +73,7 @@ impl Sheet {
             return Ok(Self {
                 path: path.into(),
                 reader,
+                widths: (columns.values().max().map_or(0, |last| last + 1), header.len()),
                 header,
                 columns,
                 lines_above,
@@ -77,6 +81,15 @@ impl Sheet {
             });
         }
         bail!("{}: none of the first {MAX_TITLE_LINES} lines is a header with the columns m, n and k", path.display())
+    }
+
+    /// Lets rows have one more field than the header names, and calls that `column`.
+    pub fn with_unnamed_last(mut self, column: &str) -> Self {
+        if !self.has(column) {
+            self.columns.insert(column.into(), self.widths.0);
+            self.widths.1 = self.widths.1.max(self.widths.0 + 1);
+        }
+        self
     }
 
     /// The names of the columns, as written.
@@ -90,7 +103,14 @@ impl Sheet {
     }
 
     /// Gives each row that is not empty to `visit`, and adds file and line to its errors.
-    pub fn for_each_row(mut self, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+    pub fn for_each_row(self, visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+        let path = self.path.clone();
+        ensure!(self.for_any_rows(visit)? > 0, "{}: there is no row below the header", path.display());
+        Ok(())
+    }
+
+    /// As [`Self::for_each_row`] for a file that may have none. Returns their number.
+    pub fn for_any_rows(mut self, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<usize> {
         let (mut record, mut rows) = (csv::ByteRecord::new(), 0);
         loop {
             let more = self.reader.read_byte_record(&mut record);
@@ -101,7 +121,7 @@ impl Sheet {
             // A record's own position lies before any empty lines above it, so this goes by its end.
             let line = self.reader.position().line() - 1;
             let cells = StringRecord::from_byte_record_lossy(record);
-            let row = Row { sheet: &self, record: &cells };
+            let row = Row { sheet: &self, record: &cells, line: line + self.lines_above };
             let is_header = row.text("m").is_some_and(|cell| cell.eq_ignore_ascii_case("m"));
             let is_comment = cells.get(0).is_some_and(|cell| cell.starts_with('#')) && row.text("k").is_none();
             if !is_header && !is_comment && cells.iter().any(|cell| !cell.trim().is_empty()) {
@@ -111,18 +131,22 @@ impl Sheet {
             }
             record = cells.into_byte_record();
         }
-        ensure!(rows > 0, "{}: there is no row below the header", self.path.display());
-        Ok(())
+        Ok(rows)
     }
 }
 
 impl Row<'_> {
     fn check_width(&self) -> Result<()> {
-        let (found, named) = (self.record.len(), self.sheet.columns.values().max().map_or(0, |last| last + 1));
+        let (found, (named, most)) = (self.record.len(), self.sheet.widths);
         ensure!(found >= named, "{found} fields where the header has {named}; is the file cut short?");
-        let surplus = self.record.iter().skip(self.sheet.header.len()).any(|cell| !cell.trim().is_empty());
+        let surplus = self.record.iter().skip(most).any(|cell| !cell.trim().is_empty());
         ensure!(!surplus, "{found} fields where the header has {named}; does a number hold a comma?");
         Ok(())
+    }
+
+    /// Its line in the file, from 1.
+    pub fn line(&self) -> u64 {
+        self.line
     }
 
     /// One cell for each column of the header.
@@ -168,6 +192,11 @@ impl Row<'_> {
     /// The columns `m`, `n` and `k`.
     pub fn shape(&self) -> Result<Shape> {
         Shape::new(self.whole("m")?, self.whole("n")?, self.whole("k")?)
+    }
+
+    /// As [`Self::shape`], of any size.
+    pub fn dimensions(&self) -> Result<Dimensions> {
+        Dimensions::new([self.whole("m")?, self.whole("n")?, self.whole("k")?])
     }
 
     /// The column `algorithm`, and those of its parameters.

@@ -163,7 +163,8 @@ impl Table {
         let (mut line, mut counted) = (1, 0);
         for item in items.into_iter().map(RawValue::get) {
             let offset = item.as_ptr() as usize - text.as_ptr() as usize;
-            line += text[counted..offset].matches('\n').count();
+            let between = &text[counted..offset];
+            line += between.matches(['\n', '\r']).count() - between.matches("\r\n").count();
             counted = offset;
             match parse_entry(item, line) {
                 Ok(entry) => {

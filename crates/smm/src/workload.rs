@@ -1,6 +1,7 @@
 //! The stacks that a kernel is timed on.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
 use rand::Rng;
@@ -39,6 +40,9 @@ impl Workload {
     /// The names of [`Self::STANDARD`].
     pub const NAMES: [&str; 3] = ["tuning", "long", "short"];
 
+    /// The span of real stacks, which is what the models learn from.
+    pub const KNOWN_STACK_SIZES: RangeInclusive<u32> = 1000..=30_000;
+
     /// Refuses an empty or oversized stack, and an empty range of run lengths.
     pub fn new(stack_size: u32, run_min: u32, run_max: u32) -> Result<Self> {
         ensure!((1..=MAX_STACK_SIZE).contains(&stack_size), "stack size {stack_size} is outside 1..{MAX_STACK_SIZE}");
@@ -49,9 +53,11 @@ impl Workload {
         Ok(Self { stack_size, run_min, run_max })
     }
 
-    /// A workload from the span of real ones: 1,000 to 30,000 entries, mean runs of 1 to 32.
+    /// A workload from the span of real ones: any known stack size, and mean runs of 1 to 32.
     pub fn sample(random: &mut Random) -> Self {
-        let stack_size = (1000.0 * 30f64.powf(random.random())).round() as u32;
+        let [least, most] =
+            [Self::KNOWN_STACK_SIZES.start(), Self::KNOWN_STACK_SIZES.end()].map(|size| f64::from(*size));
+        let stack_size = (least * (most / least).powf(random.random())).round() as u32;
         Self { stack_size, run_min: 1, run_max: 64f64.powf(random.random()) as u32 }
     }
 

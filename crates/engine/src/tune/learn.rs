@@ -1,5 +1,6 @@
 //! Active learning: many shapes measured thinly, with the model refitted on the side.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
@@ -98,6 +99,12 @@ impl Learning {
             random: kernelseer_smm::random(seed, 1 + history.rows().len() as u64),
             seed,
         })
+    }
+
+    /// Draws shapes by the square root of their flops, and no longer by their size.
+    pub fn weigh(&mut self, flops: &HashMap<Shape, f64>) -> Result<()> {
+        self.weights = WeightedIndex::new(self.shapes.iter().map(|shape| flops.get(shape).map_or(0.0, |f| f.sqrt())))?;
+        Ok(())
     }
 
     /// Starts a fit if one is due, and takes over one that is done. A replay waits for it, so that

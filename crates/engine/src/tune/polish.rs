@@ -23,12 +23,16 @@ const SINGLE_NOISE: f32 = 0.012;
 const LEAST_NOISE: f32 = 0.003;
 /// A gain has to exceed this many standard errors.
 const SIGNIFICANCE: f32 = 2.0;
+/// With flops, this part of the budget is shared evenly. The rest goes by their square root, since
+/// further measurements of one shape gain less and less.
+const EVEN_SHARE: f64 = 1.0 / 3.0;
 
 /// The strategy for finding the best entries of a few shapes.
 pub struct Polishing<'a> {
     model: &'a Model,
     device: Limits,
-    shapes: Vec<Shape>,
+    /// Each shape with its claim on the budget, the largest first.
+    shapes: Vec<(Shape, f64)>,
     present: HashMap<Shape, Config>,
     blend: Blend,
     /// Shapes that have nothing new left to measure.
@@ -43,7 +47,7 @@ pub struct Polishing<'a> {
 pub struct Verdict<'a> {
     /// The measurement of the configuration to use.
     pub chosen: &'a Observation,
-    /// Whether that is the present entry, since nothing beat it by more than the noise.
+    /// Whether that is the present entry, or else the generic kernel, since nothing beat it by more than the noise.
     pub kept: bool,
     /// How many times as fast it is as the present entry, or else as the generic kernel.
     pub gain: Option<f64>,
@@ -60,7 +64,23 @@ impl<'a> Polishing<'a> {
         seed: u64,
     ) -> Self {
         present.retain(|shape, config| is_legal(*shape, config, &device));
+        let shapes = shapes.into_iter().map(|shape| (shape, 1.0)).collect();
         Self { model, device, shapes, present, blend, exhausted: Vec::new(), closing: false, seed }
+    }
+
+    /// Gives shapes with more flops an earlier turn, and more of the budget.
+    pub fn weigh(&mut self, flops: &HashMap<Shape, f64>) {
+        let root = |shape: &Shape| flops.get(shape).map_or(0.0, |flops| flops.sqrt());
+        let mean = self.shapes.iter().map(|(shape, _)| root(shape)).sum::<f64>() / self.shapes.len() as f64;
+        for (shape, claim) in &mut self.shapes {
+            *claim = EVEN_SHARE + (1.0 - EVEN_SHARE) * root(shape) / mean;
+        }
+        self.shapes.sort_by(|a, b| b.1.total_cmp(&a.1));
+    }
+
+    /// What DBCSR runs now, and what a new entry has to beat: the present entry, or else the generic kernel.
+    fn incumbent(&self, shape: Shape) -> Option<Config> {
+        self.present.get(&shape).copied().or(fallback(shape))
     }
 
     fn round(&self, shape: Shape, count: usize, history: &History, bench: &dyn Bench) -> Proposal {
@@ -86,14 +106,14 @@ impl<'a> Polishing<'a> {
         history.of(shape).rev().take_while(|row| row.has_origin(origin::FINAL)).collect()
     }
 
-    fn is_present(&self, shape: Shape, config: Config) -> bool {
+    fn is_incumbent(&self, shape: Shape, config: Config) -> bool {
         let space = Space { shape, device: &self.device };
-        self.present.get(&shape).is_some_and(|present| space.canonical(*present) == space.canonical(config))
+        self.incumbent(shape).is_some_and(|incumbent| space.canonical(incumbent) == space.canonical(config))
     }
 
     fn final_for(&self, shape: Shape, history: &History) -> Option<Proposal> {
         let ranked = ranking(history, shape, &self.blend).into_iter().enumerate();
-        let finalists = ranked.filter(|(rank, (config, _))| *rank < FINALISTS || self.is_present(shape, *config));
+        let finalists = ranked.filter(|(rank, (config, _))| *rank < FINALISTS || self.is_incumbent(shape, *config));
         let configs: Vec<_> = finalists.map(|(_, (config, _))| (config, origin::FINAL)).collect();
         let due = configs.len() > 1 && history.jobs_under_way(shape) == 0 && self.last_final(history, shape).is_empty();
         due.then(|| Proposal { shape, configs, workloads: workloads_with(self.blend.main()), rounds: FINAL_ROUNDS })
@@ -116,7 +136,7 @@ impl<'a> Polishing<'a> {
         let &(best, best_cost) = costed.iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
         let gain = |cost: f32| f64::from(cost - best_cost).exp();
 
-        if let Some(&(present, cost)) = costed.iter().find(|(row, _)| self.is_present(shape, row.config)) {
+        if let Some(&(present, cost)) = costed.iter().find(|(row, _)| self.is_incumbent(shape, row.config)) {
             let kept = cost - best_cost <= SIGNIFICANCE * noise(&present.outcome).hypot(noise(&best.outcome));
             return Some(Verdict {
                 chosen: if kept { present } else { best },
@@ -125,7 +145,7 @@ impl<'a> Polishing<'a> {
             });
         }
         let compared =
-            !self.present.contains_key(&shape) || history.of(shape).any(|row| self.is_present(shape, row.config));
+            !self.present.contains_key(&shape) || history.of(shape).any(|row| self.is_incumbent(shape, row.config));
         let generic = history
             .of(shape)
             .find(|row| Some(row.config) == fallback(shape))
@@ -136,43 +156,50 @@ impl<'a> Polishing<'a> {
 
 impl Strategy for Polishing<'_> {
     fn propose(&mut self, history: &History, bench: &dyn Bench, room: Room) -> Result<Option<Proposal>> {
-        // A replay would give the same times again, so it has no finals.
-        let final_size = |shape: &Shape| FINALISTS + usize::from(self.present.contains_key(shape));
-        let finals: usize = if bench.is_live() { self.shapes.iter().map(final_size).sum() } else { 0 };
+        let tried = |shape: Shape| history.tried(shape).len();
+        // A replay would give the same times again, so it has no finals. A time may not reach every shape.
+        let finalists = self.shapes.iter().filter(|(shape, _)| bench.is_live() && (room.exact || tried(*shape) > 0));
+        let finals: usize = finalists.map(|(shape, _)| FINALISTS + usize::from(self.incumbent(*shape).is_some())).sum();
         // A budget that hardly covers the finals is better spent on a first look at every shape.
-        let spent = self.shapes.iter().map(|shape| history.tried(*shape).len()).sum::<usize>();
+        let spent = self.shapes.iter().map(|(shape, _)| tried(*shape)).sum::<usize>();
         let finals = if room.exact && spent + room.measurements < 2 * finals { 0 } else { finals };
         let free = room.measurements.saturating_sub(finals);
 
         // Shapes take turns. Where there are few, several rounds of each run at once to fill the cores.
         while !self.closing && free > 0 {
-            let open: Vec<Shape> =
-                self.shapes.iter().copied().filter(|shape| !self.exhausted.contains(shape)).collect();
-            let Some(&shape) = open.iter().min_by_key(|shape| history.tried(**shape).len()) else { break };
-            let tried = history.tried(shape).len();
-            if history.jobs_under_way(shape) > 0 && tried < 4 * ROUND {
-                return Ok(None);
+            let open = Vec::from_iter(self.shapes.iter().copied().filter(|(shape, _)| !self.exhausted.contains(shape)));
+            if open.is_empty() {
+                break;
             }
-            let share = open
-                .iter()
-                .map(|shape| history.tried(*shape).len())
-                .fold(free, usize::saturating_add)
-                .div_ceil(open.len());
-            let size = if tried < 8 * ROUND { ROUND } else { 2 * ROUND };
-            let proposal = self.round(shape, share.saturating_sub(tried).clamp(1, size).min(free), history, bench);
+            let budget = open.iter().map(|(shape, _)| tried(*shape)).fold(free, usize::saturating_add) as f64;
+            let claims: f64 = open.iter().map(|(_, claim)| claim).sum();
+            let owed = |&(shape, claim): &(Shape, f64)| {
+                ((budget * claim / claims).ceil() as usize).saturating_sub(tried(shape))
+            };
+            // A shape's first rounds each wait for the one before, to learn from it.
+            let ready = |shape: Shape| history.jobs_under_way(shape) == 0 || tried(shape) >= 4 * ROUND;
+            let progress = |(shape, claim): &&(Shape, f64)| tried(*shape) as f64 / claim;
+            let due = open.iter().filter(|turn| ready(turn.0) && owed(turn) > 0);
+            let Some(turn @ &(shape, _)) = due.min_by(|a, b| progress(a).total_cmp(&progress(b))) else {
+                return Ok(None);
+            };
+            let size = if tried(shape) < 8 * ROUND { ROUND } else { 2 * ROUND };
+            // An estimate of the room is no reason to cut a round short, and leave the incumbent out.
+            let size = if room.exact { size.min(owed(turn)).min(free) } else { size };
+            let proposal = self.round(shape, size, history, bench);
             if !proposal.configs.is_empty() {
                 return Ok(Some(proposal));
             }
             self.exhausted.push(shape);
         }
         // An estimate of the room is poor while the first results arrive, and is made again later.
-        let settled = room.exact || self.shapes.iter().all(|shape| history.jobs_under_way(*shape) == 0);
+        let settled = room.exact || self.shapes.iter().all(|(shape, _)| history.jobs_under_way(*shape) == 0);
         self.closing |= settled;
         let due = self
             .shapes
             .iter()
             .filter(|_| self.closing && finals > 0)
-            .filter_map(|shape| self.final_for(*shape, history));
+            .filter_map(|(shape, _)| self.final_for(*shape, history));
         Ok(due.into_iter().find(|proposal| !room.exact || proposal.configs.len() <= room.measurements))
     }
 

@@ -14,11 +14,11 @@ use serde_json::{Map, Value, json};
 use crate::console::{self, note};
 use crate::dbcsr::request::{ShapeFlags, WorkloadFlags};
 use crate::dbcsr::{models, tables};
-use crate::flags::{Common, check_output};
+use crate::flags::Common;
 
 #[derive(Args)]
 #[command(after_help = "Without --shapes, the shapes are 4..45. \
-    Without a workload, each choice is for the standard three at 2:1:1.")]
+    Without a workload or a GPU log, each choice is for the standard three at 2:1:1.")]
 pub struct Flags {
     /// The table to write [default: standard output]
     #[arg(short, long, value_name = "TABLE")]
@@ -60,8 +60,9 @@ fn gain(text: &str) -> Result<f64> {
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
-    let (shapes, blend) = (flags.shapes.or_usual()?, flags.workload.blend()?);
-    flags.output.iter().try_for_each(|output| check_output(output, &flags.model))?;
+    flags.output.iter().try_for_each(|output| flags.shapes.check_output(output, &flags.merge, &flags.model))?;
+    let request = flags.shapes.request()?;
+    let (shapes, blend) = (request.or_usual()?, request.blend(&flags.workload)?);
     ensure!(
         flags.output.is_some() || flags.top.is_some() || !common.json,
         "--json prints the summary, so the table needs -o"
@@ -82,7 +83,9 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     let top = flags.top.map_or(1, usize::from);
     let predictor = Predictor { estimator, blend: &blend, top, effort: flags.effort.into(), seed: common.seed };
     let choices = tables::search(&predictor, &shapes);
+    let before = request.kernels_in(&table);
     let merged = tables::merge(&mut table, &choices, &predictor, flags.replace_tuned);
+    let by_flops = request.estimated_gain(&before, &table, estimator, &blend);
     match &flags.output {
         Some(output) => write_atomically(output, |out| table.write(out))?,
         None if flags.top.is_none() => {
@@ -97,7 +100,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         choices.iter().filter(|_| flags.top.is_some()).flat_map(|choice| alternatives(choice, &predictor)),
     );
     let summary = json!({
-        "device": device.name, "model": model.about, "table": merged, "dbcsr_file": device.dbcsr_file(),
+        "device": device.name, "model": model.about, "table": merged, "by_flops": by_flops, "dbcsr_file": device.dbcsr_file(),
         "top": Vec::from_iter(listed.iter().map(Alternative::to_json)),
     });
     console::summary(common.json, &summary, || {
@@ -110,6 +113,9 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
             )));
         }
         lines.extend(merged.lines(flags.replace_tuned));
+        lines.extend(
+            by_flops.map(|gain| format!("Estimated gain over the present entry, or else the generic kernel: {gain}.")),
+        );
         lines.extend(flags.output.iter().map(|output| {
             format!(
                 "Wrote {}: {} entries for the {}, {} of them newly predicted for {blend}.",

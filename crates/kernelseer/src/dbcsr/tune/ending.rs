@@ -1,5 +1,7 @@
 //! What `tune` makes of its measurements: a model, a table and a summary.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
 use kernelseer_engine::tune::{History, Verdict};
 use kernelseer_engine::{Effort, Estimator, Model, Predictor, Training};
@@ -20,6 +22,8 @@ pub struct Ending<'a> {
     pub setup: &'a Setup,
     pub history: &'a History,
     pub blend: &'a Blend,
+    /// Each shape's, if they come from a log.
+    pub flops: Option<&'a HashMap<Shape, f64>>,
     pub seed: u64,
 }
 
@@ -47,6 +51,17 @@ impl Ending<'_> {
         };
         if let Some(verdicts) = &verdicts {
             summary["polish"] = enter_verdicts(&mut table, verdicts, why_predicted.is_none(), &mut lines);
+            if let Some(gain) = self.flops.and_then(|flops| weighted_gain(verdicts, flops)) {
+                lines.push(format!("Weighted by the log's flops: {gain:.3}x."));
+                summary["polish"]["gain_by_flops"] = json!(gain);
+            }
+            if verdicts.len() < shapes.len() {
+                lines.push(format!(
+                    "{} of the {} shapes were not compared; a larger --budget goes on.",
+                    shapes.len() - verdicts.len(),
+                    shapes.len()
+                ));
+            }
         }
 
         let refitting = flags.save_model.is_some() || flags.table.is_some() && verdicts.is_none();
@@ -97,6 +112,14 @@ impl Ending<'_> {
     }
 }
 
+/// The geometric mean of the gains, weighted by flops.
+fn weighted_gain(verdicts: &[Verdict], flops: &HashMap<Shape, f64>) -> Option<f64> {
+    let gains = verdicts.iter().filter_map(|verdict| Some((verdict.gain?, flops.get(&verdict.chosen.shape)?)));
+    let (sum, weight) =
+        gains.fold((0.0, 0.0), |(sum, weight), (gain, flops)| (sum + flops * gain.ln(), weight + flops));
+    (weight > 0.0).then(|| (sum / weight).exp())
+}
+
 /// Puts a polish's results into the table and into `lines`, and returns them as JSON.
 fn enter_verdicts(table: &mut Table, verdicts: &[Verdict], autotuned: bool, lines: &mut Vec<String>) -> Value {
     let present = table.by_shape();
@@ -106,11 +129,11 @@ fn enter_verdicts(table: &mut Table, verdicts: &[Verdict], autotuned: bool, line
         let (shape, config) = (chosen.shape, chosen.config);
         let gflops = chosen.outcome.us(Workload::TUNING).map(|us| shape.gflops(Workload::TUNING.stack_size, us.into()));
         let old = present.get(&shape);
-        // A predicted entry that held its own has now been measured.
-        if !kept || autotuned && old.is_some_and(|old| old.perf.is_none()) {
+        // A predicted entry that held its own has now been measured, and so has a generic kernel that did.
+        if !kept || old.is_none_or(|old| autotuned && old.perf.is_none()) {
             entries.push(Entry::new(shape, config, gflops.filter(|_| autotuned)));
         }
-        let state = if kept { "kept" } else { old.map_or("new", |_| "replaced") };
+        let state = old.map_or("new", |_| if kept { "kept" } else { "replaced" });
         let figure =
             |value: Option<f64>, decimals: usize| value.map_or("-".into(), |value| format!("{value:.decimals$}"));
         rows.push(vec![shape.to_string(), state.into(), figure(gain, 3), figure(gflops, 1), config.to_string()]);

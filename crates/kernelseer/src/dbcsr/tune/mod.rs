@@ -16,7 +16,7 @@ use kernelseer_smm::{Bench, Blend, Shape};
 
 use crate::console::{self, note};
 use crate::dbcsr::kernels::KernelFlags;
-use crate::dbcsr::request::{ShapeFlags, WorkloadFlags};
+use crate::dbcsr::request::{Request, ShapeFlags, WorkloadFlags};
 use crate::dbcsr::{models, tables};
 use crate::flags::{Common, check_output, duration};
 use crate::recorder::Recorder;
@@ -28,7 +28,7 @@ const LEAST_POLISH: usize = 4;
 
 #[derive(Args)]
 #[command(after_help = "Without --shapes, the shapes are 4..45, or all of a replay. \
-    Without a workload, choices are for the standard three at 2:1:1.")]
+    Without a workload or a GPU log, choices are for the standard three at 2:1:1.")]
 pub struct Flags {
     /// How long to measure (90s, 10m), or how many configurations (200). Earlier runs on the same file count
     #[arg(long, value_name = "TIME|COUNT", value_parser = budget)]
@@ -83,9 +83,9 @@ fn budget(text: &str) -> Result<Budget> {
 }
 
 /// The bench, and the shapes to write entries for.
-fn open_bench(flags: &Flags, blend: &Blend, seed: u64) -> Result<(Box<dyn Bench>, Vec<Shape>)> {
+fn open_bench(flags: &Flags, request: &Request, blend: &Blend, seed: u64) -> Result<(Box<dyn Bench>, Vec<Shape>)> {
     let Some(path) = &flags.replay else {
-        let shapes = flags.shapes.or_usual()?;
+        let shapes = request.or_usual()?;
         let bench = flags.kernels.bench(Reference::Gpu, seed)?;
         note(format!("Measuring on {} x {} with {}.", bench.gpus(), bench.setup().device.name, bench.setup().compiler));
         return Ok((Box::new(bench), shapes));
@@ -97,7 +97,7 @@ fn open_bench(flags: &Flags, blend: &Blend, seed: u64) -> Result<(Box<dyn Bench>
         path.display()
     );
     let replay = Replay::new(rows).with_context(|| path.display().to_string())?;
-    let shapes = flags.shapes.named()?.unwrap_or_else(|| replay.shapes());
+    let shapes = request.named.clone().unwrap_or_else(|| replay.shapes());
     Ok((Box::new(replay), shapes))
 }
 
@@ -126,8 +126,9 @@ fn check_outputs(flags: &Flags) -> Result<()> {
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
     check_outputs(&flags)?;
-    let blend = flags.workload.blend()?;
-    let (mut bench, shapes) = open_bench(&flags, &blend, common.seed)?;
+    let request = flags.shapes.request()?;
+    let (blend, flops) = (request.blend(&flags.workload)?, request.flops.as_ref());
+    let (mut bench, shapes) = open_bench(&flags, &request, &blend, common.seed)?;
     let setup = bench.setup();
     let measurable =
         Vec::from_iter(shapes.iter().copied().filter(|shape| bench.recorded(*shape).is_none_or(|all| !all.is_empty())));
@@ -155,7 +156,10 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     let present = table.entries.iter().map(|entry| (entry.shape, entry.config)).collect();
     let polishing = prior.as_ref().filter(|_| strategy == Strategy::Polish);
     let mut polishing = polishing.map(|model| {
-        Polishing::new(model, setup.device.limits, measurable.clone(), present, blend.clone(), common.seed)
+        let mut polishing =
+            Polishing::new(model, setup.device.limits, measurable.clone(), present, blend.clone(), common.seed);
+        flops.iter().for_each(|flops| polishing.weigh(flops));
+        polishing
     });
     let run = match &mut polishing {
         Some(polishing) => Recorder::run(journal, polishing, &mut *bench, &mut history, flags.budget)?,
@@ -163,20 +167,21 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
             let sampling = if strategy == Strategy::Random { Sampling::Random } else { Sampling::Active };
             let mut learning = Learning::new(
                 &*bench,
-                without_reserved(measurable)?,
+                if flops.is_some() { measurable } else { without_reserved(measurable)? },
                 blend.clone(),
                 prior.clone(),
                 sampling,
                 &history,
                 common.seed,
             )?;
+            flops.iter().try_for_each(|flops| learning.weigh(flops))?;
             Recorder::run(journal, &mut learning, &mut *bench, &mut history, flags.budget)?
         }
     };
     drop(bench);
     let verdicts = polishing
         .map(|polishing| Vec::from_iter(shapes.iter().filter_map(|shape| polishing.verdict(&history, *shape))));
-    let ending = Ending { flags: &flags, setup: &setup, history: &history, blend: &blend, seed: common.seed };
+    let ending = Ending { flags: &flags, setup: &setup, history: &history, blend: &blend, flops, seed: common.seed };
     let (summary, lines) = ending.write(&run, verdicts, prior.as_ref(), table, &shapes)?;
     console::summary(common.json, &summary, || lines)
 }

@@ -2,7 +2,7 @@
 
 mod report;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -19,21 +19,22 @@ use serde_json::json;
 use crate::console::{self, note};
 use crate::dbcsr::kernels::KernelFlags;
 use crate::dbcsr::models;
-use crate::dbcsr::request::{ShapeFlags, WorkloadFlags};
+use crate::dbcsr::request::{Request, ShapeFlags, WorkloadFlags, percent};
 use crate::flags::Common;
 use report::Report;
 
 #[derive(Args)]
-#[command(after_help = "Without a workload, all three standard ones are checked and timed.")]
+#[command(after_help = "Without a workload or a GPU log, all three standard ones are checked and timed.")]
 pub struct Flags {
     /// A DBCSR table
     table: PathBuf,
-    /// How many of its entries to draw
+    /// How many of its entries to draw; with a log, the heaviest
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
     sample: u32,
     #[command(flatten)]
     shapes: ShapeFlags,
-    /// Another table to time beside it; only shapes that both hold are drawn. May be repeated
+    /// Another table to time beside it; only shapes that both hold are drawn. With a log, the generic kernel
+    /// stands in where it has no entry. May be repeated
     #[arg(long, value_name = "TABLE")]
     against: Vec<PathBuf>,
     /// The model whose estimates are shown beside the measured speeds
@@ -55,7 +56,7 @@ pub struct Flags {
 }
 
 /// The seeded sample, each entry with the generic kernel and then the other tables' entries.
-fn draw(flags: &Flags, model: Option<&Model>, seed: u64) -> Result<Vec<Contest>> {
+fn draw(flags: &Flags, request: &Request, model: Option<&Model>, seed: u64) -> Result<Vec<Contest>> {
     let configs =
         |path: &PathBuf| Ok(Table::read(path)?.entries.iter().map(|entry| (entry.shape, entry.config)).collect());
     let tables: Vec<HashMap<Shape, Config>> =
@@ -63,11 +64,11 @@ fn draw(flags: &Flags, model: Option<&Model>, seed: u64) -> Result<Vec<Contest>>
     let name = flags.table.display();
     let mut shapes = Vec::from_iter(tables[0].keys().copied());
     ensure!(!shapes.is_empty(), "{name}: the table has no entry");
-    if let Some(named) = flags.shapes.named()? {
+    if let Some(named) = &request.named {
         shapes.retain(|shape| named.binary_search(shape).is_ok());
         ensure!(!shapes.is_empty(), "{name}: it has none of the named shapes");
     }
-    for (path, other) in flags.against.iter().zip(&tables[1..]) {
+    for (path, other) in flags.against.iter().zip(&tables[1..]).filter(|_| request.flops.is_none()) {
         shapes.retain(|shape| other.contains_key(shape));
         ensure!(!shapes.is_empty(), "{name}: it has no shape in common with {}", path.display());
     }
@@ -78,12 +79,24 @@ fn draw(flags: &Flags, model: Option<&Model>, seed: u64) -> Result<Vec<Contest>>
     }
 
     shapes.sort();
-    shapes.shuffle(&mut kernelseer_smm::random(seed, 0));
-    note(format!("Drawing {} of {} shapes.", shapes.len().min(flags.sample as usize), shapes.len()));
-    shapes.truncate(flags.sample as usize);
+    let count = shapes.len().min(flags.sample as usize);
+    if let Some(flops) = &request.flops {
+        shapes.sort_by(|a, b| flops[b].total_cmp(&flops[a]));
+        let taken: HashSet<&Shape> = shapes[..count].iter().collect();
+        let rest: f64 = flops.iter().filter(|(shape, _)| !taken.contains(shape)).map(|(_, flops)| flops).sum();
+        let share = percent(1.0 - rest / flops.values().sum::<f64>());
+        note(format!(
+            "Taking the heaviest {count} of the {} that the table holds, with {share} of the flops.",
+            shapes.len()
+        ));
+    } else {
+        shapes.shuffle(&mut kernelseer_smm::random(seed, 0));
+        note(format!("Drawing {count} of {} shapes.", shapes.len()));
+    }
+    shapes.truncate(count);
     shapes.sort();
     let contest = |shape: Shape| {
-        let mut configs = Vec::from_iter(tables.iter().map(|table| table.get(&shape).copied()));
+        let mut configs = Vec::from_iter(tables.iter().map(|table| table.get(&shape).copied().or(fallback(shape))));
         configs.insert(report::FALLBACK, fallback(shape));
         Contest { shape, configs, outcomes: Vec::new() }
     };
@@ -91,9 +104,10 @@ fn draw(flags: &Flags, model: Option<&Model>, seed: u64) -> Result<Vec<Contest>>
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<bool> {
-    let workloads = flags.workload.blend()?.workloads();
+    let request = flags.shapes.request()?;
+    let workloads = request.blend(&flags.workload)?.workloads();
     let model = flags.model.as_deref().map(|path| models::choose(Some(path), None)).transpose()?;
-    let mut contests = draw(&flags, model.as_ref(), common.seed)?;
+    let mut contests = draw(&flags, &request, model.as_ref(), common.seed)?;
     if flags.compile_only {
         return compile_only(&flags, &contests, common);
     }
@@ -116,7 +130,8 @@ pub fn run(flags: Flags, common: Common) -> Result<bool> {
     let estimator = model.as_ref().map(|model| Estimator { model, device: &setup.device.limits });
     let rivals =
         ["fallback".into()].into_iter().chain(flags.against.iter().map(|path| path.display().to_string())).collect();
-    let report = Report::new(&contests, &setup, bench.driver(), rivals, &workloads, estimator, common.seed);
+    let mut report = Report::new(&contests, &setup, bench.driver(), rivals, &workloads, estimator, common.seed);
+    request.flops.iter().for_each(|flops| report.weigh(&contests, flops));
     console::summary(common.json, &report, || report.lines())?;
     Ok(report.ok)
 }

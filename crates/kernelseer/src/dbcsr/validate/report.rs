@@ -1,8 +1,10 @@
 //! What a validation found, as one value for both text and JSON.
 
+use std::collections::HashMap;
+
 use kernelseer_engine::Estimator;
-use kernelseer_engine::validation::{Comparison, Contest};
-use kernelseer_smm::{Setup, Status, Workload};
+use kernelseer_engine::validation::{Comparison, Contest, Weighted};
+use kernelseer_smm::{Setup, Shape, Status, Workload};
 use serde::Serialize;
 
 use crate::console;
@@ -38,6 +40,12 @@ struct Speedup {
     workload: String,
     #[serde(flatten)]
     comparison: Comparison,
+    /// With a log.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    by_flops: Option<Weighted>,
+    /// The rival's place in a contest, and the workload.
+    #[serde(skip)]
+    compared: (usize, Workload),
 }
 
 #[derive(Serialize)]
@@ -94,11 +102,14 @@ impl Report {
         let mut speedups = Vec::new();
         for (place, over) in (1..).zip(&rivals) {
             for &workload in workloads {
-                let comparison = Comparison::over(contests, |contest| contest.speedup(place, workload), seed);
+                let comparison =
+                    Comparison::over(contests, |contest| Some(contest.duel(place, workload)?.gain()), seed);
                 speedups.extend(comparison.map(|comparison| Speedup {
                     over: over.clone(),
                     workload: workload.to_string(),
                     comparison,
+                    by_flops: None,
+                    compared: (place, workload),
                 }));
             }
         }
@@ -125,6 +136,13 @@ impl Report {
         }
     }
 
+    /// Adds what each speed-up means for a run with these flops.
+    pub fn weigh(&mut self, contests: &[Contest], flops: &HashMap<Shape, f64>) {
+        for Speedup { by_flops, compared: (rival, workload), .. } in &mut self.speedups {
+            *by_flops = Weighted::over(contests.iter().filter_map(|contest| contest.duel(*rival, *workload)), flops);
+        }
+    }
+
     pub fn lines(&self) -> Vec<String> {
         let driver = self.driver.as_ref().map_or(String::new(), |version| format!(", driver {version}"));
         let mut lines = vec![format!(
@@ -144,6 +162,9 @@ impl Report {
             }
         }
         lines.extend(self.summary_table());
+        lines.extend(self.speedups.iter().filter_map(|Speedup { over, workload, by_flops, .. }| {
+            Some(format!("Over {over}, on \"{workload}\": {}.", (*by_flops)?))
+        }));
         if self.cpu_fallback > 0 {
             lines.push(format!(
                 "DBCSR would run {} of these shapes on the CPU without an entry; \
