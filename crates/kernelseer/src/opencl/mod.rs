@@ -1,5 +1,10 @@
 //! The commands for DBCSR's OpenCL tables.
 
+mod check;
+mod evaluate;
+mod predict;
+mod train;
+
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,14 +13,32 @@ use clap::Subcommand;
 use crate::flags::Common;
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Write a tune_multiply CSV with rows for the shapes that the tuned ones are good evidence for
+    Predict(predict::Flags),
+    /// Say whether DBCSR would load a table through OPENCL_LIBSMM_SMM_PARAMS
+    Check(check::Flags),
+    /// Fit a model to tuned tables
+    Train(train::Flags),
+    /// Score predictions on held-out shapes and devices, beside two baselines
+    Evaluate(evaluate::Flags),
+    /// Say what a model was trained on
+    Describe(train::DescribeFlags),
+}
 
 /// Whether this file or folder is one of this library's own, its models included.
-pub fn recognises(_: &Path) -> bool {
-    false
+pub fn recognises(path: &Path) -> bool {
+    kernelseer_files::start_of(path).is_ok_and(|start| kernelseer_smm_opencl::recognises(&start))
 }
 
 /// Whether the answer is yes.
-pub fn run(command: Command, _: Common) -> Result<bool> {
-    match command {}
+pub fn run(command: Command, common: Common) -> Result<bool> {
+    match command {
+        Command::Check(flags) => return check::run(flags, common),
+        Command::Predict(flags) => predict::run(flags, common)?,
+        Command::Train(flags) => train::run(flags, common)?,
+        Command::Evaluate(flags) => evaluate::run(flags, common)?,
+        Command::Describe(flags) => train::describe(flags, common)?,
+    }
+    Ok(true)
 }
