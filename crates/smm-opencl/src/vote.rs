@@ -44,6 +44,7 @@ impl Voter {
 }
 
 /// The weight behind each value of each column.
+#[derive(Clone)]
 pub(crate) struct Tally {
     weights: [[f32; VALUES]; VOTED],
     total: f32,
@@ -103,15 +104,11 @@ pub(crate) fn choose_rules(
     may_vote: impl Fn(usize, usize) -> bool + Sync,
 ) -> [Rule; VOTED] {
     let tallies = |scales: [f32; 3]| {
-        let others = |test: usize| {
-            (0..voters.len()).zip(voters).filter({
-                let may_vote = &may_vote;
-                move |(index, _)| may_vote(*index, test)
-            })
+        let tally = |&test: &usize| {
+            let others = (0..voters.len()).filter(|&index| may_vote(index, test)).map(|index| &voters[index]);
+            Tally::of(others, voters[test].place, scales)
         };
-        Vec::from_iter(
-            tests.iter().map(|&test| Tally::of(others(test).map(|(_, voter)| voter), voters[test].place, scales)),
-        )
+        Vec::from_iter(tests.iter().map(tally))
     };
     let overall = tallies(Tally::EVEN);
     let judge = |scales: [f32; 3]| {
@@ -128,7 +125,12 @@ pub(crate) fn choose_rules(
         })
     };
     let judged: Vec<_> = candidate_scales().into_par_iter().flat_map_iter(judge).collect();
+    // Among so many rules some fit noise. So that a column follows nothing is held as likely as all the others together.
+    let head_start = (judged.len() as f32 / SHRINKAGES.len() as f32).ln();
     std::array::from_fn(|column| {
-        judged.iter().min_by(|a, b| a.1[column].total_cmp(&b.1[column])).expect("there are candidates").0
+        let cost = |(rule, surprises): &&(Rule, [f32; VOTED])| {
+            surprises[column] - if rule.scales == Tally::EVEN { head_start } else { 0.0 }
+        };
+        judged.iter().min_by(|a, b| cost(a).total_cmp(&cost(b))).expect("there are candidates").0
     })
 }
