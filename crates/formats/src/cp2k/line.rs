@@ -4,15 +4,10 @@
 //! split on blanks, and its own fields tell its layout: a total and three shares with `%` signs
 //! (since late 2015), or a CPU count, a GPU count and a share (before).
 
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
-
 use crate::Dimensions;
 
 /// Every line that matters holds one of these.
-static KEYWORDS: LazyLock<[Finder; 7]> =
-    LazyLock::new(|| ["flops", "matmuls", "stack", "COUNTER", "STATISTICS", "DBCSR|", "CP2K|"].map(Finder::new));
+pub(super) const KEYWORDS: [&str; 7] = ["flops", "matmuls", "stack", "COUNTER", "STATISTICS", "DBCSR|", "CP2K|"];
 
 /// A count, and the part of it that the GPU did.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,15 +45,20 @@ const DAMAGED: &str = "it is cut short or damaged";
 impl Line {
     /// `None` for any other line. What a launcher or a mail program put before the text is ignored.
     pub fn read(bytes: &[u8]) -> Option<Self> {
-        let start = KEYWORDS.iter().find_map(|keyword| keyword.find(bytes))?;
-        let (before, text) = (String::from_utf8_lossy(&bytes[..start]), String::from_utf8_lossy(&bytes[start..]));
-        let previous = before.split_whitespace().next_back().unwrap_or("");
+        if !bytes.is_ascii() {
+            // A copy from a web page has blanks that do not break.
+            return Self::read(&Vec::from_iter(bytes.iter().map(|&byte| if byte.is_ascii() { byte } else { b' ' })));
+        }
+        let line = str::from_utf8(bytes).ok()?;
+        let starts_keyword =
+            |&start: &usize| KEYWORDS.iter().any(|keyword| bytes[start..].starts_with(keyword.as_bytes()));
+        let (before, text) = line.split_at((0..bytes.len()).find(starts_keyword)?);
+        let previous = before.split_ascii_whitespace().next_back().unwrap_or("");
         // Dimensions of four digits once touched the row's name.
-        let name =
-            text.find(|c: char| !c.is_ascii_alphanumeric() || c.is_ascii_digit() && text.starts_with(['f', 'm']));
+        let name = text.bytes().position(|byte| !byte.is_ascii_alphabetic());
         let (name, rest) = text.split_at(name.unwrap_or(text.len()));
         let mut words = [""; 12];
-        let count = words.iter_mut().zip(rest.split_whitespace()).map(|(slot, word)| *slot = word).count();
+        let count = words.iter_mut().zip(rest.split_ascii_whitespace()).map(|(slot, word)| *slot = word).count();
         Some(match (name, &words[..count]) {
             ("flops", [m, "x", n, "x", k, fields @ ..]) => shape([m, n, k], fields, false),
             ("matmuls", [m, "x", n, "x", k, fields @ ..]) => shape([m, n, k], fields, true),
@@ -75,7 +75,7 @@ impl Line {
             ("DBCSR", ["|", "Use", "multiplication", "densification", "T", ..]) => {
                 Self::Setting { densification: true }
             }
-            ("DBCSR" | "CP2K", ["|", ..]) => Self::Setting { densification: false },
+            ("DBCSR", ["|", ..]) | ("CP", ["2K|", ..]) => Self::Setting { densification: false },
             _ => return None,
         })
     }

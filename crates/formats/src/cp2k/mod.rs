@@ -1,16 +1,15 @@
 //! The `DBCSR STATISTICS` blocks of CP2K outputs, read in a stream and summed.
 
 mod line;
+mod scan;
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use kernelseer_files::Lines;
 
 use crate::Dimensions;
-use line::{Count, Line};
+use line::{Count, KEYWORDS, Line};
 
 /// A real run has hundreds. This keeps the memory below 100 MB.
 const MAX_SHAPES: usize = 200_000;
@@ -57,7 +56,7 @@ pub struct Log {
 /// What is known so far of the block that is being read.
 #[derive(Default)]
 struct Block {
-    first_line: u64,
+    first_line: usize,
     has_header: bool,
     has_shapes: bool,
     has_total: bool,
@@ -100,21 +99,16 @@ impl Log {
 
     /// Adds the blocks of a file, if it has any.
     pub(crate) fn add(&mut self, path: &Path) -> Result<()> {
-        let mut text = BufReader::with_capacity(1 << 16, Lines::new(kernelseer_files::open(path)?));
-        let (mut bytes, mut block) = (Vec::new(), None::<Block>);
-        for number in 1.. {
+        let mut open = None::<Block>;
+        let visit = |number: usize, bytes: &[u8]| {
             let place = || format!("{}, line {number}", path.display());
-            bytes.clear();
-            if text.read_until(b'\n', &mut bytes).with_context(|| format!("{}: cannot read it", place()))? == 0 {
-                break;
-            }
-            let Some(line) = Line::read(&bytes) else { continue };
+            let Some(line) = Line::read(bytes) else { return Ok(()) };
             if let Line::Setting { densification } = line {
                 (self.from_cp2k, self.densified) = (true, self.densified || densification);
-                continue;
+                return Ok(());
             }
-            self.close(block.take_if(|block| block.ends_before(&line)), path);
-            let block = block.get_or_insert_with(|| Block { first_line: number, ..Block::default() });
+            self.close(open.take_if(|block| block.ends_before(&line)), path);
+            let block = open.get_or_insert_with(|| Block { first_line: number, ..Block::default() });
             match line {
                 Line::Banner | Line::Setting { .. } => {}
                 Line::Header => block.has_header = true,
@@ -124,7 +118,10 @@ impl Log {
                     usage.gpu_flops += flops.gpu;
                     usage.generic |= generic;
                     block.has_shapes = true;
-                    ensure!(self.shapes.len() <= MAX_SHAPES, "{}: more shapes than the limit of {MAX_SHAPES}", place());
+                    ensure!(
+                        self.shapes.len() <= MAX_SHAPES,
+                        "line {number}: more shapes than the limit of {MAX_SHAPES}"
+                    );
                 }
                 Line::Skipped(cause) => {
                     (block.has_shapes, self.skipped_rows) = (true, self.skipped_rows + 1);
@@ -136,8 +133,11 @@ impl Log {
                 Line::Stacks(count) => block.stacks = Some(count),
                 Line::GpuStackSize(size) => block.gpu_stack_size = Some(size),
             }
-        }
-        self.close(block, path);
+            Ok(())
+        };
+        scan::lines_with(&KEYWORDS, kernelseer_files::open(path)?, visit)
+            .with_context(|| format!("{}: cannot read it", path.display()))?;
+        self.close(open, path);
         Ok(())
     }
 
