@@ -13,6 +13,8 @@ use crate::dbcsr::tables;
 
 /// Only the heaviest this many shapes are searched, which takes seconds and leaves out next to nothing.
 const MOST_SHAPES: usize = 1000;
+/// Shorter than the search of `predict`, since only the times are wanted and they hardly differ.
+const EFFORT: f64 = 0.3;
 
 /// Times are seconds of kernels, summed over all GPUs.
 #[derive(Default, Serialize)]
@@ -38,7 +40,7 @@ impl Saving {
     pub fn estimate(rows: &mut [Row], estimator: Estimator, device: &str, blend: &Blend, seed: u64) -> Option<Self> {
         let mut shapes = Vec::from_iter(rows.iter().filter_map(|row| row.shape.shape()).take(MOST_SHAPES));
         shapes.sort();
-        let choices = tables::search(&Predictor { estimator, blend, top: 1, effort: 1.0, seed }, &shapes);
+        let choices = tables::search(&Predictor { estimator, blend, top: 1, effort: EFFORT, seed }, &shapes);
         let choices: HashMap<Shape, _> = choices.iter().map(|choice| (choice.shape, choice.configs[0])).collect();
 
         let total: f64 = rows.iter().map(|row| row.flops as f64).sum();
