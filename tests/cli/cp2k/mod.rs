@@ -25,3 +25,21 @@ fn entry_for([m, n, k]: [u32; 3], rest: &str) -> String {
 fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
     list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
 }
+
+/// Runs the commands of a page of the manual, except those that need a GPU.
+pub fn follow(page: &str, scratch: &Scratch) {
+    let text = std::fs::read_to_string(repository(page)).unwrap().replace("\\\n", " ");
+    let scripts = text.split("```sh").skip(1).filter_map(|rest| rest.split("```").next());
+    let commands = scripts.flat_map(str::lines).filter(|line| !line.ends_with("# needs a GPU"));
+    let script = format!("kernelseer() {{ '{BINARY}' \"$@\"; }}\n{}", Vec::from_iter(commands).join("\n"));
+    Done::from(scratch.program("bash").args(["-euc", &script]).output().unwrap()).succeeds();
+}
+
+#[test]
+fn the_manual_leads_from_a_log_to_a_table_with_its_heaviest_shapes() {
+    let scratch = Scratch::new();
+    scratch.write("cp2k.out", run_text()).write("parameters_H100.json", table(&[entry_for([5, 13, 5], TUNED)]));
+    follow("docs/cp2k.md", &scratch);
+    let report = scratch.run("coverage cp2k.out --table new.json --json").succeeds().json();
+    assert_eq!(each(&report["rows"], "status")[..3], ["predicted", "predicted", "tuned"]);
+}
