@@ -73,6 +73,17 @@ fn a_polish_spends_most_on_the_heaviest_shape_and_the_generic_kernel_is_in_each_
 }
 
 #[test]
+fn a_generic_kernel_that_nothing_beats_becomes_the_entry() {
+    let scratch = Scratch::new();
+    let header = "m,n,k,algorithm,tile_m,tile_n,threads,grouping,minblocks,status,us_tuning,us_long,us_short\n";
+    let row = |(threads, us)| format!("1,40,1,medium,2,2,{threads},30,1,ok,{us},{us},{us}\n");
+    scratch.write("r.csv", header.to_owned() + &[(32, 11.0), (64, 9.9), (256, 10.0)].map(row).concat());
+    scratch.write("run.out", "flops 1 x 40 x 1 80 100.0% 0.0% 0.0%\nflops total 80\n");
+    scratch.run("tune --replay r.csv --shapes-from run.out --budget 3 -o o.csv --table t.json").succeeds();
+    assert!(scratch.read("t.json").contains(r#""threads": 256"#), "a gain of 1% is within the noise");
+}
+
+#[test]
 fn validation_weighs_by_flops_against_the_entry_or_else_the_generic_kernel() {
     let Some(scratch) = Scratch::with_mock_gpu() else { return };
     let rows_of_log = [(2, 300), (3, 100), (4, 1)].map(|(k, flops)| format!("flops 4 x 4 x {k} {flops} 0 0.0\n"));
