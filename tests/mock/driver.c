@@ -1,17 +1,19 @@
 /* A stand-in for libcuda.so and libnvidia-ml.so, so that everything around a kernel is tested
  * without a GPU. It runs no device code: it reads a kernel's template arguments from its symbol,
  * does the products on the host, and makes up a time. Symbols of fixtures/faulty.cu misbehave as
- * that file says. MOCK_GPUS, MOCK_CONSUMER_CARD and MOCK_BUSY change what it pretends to be. */
+ * that file says, and so do those of fixtures/tuner/scale.cu.
+ * MOCK_GPUS, MOCK_CONSUMER_CARD and MOCK_BUSY change what it pretends to be. */
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { ILLEGAL_ADDRESS = 700, OUT_OF_RESOURCES = 701, NOT_SUPPORTED = 3 };
+enum { INVALID_VALUE = 1, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700, OUT_OF_RESOURCES = 701, NOT_SUPPORTED = 3 };
 
 static int poisoned, timing;
 static double clock_ms;
+static float offset;
 
 typedef struct { char* name; int count, argument[10]; } Function;
 
@@ -43,6 +45,7 @@ int cuMemFree_v2(void* memory) { free(memory); return 0; }
 int cuMemsetD8Async(void* memory, unsigned char value, size_t bytes) { memset(memory, value, bytes); return poisoned; }
 int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes) { memcpy(to, from, bytes); return poisoned; }
 int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes) { memcpy(to, from, bytes); return poisoned; }
+int cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t bytes) { memcpy(to, from, bytes); return poisoned; }
 int cuEventCreate(double** event) { *event = calloc(1, sizeof **event); return 0; }
 int cuEventRecord(double* event) { *event = clock_ms; return poisoned; }
 int cuEventSynchronize() { timing = 0; return poisoned; }
@@ -56,6 +59,16 @@ int cuModuleGetFunction(Function** function, void* module, const char* name) {
   f->name = strdup(name);
   for (const char* at = strstr(name, "Li"); at && f->count < 10; at = strstr(at + 2, "Li")) f->argument[f->count++] = atoi(at + 2);
   return !module;
+}
+
+int cuModuleGetGlobal_v2(float** address, size_t* bytes, void* module, const char* name) {
+  *address = &offset, *bytes = sizeof offset;
+  return module && !strcmp(name, "offset") ? 0 : NOT_FOUND;
+}
+
+int cuFuncGetParamInfo(const Function* f, size_t index, size_t* place, size_t* bytes) {
+  *place = 0, *bytes = index < 2 ? 8 : 4;
+  return index < 4 && strstr(f->name, "scale") ? 0 : INVALID_VALUE;
 }
 
 static double element(uint64_t seed, uint64_t index) {
@@ -84,6 +97,32 @@ static void compare(void** arguments) {
   }
 }
 
+/* For floats, which is all that `scale` writes. */
+static void differ(void** arguments) {
+  const float *found = ARGUMENT(float*, 0), *expected = ARGUMENT(float*, 1);
+  const uint64_t length = ARGUMENT(uint64_t, 2), guard = ARGUMENT(uint64_t, 3);
+  uint64_t* verdict = ARGUMENT(uint64_t*, 8);
+  for (uint64_t i = 0; i < length; i++) {
+    const double gap = fabs(found[i] - expected[i]), allowed = ARGUMENT(double, 6) + ARGUMENT(double, 7) * fabs(expected[i]);
+    if (gap <= (i >= guard && i < length - guard) * allowed) ((double*)verdict)[2] += gap;
+    else if (!verdict[0]++) verdict[1] = ~i;
+  }
+}
+
+static int run_scale(const Function* f, unsigned blocks, unsigned threads, void** arguments) {
+  const int tile = f->argument[1], misdeed = f->argument[2], length = ARGUMENT(int, 2);
+  float* out = ARGUMENT(float*, 0);
+  if (threads != (unsigned)f->argument[0] || misdeed == 6) return OUT_OF_RESOURCES;
+  /* 128 threads with 4 elements each are the fastest. */
+  clock_ms += 1e-6 * length * (1 + 0.25 * fabs(log2(threads / 128.0)) + 0.25 * fabs(log2(tile / 4.0)));
+  for (int i = 0; i < length && i < (int)(blocks * threads) * tile; i++) out[i] = ARGUMENT(float, 3) * ARGUMENT(float*, 1)[i] + offset;
+  if (misdeed == 2) out[7] += 0.01f;
+  if (misdeed == 3) out[length] = 0;
+  if (misdeed == 4) poisoned = ILLEGAL_ADDRESS;
+  if (misdeed == 5) sleep(20);
+  return 0;
+}
+
 static int run_stack(const Function* f, unsigned blocks, unsigned threads, void** arguments) {
   const int m = f->argument[0], n = f->argument[1], k = f->argument[2], size = ARGUMENT(int, 1);
   const int grouping = f->argument[f->count - 2], misdeed = strstr(f->name, "faulty") ? grouping : 0;
@@ -105,6 +144,8 @@ int cuLaunchKernel(const Function* f, unsigned blocks, unsigned y, unsigned z, u
   if (poisoned) return poisoned;
   if (!strcmp(f->name, "gate")) timing = 1;
   else if (!strcmp(f->name, "compare")) compare(arguments);
+  else if (!strcmp(f->name, "differ")) differ(arguments);
+  else if (strstr(f->name, "scale")) return run_scale(f, blocks, threads, arguments);
   else if (!strcmp(f->name, "fill"))
     for (uint64_t i = 0; i < ARGUMENT(uint64_t, 1); i++) ARGUMENT(double*, 0)[i] = element(ARGUMENT(uint64_t, 2), i);
   else if (!strcmp(f->name, "reference"))

@@ -5,21 +5,28 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUevent_flags};
 use cudarc::driver::{
-    CudaContext, CudaEvent, CudaFunction, CudaStream, LaunchConfig, PinnedHostSlice, PushKernelArg, result,
+    CudaContext, CudaEvent, CudaFunction, CudaModule, CudaStream, LaunchConfig, PinnedHostSlice, PushKernelArg, result,
 };
+use cudarc::nvrtc::Ptx;
 use kernelseer_smm::{Device, Limits};
 use serde::{Deserialize, Serialize};
+
+use crate::nvrtc::Image;
 
 const NO_GPU: &str = "no NVIDIA GPU can be used";
 
 /// Timed launches of a kernel on one stack, after one that warms the caches.
 const LAUNCHES: usize = 3;
+/// Blocks and threads of the kernels that sweep a buffer.
+pub(crate) const SWEEP: (u32, u32) = (1024, 256);
 
 /// One GPU of this node.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Card {
     pub ordinal: usize,
     pub device: Device,
+    /// As the driver spells it.
+    pub name: String,
     pub pci_address: String,
 }
 
@@ -70,8 +77,20 @@ fn card(ordinal: i32) -> Result<Card> {
     Ok(Card {
         ordinal: ordinal as usize,
         device: Device::reported(&name, limits.checked().context(name.clone())?),
+        name,
         pci_address,
     })
+}
+
+/// Creates a context on a card, and loads the harness's own kernels into it.
+pub(crate) fn attach(ordinal: usize, harness: Image) -> Result<(Arc<CudaStream>, Arc<CudaModule>, Stopwatch)> {
+    let context = CudaContext::new(ordinal).context("cannot use the GPU")?;
+    // SAFETY: there is one stream, so nothing needs to be ordered by events.
+    unsafe { context.disable_event_tracking() };
+    let module = context.load_module(Ptx::from_binary(harness.bytes));
+    let module = module.context("the driver cannot load what NVRTC compiled; is it older than NVRTC?")?;
+    let stopwatch = Stopwatch::new(&context, module.load_function("gate")?)?;
+    Ok((context.default_stream(), module, stopwatch))
 }
 
 /// A one-dimensional launch.
@@ -93,7 +112,7 @@ pub(crate) struct Stopwatch {
 }
 
 impl Stopwatch {
-    pub fn new(context: &Arc<CudaContext>, gate: CudaFunction) -> Result<Self> {
+    fn new(context: &Arc<CudaContext>, gate: CudaFunction) -> Result<Self> {
         // SAFETY: the flag is written before it is read. The symbol has had this signature since
         // CUDA 2; cudarc calls its `_v2`, which drivers before 12.8 lack.
         let (flag, elapsed) = unsafe {
@@ -113,8 +132,17 @@ impl Stopwatch {
 
     /// The median time in microseconds of each of `cases` launches.
     pub fn time(&mut self, cases: usize, launch: impl Fn(usize) -> Result<()>) -> Result<Vec<f32>> {
+        let median = |ms: &mut [f32]| {
+            ms.sort_by(f32::total_cmp);
+            1e3 * ms[LAUNCHES / 2]
+        };
+        Ok(self.each(cases, LAUNCHES, launch)?.chunks_mut(LAUNCHES).map(median).collect())
+    }
+
+    /// The milliseconds of `repeats` launches of each case in turn, after one that is not timed.
+    pub fn each(&mut self, cases: usize, repeats: usize, launch: impl Fn(usize) -> Result<()>) -> Result<Vec<f32>> {
         let event = || self.stream.context().new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
-        while self.events.len() < cases * LAUNCHES {
+        while self.events.len() < cases * repeats {
             self.events.push([event()?, event()?]);
         }
         let flag = self.flag.as_mut_ptr()?;
@@ -122,7 +150,7 @@ impl Stopwatch {
         self.ticket = self.ticket.wrapping_add(1);
         // SAFETY: under unified addressing, mapped host memory has the same address on the device.
         unsafe { self.stream.launch_builder(&self.gate).arg(&address).arg(&self.ticket).launch(grid(1, 1))? };
-        for (case, pairs) in self.events.chunks(LAUNCHES).take(cases).enumerate() {
+        for (case, pairs) in self.events.chunks(repeats).take(cases).enumerate() {
             launch(case)?;
             for [start, end] in pairs {
                 start.record(&self.stream)?;
@@ -134,15 +162,12 @@ impl Stopwatch {
         unsafe { flag.write_volatile(self.ticket) };
         self.wait()?;
 
-        let median = |pairs: &[[CudaEvent; 2]]| {
-            let mut ms = [0.0; LAUNCHES];
-            for (ms, [start, end]) in ms.iter_mut().zip(pairs) {
-                // SAFETY: both events are alive and have completed.
-                unsafe { (self.elapsed)(ms, start.cu_event(), end.cu_event()).result()? };
-            }
-            ms.sort_by(f32::total_cmp);
-            Ok(1e3 * ms[LAUNCHES / 2])
+        let elapsed = |[start, end]: &[CudaEvent; 2]| {
+            let mut ms = 0.0;
+            // SAFETY: both events are alive and have completed.
+            unsafe { (self.elapsed)(&mut ms, start.cu_event(), end.cu_event()).result()? };
+            Ok(ms)
         };
-        self.events.chunks(LAUNCHES).take(cases).map(median).collect()
+        self.events[..cases * repeats].iter().map(elapsed).collect()
     }
 }

@@ -3,27 +3,22 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use cudarc::driver::{
-    CudaContext, CudaFunction, CudaSlice, CudaStream, DeviceRepr, DriverError, PushKernelArg, ValidAsZeroBits,
-};
+use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, DeviceRepr, DriverError, PushKernelArg, ValidAsZeroBits};
 use cudarc::nvrtc::Ptx;
 use kernelseer_smm::features::OPERAND_BLOCKS;
 use kernelseer_smm::{Config, Job, Outcome, Resources, Shape, Status, Timing, Workload};
 use serde::{Deserialize, Serialize};
 
 use crate::compiler::Compiled;
-use crate::gpu::{Stopwatch, grid};
+use crate::gpu::{self, SWEEP, Stopwatch, grid};
 use crate::nvrtc::Image;
 use crate::stack::{Seeds, Stack, element};
-
-pub(crate) const SOURCE: &str = include_str!("../kernels/harness.cu");
+use crate::worker::Announce;
 
 /// The relative error allowed in an element of C.
 const TOLERANCE: f64 = 1e-10;
 /// Elements before and after C that must stay as they are: more than the largest block.
 const GUARD: usize = 8192;
-/// Blocks and threads of the kernels that sweep a buffer.
-const SWEEP: (u32, u32) = (1024, 256);
 
 /// Where the expected result comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,14 +81,9 @@ pub(crate) struct Harness {
 
 impl Harness {
     pub fn new(ordinal: usize, image: Image, source: Reference, seed: u64) -> Result<Self> {
-        let context = CudaContext::new(ordinal).context("cannot use the GPU")?;
-        // SAFETY: there is one stream, so nothing needs to be ordered by events.
-        unsafe { context.disable_event_tracking() };
-        let module = context.load_module(Ptx::from_binary(image.bytes));
-        let module = module.context("the driver cannot load what NVRTC compiled; is it older than NVRTC?")?;
-        let stream = context.default_stream();
+        let (stream, module, stopwatch) = gpu::attach(ordinal, image)?;
         let mut harness = Self {
-            stopwatch: Stopwatch::new(&context, module.load_function("gate")?)?,
+            stopwatch,
             fill: module.load_function("fill")?,
             reference: module.load_function("reference")?,
             compare: module.load_function("compare")?,
@@ -232,15 +222,12 @@ impl Harness {
         Ok(None)
     }
 
-    /// Checks the job's kernels, then times the right ones in turns. `announce` is told which is
-    /// about to run, so that a fault, which ends this with an error, can be put down to it.
-    pub fn measure(
-        &mut self,
-        job: &Job,
-        compiled: Compiled,
-        announce: &mut dyn FnMut(usize) -> Result<()>,
-    ) -> Result<Vec<Outcome>> {
-        let Compiled { images, failures: mut outcomes } = compiled;
+    /// Checks the job's kernels, then times the right ones in turns.
+    pub fn measure(&mut self, job: &Job, compiled: Compiled, announce: Announce) -> Result<Vec<Outcome>> {
+        let Compiled { images, failures, .. } = compiled;
+        let mut outcomes = Vec::from_iter(
+            failures.into_iter().map(|failure| failure.map(|failure| Outcome::failed(failure.status, failure.detail))),
+        );
         self.prepare(job.shape, &job.workloads)?;
         let mut loaded = Vec::new();
         for (Image { bytes, symbols }, indices) in images {

@@ -59,6 +59,11 @@ impl Kernels {
         Ok(Self { source, entry: entry.into(), folders, defines: defines.to_vec(), set })
     }
 
+    /// The source as it is compiled, and the compiler's options that find its headers.
+    pub fn source_and_folders(&self) -> (&str, Vec<String>) {
+        (&self.source, self.folders.iter().map(|folder| format!("--include-path={}", folder.display())).collect())
+    }
+
     /// Their name, and the hash of their source, headers, entry and macros.
     pub fn set(&self) -> &KernelSet {
         &self.set
@@ -74,10 +79,8 @@ impl Kernels {
     }
 
     pub(crate) fn options(&self, shape: Shape, config: &Config) -> Vec<String> {
-        let folders = self.folders.iter().map(|folder| format!("--include-path={}", folder.display()));
-        folders
-            .chain(self.defines.iter().map(|define| format!("--define-macro={}", expand(define, shape, config))))
-            .collect()
+        let defines = self.defines.iter().map(|define| format!("--define-macro={}", expand(define, shape, config)));
+        self.source_and_folders().1.into_iter().chain(defines).collect()
     }
 }
 

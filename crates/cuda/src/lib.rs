@@ -1,4 +1,5 @@
-//! Compiles, checks and times CUDA kernels that take a stack of small matrix products.
+//! Compiles, checks and times CUDA kernels: those that take a stack of small matrix products
+//! ([`CudaBench`]), and any other ([`launch`]).
 //!
 //! CUDA is loaded at run time, and only in child processes: NVRTC is fastest with a process for
 //! each core, and a faulting kernel poisons its context for good. The program that uses this crate
@@ -11,14 +12,20 @@ mod compiler;
 mod gpu;
 mod harness;
 mod kernels;
+pub mod launch;
 mod locate;
 mod monitor;
 mod nvrtc;
+mod pipeline;
 mod stack;
+mod toolchain;
 mod worker;
 
 pub use bench::{CudaBench, Settings};
-pub use compiler::{Target, Toolchain};
+pub use compiler::{Failure, Target};
 pub use harness::Reference;
 pub use kernels::Kernels;
+pub use kernelseer_smm::Status;
+pub use pipeline::Event;
+pub use toolchain::Toolchain;
 pub use worker::{WORKER_ARGUMENT, serve};

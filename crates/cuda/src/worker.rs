@@ -9,6 +9,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::compiler::Compiled;
 use crate::gpu::{self, Card};
 use crate::harness::{Harness, Reference};
+use crate::launch::{Geometry, Repeats, Rig, Rigging, Timed};
 use crate::nvrtc::{self, Image, Program, Version};
 
 /// The argument that makes the program a worker.
@@ -41,6 +43,12 @@ pub(crate) enum Request {
     },
     /// Configurations that have already failed are left out.
     Measure(Job, Compiled),
+    Rig {
+        ordinal: usize,
+        harness: Image,
+        rigging: Arc<Rigging>,
+    },
+    Time(Vec<Geometry>, Repeats, Compiled),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,8 +60,20 @@ pub(crate) enum Reply {
     /// This configuration is about to run; if nothing more comes, it is to blame.
     Running(usize),
     Measured(Vec<Outcome>),
+    Timed(Vec<Timed>),
     /// The worker cannot go on.
     Failed(String),
+}
+
+/// Is told which kernel is about to run, so that a fault, which ends the measuring with an error,
+/// can be put down to it.
+pub(crate) type Announce<'a> = &'a mut dyn FnMut(usize) -> Result<()>;
+
+/// What a worker has on its GPU.
+enum Attached {
+    Nothing,
+    Stacks(Box<Harness>),
+    Arguments(Box<Rig>),
 }
 
 fn send(socket: &mut UnixStream, message: &impl Serialize) -> io::Result<()> {
@@ -142,10 +162,10 @@ pub fn serve() -> Result<()> {
     #[cfg(target_os = "linux")]
     rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let mut harness = None;
+    let mut attached = Attached::Nothing;
     while let Ok(request) = receive(&mut socket) {
         let reply =
-            answer(request, &mut harness, &mut socket).unwrap_or_else(|error| Reply::Failed(format!("{error:#}")));
+            answer(request, &mut attached, &mut socket).unwrap_or_else(|error| Reply::Failed(format!("{error:#}")));
         if send(&mut socket, &reply).is_err() {
             break;
         }
@@ -153,7 +173,8 @@ pub fn serve() -> Result<()> {
     Ok(())
 }
 
-fn answer(request: Request, harness: &mut Option<Harness>, socket: &mut UnixStream) -> Result<Reply> {
+fn answer(request: Request, attached: &mut Attached, socket: &mut UnixStream) -> Result<Reply> {
+    let announce = &mut |index| Ok(send(socket, &Reply::Running(index))?);
     Ok(match request {
         Request::Version => Reply::Version(nvrtc::version()?),
         Request::Compile(program) => {
@@ -163,12 +184,20 @@ fn answer(request: Request, harness: &mut Option<Harness>, socket: &mut UnixStre
         }
         Request::Survey => Reply::Cards(gpu::survey()?),
         Request::Attach { ordinal, image, reference, seed } => {
-            *harness = Some(Harness::new(ordinal, image, reference, seed)?);
+            *attached = Attached::Stacks(Harness::new(ordinal, image, reference, seed)?.into());
             Reply::Attached
         }
         Request::Measure(job, compiled) => {
-            let Some(harness) = harness else { bail!("no GPU is attached") };
-            Reply::Measured(harness.measure(&job, compiled, &mut |index| Ok(send(socket, &Reply::Running(index))?))?)
+            let Attached::Stacks(harness) = attached else { bail!("no GPU is attached") };
+            Reply::Measured(harness.measure(&job, compiled, announce)?)
+        }
+        Request::Rig { ordinal, harness, rigging } => {
+            *attached = Attached::Arguments(Rig::new(ordinal, harness, &rigging, announce)?.into());
+            Reply::Attached
+        }
+        Request::Time(geometries, repeats, compiled) => {
+            let Attached::Arguments(rig) = attached else { bail!("no GPU is attached") };
+            Reply::Timed(rig.time(&geometries, repeats, compiled, announce)?)
         }
     })
 }
