@@ -13,4 +13,4 @@ pub mod surrogate;
 pub use classifier::Classifier;
 pub use forest::Forest;
 pub use network::{Examples, Layout, Network, Schedule};
-pub use posterior::Posterior;
+pub use posterior::{Covariance, Posterior};
