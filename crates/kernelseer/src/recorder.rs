@@ -21,6 +21,66 @@ use crate::console::{self, note};
 const LOG_EVERY: Duration = Duration::from_secs(20);
 const BAR_STEPS: usize = 1000;
 
+/// Past a limit on file sizes, a write should fail like one to a full disk, not kill.
+pub fn survive_size_limit() -> Result<()> {
+    Ok(signal_hook::flag::register(SIGXFSZ, Arc::default()).map(drop)?)
+}
+
+/// Is set by Ctrl-C or a termination, which end the measuring. Once it is set, they end the program.
+pub fn stop_on_signal() -> Result<Arc<AtomicBool>> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_default(signal, stop.clone())?;
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    Ok(stop)
+}
+
+/// Says what was found in the file that a run continues.
+pub fn note_resuming(path: &Path, dropped_torn_line: bool, earlier: usize) {
+    if dropped_torn_line {
+        note(format!("{}: dropped an unfinished last line.", path.display()));
+    }
+    if earlier > 0 {
+        note(format!("{}: resuming after {earlier} measurements, which count towards the budget.", path.display()));
+    }
+}
+
+/// The progress line of a run.
+pub struct Meter {
+    budget: Budget,
+    bar: ProgressBar,
+    logged: Instant,
+}
+
+impl Meter {
+    pub fn new(budget: Budget) -> Self {
+        Self { budget, bar: console::styled_bar(BAR_STEPS, "{bar:20} {wide_msg}"), logged: Instant::now() }
+    }
+
+    /// `rate` is in measurements a second, and `rest` ends the line.
+    pub fn show(&mut self, measurements: usize, elapsed: Duration, rate: f64, rest: &str) {
+        let (share, seconds_left) = match self.budget {
+            Budget::Time(limit) => (elapsed.div_duration_f64(limit), limit.saturating_sub(elapsed).as_secs_f64()),
+            Budget::Measurements(limit) => {
+                (measurements as f64 / limit as f64, limit.saturating_sub(measurements) as f64 / rate.max(1.0))
+            }
+        };
+        let left = humantime::format_duration(Duration::from_secs(seconds_left as u64));
+        let line = format!("{left} left, {measurements} measured, {rate:.0}/s{rest}");
+        if self.bar.is_hidden() && self.logged.elapsed() > LOG_EVERY {
+            self.logged = Instant::now();
+            note(&line);
+        }
+        self.bar.set_position((share * BAR_STEPS as f64) as u64);
+        self.bar.set_message(line);
+    }
+
+    pub fn warn(&self, warning: &str) {
+        self.bar.suspend(|| note(format!("warning: {warning}")));
+    }
+}
+
 /// What a run did.
 #[derive(Debug, Serialize)]
 pub struct Run {
@@ -64,9 +124,7 @@ impl Run {
 /// Appends to the observation file and shows progress.
 pub struct Recorder {
     journal: Journal,
-    budget: Budget,
-    bar: ProgressBar,
-    logged: Instant,
+    meter: Meter,
     /// The kinds of failure that the user has heard of.
     reported: Vec<Status>,
 }
@@ -74,28 +132,18 @@ pub struct Recorder {
 impl Recorder {
     /// Opens or continues the file.
     pub fn open(path: &Path, bench: &dyn Bench) -> Result<(Journal, History)> {
-        // Past a limit on file sizes, a write should fail like one to a full disk, not kill.
-        signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+        survive_size_limit()?;
         let (journal, earlier) = Journal::open(path, &bench.setup())?;
         ensure!(
             earlier.iter().all(|row| row.has_origin(origin::REPLAY) != bench.is_live()),
             "{}: replayed and live measurements cannot share a file; name another output",
             path.display()
         );
-        if journal.dropped_torn_line {
-            note(format!("{}: dropped an unfinished last line.", path.display()));
-        }
-        if !earlier.is_empty() {
-            note(format!(
-                "{}: resuming after {} measurements, which count towards the budget.",
-                path.display(),
-                earlier.len()
-            ));
-        }
+        note_resuming(path, journal.dropped_torn_line, earlier.len());
         Ok((journal, History::new(earlier)))
     }
 
-    /// Runs the strategy. Ctrl-C or a termination ends the measuring, and a second one the program.
+    /// Runs the strategy.
     pub fn run(
         journal: Journal,
         strategy: &mut dyn Strategy,
@@ -103,13 +151,8 @@ impl Recorder {
         history: &mut History,
         budget: Budget,
     ) -> Result<Run> {
-        let stop = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_conditional_default(signal, stop.clone())?;
-            signal_hook::flag::register(signal, stop.clone())?;
-        }
-        let (bar, earlier) = (console::styled_bar(BAR_STEPS, "{bar:20} {wide_msg}"), history.rows().len());
-        let mut recorder = Self { journal, budget, bar, logged: Instant::now(), reported: vec![Status::Ok] };
+        let (stop, earlier) = (stop_on_signal()?, history.rows().len());
+        let mut recorder = Self { journal, meter: Meter::new(budget), reported: vec![Status::Ok] };
         let progress = tune::run(strategy, bench, history, budget, &stop, &mut recorder)?;
         stop.store(true, Ordering::Relaxed);
 
@@ -149,24 +192,11 @@ impl Listener for Recorder {
 
     fn progress(&mut self, progress: &Progress) {
         let Progress { measurements, elapsed, rate, gain, .. } = *progress;
-        let (share, seconds_left) = match self.budget {
-            Budget::Time(limit) => (elapsed.div_duration_f64(limit), limit.saturating_sub(elapsed).as_secs_f64()),
-            Budget::Measurements(limit) => {
-                (measurements as f64 / limit as f64, limit.saturating_sub(measurements) as f64 / rate.max(1.0))
-            }
-        };
-        let left = humantime::format_duration(Duration::from_secs(seconds_left as u64));
         let gain = gain.map_or(String::new(), |gain| format!(", {gain:.2}x the generic kernel on probe shapes"));
-        let line = format!("{left} left, {measurements} measured, {rate:.0}/s{gain}");
-        if self.bar.is_hidden() && self.logged.elapsed() > LOG_EVERY {
-            self.logged = Instant::now();
-            note(&line);
-        }
-        self.bar.set_position((share * BAR_STEPS as f64) as u64);
-        self.bar.set_message(line);
+        self.meter.show(measurements, elapsed, rate, &gain);
     }
 
     fn warn(&mut self, warning: &str) {
-        self.bar.suspend(|| note(format!("warning: {warning}")));
+        self.meter.warn(warning);
     }
 }

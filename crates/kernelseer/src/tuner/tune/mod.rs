@@ -1,0 +1,167 @@
+//! `kernelseer tune`
+
+mod report;
+mod search;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use kernelseer_tuner::formats::Origin;
+use kernelseer_tuner::{Budget, Candidates, Objective, Problem, Replay, Results, Run, Size};
+
+use super::inputs::{self, ObjectiveFlags, device_name};
+use super::live::{LiveFlags, default_of};
+use super::tables::TableFlags;
+use crate::console::note;
+use crate::flags::{Common, check_output, duration, file_name};
+use search::Search;
+
+#[derive(Args)]
+pub struct Flags {
+    /// The T1 file of the kernel
+    #[arg(long, value_name = "T1", required_unless_present = "replay")]
+    problem: Option<PathBuf>,
+    /// What other GPUs and sizes taught [default: start from nothing]
+    #[arg(long, value_name = "MODEL")]
+    model: Option<PathBuf>,
+    /// A time such as 10m, a number of measurements, or all [default: the T1 file's Budget]
+    #[arg(long, value_name = "TIME|N", value_parser = budget)]
+    budget: Option<Budget>,
+    /// Take the values from this cache or T4 file, and use no GPU
+    #[arg(long, value_name = "CACHE")]
+    replay: Option<PathBuf>,
+    /// The GPU of a replayed file that names none
+    #[arg(long, value_name = "NAME", value_parser = device_name, requires = "replay")]
+    device: Option<String>,
+    /// A problem size such as 4096x4096, in place of the T1 file's
+    #[arg(long, value_name = "SIZE")]
+    size: Option<Size>,
+    /// The cache to write or continue, which Kernel Tuner can resume too
+    #[arg(short, long, value_name = "CACHE", required_unless_present = "replay")]
+    output: Option<PathBuf>,
+    /// Also write the best configurations as a table
+    #[arg(long, value_name = "TABLE")]
+    table: Option<PathBuf>,
+    #[command(flatten)]
+    table_flags: TableFlags,
+    #[command(flatten)]
+    objective: ObjectiveFlags,
+    #[command(flatten)]
+    live: LiveFlags,
+}
+
+fn budget(text: &str) -> Result<Budget> {
+    let count =
+        if text.trim() == "all" { Some(usize::MAX) } else { text.trim().parse().ok().filter(|count| *count > 0) };
+    (count.map(Budget::Measurements))
+        .or_else(|| duration(text).ok().map(Budget::Time))
+        .context("write a time such as 90s or 10m, a number of measurements such as 200, or all")
+}
+
+impl Flags {
+    /// The budget, which is never more than there are candidates.
+    fn budget(&self, problem: Option<&Problem>, candidates: &Candidates) -> Result<Budget> {
+        let all = candidates.all().map(<[_]>::len);
+        let own = || problem.and_then(|it| it.budget(all.map_or(it.space.combinations(), |all| all as f64)));
+        Ok(match self.budget.or_else(own).context("say how much to measure, such as --budget 50 or --budget 10m")? {
+            Budget::Measurements(limit) => {
+                ensure!(all.is_some() || limit < usize::MAX, "this space is too large to measure all of it");
+                Budget::Measurements(limit.min(all.unwrap_or(limit)))
+            }
+            time => time,
+        })
+    }
+}
+
+fn live(flags: &Flags, problem: &Problem, common: Common) -> Result<()> {
+    let (objective, candidates) = (Objective::time(), Candidates::of(problem)?);
+    let mut results = Results::new(problem.kernel(), &problem.space.names, &objective);
+    ensure!(flags.objective.of(&results)? == objective, "a live run measures time; other objectives can be replayed");
+    let (budget, default) = (flags.budget(Some(problem), &candidates)?, default_of(problem, &candidates)?);
+    let model =
+        flags.model.as_ref().map(|path| inputs::model_for(path, problem.kernel(), &results.names, &problem.path));
+    let model = model.transpose()?;
+
+    let mut bench = flags.live.open(problem, &default, common.seed)?;
+    note(format!("Measuring {} on {}.", problem.kernel(), bench.device()));
+    let (device, size, spelt_size) = (bench.device().into(), problem.size.clone(), problem.spelt_size());
+    (results.values, results.runs) =
+        (problem.space.values.clone(), vec![Run { device, size, spelt_size, ..Run::default() }]);
+    let (origin, default) = (Origin::new(Some(bench.source_hash().into())), Some(default));
+    Search { flags, results, objective, candidates, model, budget, default, record: None }
+        .run(&mut bench, &origin, common)
+}
+
+fn replay(flags: &Flags, problem: Option<&Problem>, path: &Path, common: Common) -> Result<()> {
+    let (mut results, name) = (inputs::read(path)?.results, path.display());
+    let replayable = results.runs.len() == 1 && !results.runs[0].winners_only;
+    ensure!(replayable, "{name}: it holds only winners; a replay needs a cache or a T4 file");
+    if let Some(problem) = problem {
+        results
+            .reorder(&problem.space.names)
+            .with_context(|| format!("{name} is not of {}", problem.path.display()))?;
+        if results.kernel.is_empty() {
+            results.kernel = problem.kernel().into();
+        } else if results.kernel != problem.kernel() && !problem.kernel().is_empty() {
+            note(format!("warning: {name} has the kernel {}, and the T1 file {}.", results.kernel, problem.kernel()));
+        }
+    }
+    let model = flags
+        .model
+        .as_ref()
+        .map(|model| inputs::model_for(model, &results.kernel, &results.names, path))
+        .transpose()?;
+    let objective = match &model {
+        Some(model) if !flags.objective.is_given() => {
+            results.objective(Some(&model.about.objective.name), Some(model.about.objective.higher_is_better))
+        }
+        _ => flags.objective.of(&results),
+    };
+    let objective = objective.with_context(|| name.to_string())?;
+
+    let mut record = results.runs.remove(0);
+    if record.device.trim().is_empty() {
+        let ask = format!("{name}: it names no GPU; give the name with --device");
+        ensure!(flags.device.is_some() || flags.output.is_none() && flags.table.is_none(), ask);
+        // Where nothing is stored under the name, it only weighs the model's runs.
+        record.device = flags.device.clone().unwrap_or_else(|| {
+            let stem = file_name(path).split('.').next().unwrap_or_default().to_owned();
+            note(format!("{ask}. For this replay it is {stem}."));
+            stem
+        });
+    }
+    if !record.size.is_known() {
+        record.size = flags.size.clone().or(problem.map(|problem| problem.size.clone())).unwrap_or_default();
+    }
+    let problem = problem.map(|problem| problem.at(&record.size)).transpose()?;
+    let recorded = record.entries.iter().map(|entry| entry.config.clone());
+    let candidates = Candidates::among(&results.names, recorded, problem.as_ref()).with_context(|| name.to_string())?;
+    let budget = flags.budget(problem.as_ref(), &candidates)?;
+    ensure!(
+        matches!(budget, Budget::Measurements(_)),
+        "a replay takes no time; give --budget a number of measurements"
+    );
+    let default = problem.as_ref().map(|problem| default_of(problem, &candidates)).transpose()?;
+    results.values = problem.map_or(results.values, |problem| problem.space.values);
+    results.runs.push(Run {
+        entries: Vec::new(),
+        device: record.device.clone(),
+        size: record.size.clone(),
+        spelt_size: record.spelt_size.clone(),
+        winners_only: false,
+    });
+    let search = Search { flags, results, objective, candidates, model, budget, default, record: Some(&record) };
+    search.run(&mut Replay::new(&record), &Origin::new(None), common)
+}
+
+pub fn run(flags: Flags, common: Common) -> Result<()> {
+    let used = || [&flags.problem, &flags.model, &flags.replay, &flags.table_flags.merge].into_iter().flatten();
+    flags.output.iter().try_for_each(|output| check_output(output, used()))?;
+    flags.table.iter().try_for_each(|table| check_output(table, used().chain(&flags.output)))?;
+    let problem = flags.problem.as_ref().map(|path| Problem::read(path, flags.size.as_ref())).transpose()?;
+    match &flags.replay {
+        Some(path) => replay(&flags, problem.as_ref(), path, common),
+        None => live(&flags, &problem.context("--problem names the kernel")?, common),
+    }
+}
