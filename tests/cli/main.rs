@@ -2,10 +2,13 @@
 
 mod check;
 mod clblast;
+mod confidence;
 mod cp2k;
 mod docs;
+mod import;
 mod opencl;
 mod predict;
+mod report;
 mod score;
 mod support;
 mod train;
@@ -13,3 +16,4 @@ mod tune_live;
 mod tune_replay;
 mod tuner;
 mod validate;
+mod winners;

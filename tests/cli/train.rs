@@ -112,7 +112,11 @@ fn a_table_teaches_its_speeds_and_its_predicted_entries_nothing() {
         .write("h100.csv", first_rows(200))
         .run("train h100.csv parameters_V100.json -o m.model")
         .refuses("one device");
-    let mixed = scratch.run("train h100.csv parameters_V100.json --device H100 -o m.model --json").succeeds().json();
+    let mixed = scratch
+        .write("t.json", table(&entries))
+        .run("train h100.csv t.json --device H100 -o m.model --json")
+        .succeeds()
+        .json();
     assert_eq!([&mixed["model"]["measurements"], &mixed["model"]["winners"]], [200, 125]);
 }
 

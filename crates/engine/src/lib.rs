@@ -3,6 +3,7 @@
 //! This crate knows no file format but the model's own, and no GPU. It is internal to the
 //! `kernelseer` command.
 
+pub mod evaluation;
 mod model;
 mod predict;
 mod replay;
@@ -11,7 +12,9 @@ pub mod shipped;
 pub mod tune;
 pub mod validation;
 
-pub use model::{About, Effort, Estimator, Model, Quality, Training, Winner};
+pub use model::{
+    About, Confidence, Effort, Estimator, Model, Outside, Quality, Sensitivity, Speed, Training, Use, Winner,
+};
 pub use predict::{Choice, Predictor};
 pub use replay::Replay;
 
@@ -21,6 +24,8 @@ pub mod origin {
     pub const PROBE: &str = "probe";
     /// Timed again, in turns with the other finalists of its shape.
     pub const FINAL: &str = "final";
+    /// Read from a log of DBCSR's autotuner.
+    pub const IMPORTED: &str = "imported";
     /// Copied from a record, not measured.
     pub const REPLAY: &str = "replay";
 }

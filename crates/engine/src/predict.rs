@@ -90,10 +90,10 @@ impl Predictor<'_> {
 
 /// Tries a neighbour's leaders with their slabs as they are, and with as many slabs as they had.
 fn inherit(search: &mut Search, leaders: &[Candidate], their_k: u32) {
-    let space = search.space;
+    let (space, scope) = (search.space, search.scope);
     let variants = |&Candidate { config, .. }: &Candidate| {
         let slabs = their_k.div_ceil(config.w.max(1));
         [config, Config { w: space.shape.k.div_ceil(slabs), ..config }]
     };
-    search.consider(leaders.iter().flat_map(variants).filter_map(|config| space.repair(config)));
+    search.consider(leaders.iter().flat_map(variants).filter_map(|config| scope.repair(&space, config)));
 }

@@ -4,7 +4,7 @@
 //! best slabs, grouping and register cap are a few steps apart, but families are far from each
 //! other. So the search keeps each family's leader, and breeds from the leading few.
 
-use kernelseer_smm::{Algorithm, Blend, Config, Random, Shape, Space};
+use kernelseer_smm::{Algorithm, Blend, Config, Random, Scope, Shape, Space};
 use rand::Rng;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -39,6 +39,8 @@ fn by_cost(a: &Candidate, b: &Candidate) -> std::cmp::Ordering {
 pub(crate) struct Search<'a> {
     estimator: Estimator<'a>,
     pub space: Space<'a>,
+    /// The model's, unless it is changed before the search begins.
+    pub scope: Scope,
     blend: &'a Blend,
     random: Random,
     seen: FxHashSet<Config>,
@@ -52,6 +54,7 @@ impl<'a> Search<'a> {
         Self {
             estimator,
             space: estimator.space(shape),
+            scope: estimator.model.about.scope,
             blend,
             random: kernelseer_smm::random(seed, shape.id()),
             seen: FxHashSet::default(),
@@ -85,7 +88,7 @@ impl<'a> Search<'a> {
     /// Searches from nothing.
     pub fn explore(&mut self, evaluations: usize) {
         let drawn = (evaluations as f32 * RANDOM_SHARE) as usize + 1;
-        let samples: Vec<Config> = (0..drawn).map(|_| self.space.sample(&mut self.random)).collect();
+        let samples: Vec<Config> = (0..drawn).map(|_| self.scope.sample(&self.space, &mut self.random)).collect();
         self.consider(samples);
         self.improve(evaluations.saturating_sub(drawn));
     }
@@ -101,7 +104,7 @@ impl<'a> Search<'a> {
             // A small space may have nothing new left.
             for _ in 0..4 * batch {
                 let rank = self.random.random::<f32>().powi(2) * parents.len() as f32;
-                let child = self.space.mutate(&parents[rank as usize].config, &mut self.random);
+                let child = self.scope.mutate(&self.space, &parents[rank as usize].config, &mut self.random);
                 if self.seen.insert(child) {
                     children.push(child);
                 }

@@ -23,6 +23,6 @@ pub fn default() -> Result<Model> {
 
 /// The one whose device is most like this one.
 pub fn nearest(device: &Device) -> Result<Model> {
-    let distance = |model: &Model| model.about.device.distance(device);
+    let distance = |model: &Model| model.about.device.limits.distance(&device.limits);
     all()?.into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).context("no model is built in")
 }

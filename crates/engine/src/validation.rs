@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use kernelseer_learn::stats::{geometric_interval, geometric_mean};
 use kernelseer_smm::{Bench, Blend, Config, Job, Outcome, Report, Shape, Status, Workload, obstacle};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Estimator;
 
@@ -79,7 +79,7 @@ pub fn run(
 }
 
 /// A ratio, summed up over shapes.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
     /// The shapes that have the ratio.
     pub shapes: usize,
@@ -96,6 +96,21 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    /// The names of [`Self::cells`].
+    pub const HEADER: [&str; 5] = ["shapes", "geometric mean", "95% interval", "worst", "at 1 or more"];
+
+    /// As a row of a table.
+    pub fn cells(&self) -> [String; 5] {
+        let Self { shapes, geometric_mean, interval, worst, worst_shape, at_least_one } = self;
+        [
+            shapes.to_string(),
+            format!("{geometric_mean:.3}"),
+            interval.map_or("-".into(), |[low, high]| format!("{low:.3}..{high:.3}")),
+            format!("{worst:.3} ({worst_shape})"),
+            format!("{:.0}%", 100.0 * at_least_one),
+        ]
+    }
+
     /// Sums up the ratios that the contests have; `None` if none has one.
     pub fn over(contests: &[Contest], ratio: impl Fn(&Contest) -> Option<f64>, seed: u64) -> Option<Self> {
         let (shapes, ratios): (Vec<Shape>, Vec<f64>) =

@@ -42,15 +42,16 @@ impl Listing {
         Ok(listing)
     }
 
-    /// The rows as CSV, with a last column that takes the place of any other of its name.
-    pub fn with_column(&self, name: &str, cells: impl Iterator<Item = String>) -> Result<Vec<u8>> {
+    /// The rows as CSV, with last columns that take the place of any others of their names.
+    pub fn with_columns(&self, names: &[&str], cells: impl Iterator<Item = Vec<String>>) -> Result<Vec<u8>> {
         let mut writer = csv::Writer::from_writer(Vec::new());
-        let rows = [&self.header].into_iter().chain(&self.rows).zip([name.to_owned()].into_iter().chain(cells));
-        for (row, last) in rows {
-            for (cell, _) in row.iter().zip(&self.header).filter(|(_, column)| !column.eq_ignore_ascii_case(name)) {
+        let header = names.iter().map(|name| name.to_string()).collect();
+        let is_kept = |column: &str| !names.iter().any(|name| column.eq_ignore_ascii_case(name));
+        for (row, last) in [&self.header].into_iter().chain(&self.rows).zip([header].into_iter().chain(cells)) {
+            for (cell, _) in row.iter().zip(&self.header).filter(|(_, column)| is_kept(column)) {
                 writer.write_field(as_text(cell).as_bytes())?;
             }
-            writer.write_record([last])?;
+            writer.write_record(last)?;
         }
         Ok(writer.into_inner()?)
     }

@@ -12,5 +12,5 @@ pub mod surrogate;
 
 pub use classifier::Classifier;
 pub use forest::Forest;
-pub use network::{Examples, Layout, Network, Schedule};
+pub use network::{Contests, Examples, Layout, Network, Schedule};
 pub use posterior::{Covariance, Posterior};

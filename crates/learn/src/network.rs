@@ -26,6 +26,37 @@ pub struct Examples {
     pub targets: Array2<f32>,
     /// One for each case; 0 for a case that only fills a gap.
     pub weights: Vec<f32>,
+    /// What is known of the items' order, besides their targets.
+    pub contests: Option<Contests>,
+}
+
+/// Groups of adjacent items, in each of which the first had the highest output in its first case.
+#[derive(Debug)]
+pub struct Contests {
+    /// Items in a group.
+    pub size: usize,
+    /// One for each item. That of a group's first is how much the contest counts; any other item
+    /// takes part unless it has 0.
+    pub stakes: Vec<f32>,
+    /// An item whose output is higher by this is e times as likely to win.
+    pub temperature: f32,
+}
+
+impl Contests {
+    /// The gradient of a group's cross-entropy by its outputs, times the temperature.
+    fn gradient(&self, first: usize, outputs: impl Iterator<Item = f32>) -> Vec<f32> {
+        let stakes = &self.stakes[first..][..self.size];
+        if stakes[0] == 0.0 {
+            return vec![0.0; self.size];
+        }
+        let logit = |(output, stake): (f32, &f32)| if *stake > 0.0 { output / self.temperature } else { f32::MIN };
+        let logits: Vec<f32> = outputs.zip(stakes).map(logit).collect();
+        let highest = logits.iter().copied().fold(f32::MIN, f32::max);
+        // The floor keeps the gradients from becoming slow subnormal numbers.
+        let odds: Vec<f32> = logits.iter().map(|logit| (logit - highest).max(-20.0).exp()).collect();
+        let total: f32 = odds.iter().sum();
+        odds.iter().enumerate().map(|(place, odds)| stakes[0] * (odds / total - f32::from(place == 0))).collect()
+    }
 }
 
 /// The widths of the layers between inputs and outputs.
@@ -185,24 +216,33 @@ impl Network {
     fn train(&mut self, examples: &Examples, schedule: Schedule, anchors: [Chain; 2]) {
         let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(schedule.seed);
         let [mut trunk, mut head] = anchors.map(Optimiser::new);
-        let mut order: Vec<usize> = (0..examples.items.nrows()).collect();
-        let (each, size) = (examples.weights.len() / order.len(), BATCH.min(order.len()));
-        let steps = schedule.items.div_ceil(size);
+        let (count, group) = (examples.items.nrows(), examples.contests.as_ref().map_or(1, |contests| contests.size));
+        let mut order: Vec<usize> = (0..count / group).map(|index| index * group).collect();
+        let (each, size) = (examples.weights.len() / count, (BATCH / group.isqrt()).min(order.len()));
+        let steps = schedule.items.div_ceil(size * group);
         for step in 0..steps {
             let place = step % (order.len() / size);
             if place == 0 {
                 order.shuffle(&mut random);
             }
-            let batch = &order[place * size..][..size];
+            let firsts = &order[place * size..][..size];
+            let batch = &Vec::from_iter(firsts.iter().flat_map(|&first| first..first + group));
             let (embedded, trunk_trace) = self.trunk.forward_traced(self.trunk_input(&examples.items.view(), batch));
             let joined = self.head_input(&embedded, &examples.cases.view(), each, batch);
             let (mut errors, head_trace) = self.head.forward_traced(joined);
+            let pulls = examples.contests.iter().flat_map(|contests| {
+                let outputs = errors.slice(s![..;each, 0]).to_vec();
+                let of_group = |(first, outputs): (&usize, &[f32])| contests.gradient(*first, outputs.iter().copied());
+                Vec::from_iter(firsts.iter().zip(outputs.chunks(group)).flat_map(of_group))
+            });
+            let pulls: Vec<f32> = pulls.collect();
             let cases = batch.iter().flat_map(|item| item * each..(item + 1) * each);
             for (mut outputs, case) in errors.rows_mut().into_iter().zip(cases) {
                 for (output, target) in outputs.iter_mut().zip(row(&examples.targets.view(), case)) {
                     *output = ((*output - target) / schedule.tolerance).clamp(-1.0, 1.0) * examples.weights[case];
                 }
             }
+            errors.slice_mut(s![..;each, 0]).iter_mut().zip(pulls).for_each(|(error, pull)| *error += pull);
             let at_joined = self.head.through_first(&self.head.backward(&head_trace, errors, &mut head.gradients));
             let mut at_embedded = Array2::zeros(embedded.dim());
             for case in 0..each {
@@ -233,7 +273,7 @@ mod tests {
         let items = Array2::from_shape_simple_fn((1000, 4), || random.random_range(-1.0..1.0));
         let cases = Array2::from_shape_simple_fn((2000, 1), || random.random_range(-1.0..1.0));
         let targets = Array2::from_shape_fn((2000, 1), |(case, _)| items[[case / 2, 0]] * cases[[case, 0]] + offset);
-        Examples { items, cases, targets, weights: vec![1.0; 2000] }
+        Examples { items, cases, targets, weights: vec![1.0; 2000], contests: None }
     }
 
     fn error(network: &Network, on: &Examples) -> f32 {
@@ -250,6 +290,28 @@ mod tests {
         assert!(error(&network, &planted(2, 0.0)) < 0.02);
         assert_eq!(network, Network::fit(&examples, LAYOUT, SCHEDULE));
         assert!(network.check(4, 1, 1).is_ok() && network.check(5, 1, 1).is_err() && network.check(4, 1, 2).is_err());
+    }
+
+    #[test]
+    fn contests_alone_teach_an_order_and_onlookers_do_not_disturb_it() {
+        // Of four items the one whose first column is nearest to 0.3 wins; a fifth would, but looks on.
+        let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
+        let mut values = Vec::new();
+        for _ in 0..500 {
+            let mut group: [f32; 4] = std::array::from_fn(|_| random.random_range(-1.0..1.0));
+            group.sort_by(|a, b| (a - 0.3).abs().total_cmp(&(b - 0.3).abs()));
+            values.extend(group.into_iter().chain([0.3]));
+        }
+        let examples = Examples {
+            items: Array2::from_shape_vec((2500, 1), values).unwrap(),
+            cases: Array2::zeros((2500, 0)),
+            targets: Array2::zeros((2500, 1)),
+            weights: vec![0.0; 2500],
+            contests: Some(Contests { size: 5, stakes: [1.0, 1.0, 1.0, 1.0, 0.0].repeat(500), temperature: 0.05 }),
+        };
+        let trials = ndarray::array![[0.3], [0.5], [-0.1], [0.9], [-0.8]];
+        let outputs = Network::fit(&examples, LAYOUT, SCHEDULE).predict(trials.view(), Array2::zeros((5, 0)).view());
+        assert!(outputs.iter().rev().is_sorted(), "{outputs}");
     }
 
     #[test]

@@ -144,6 +144,19 @@ impl fmt::Display for Config {
     }
 }
 
+impl FromStr for Config {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let value = |name| {
+            let value =
+                text.split_whitespace().find_map(|word| word.strip_prefix(name)?.strip_prefix('=')?.parse().ok());
+            value.with_context(|| format!("{text:?} lacks {name}=NUMBER"))
+        };
+        Self::read(text.split_whitespace().next().unwrap_or("").parse()?, value)
+    }
+}
+
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;

@@ -9,6 +9,8 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::Observation;
+
 /// What a GPU offers a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
@@ -45,7 +47,7 @@ const FIELDS: [(&str, u32, u32); 9] = [
     ("fp64_gflops", 1, 10_000_000),
 ];
 
-const CATALOGUE: [(&str, [u32; 9]); 11] = [
+const CATALOGUE: [(&str, [u32; 9]); 15] = [
     ("K20X", [35, 32, 14, 2048, 16, 65_536, 49_152, 250, 1310]),
     ("K40", [35, 32, 15, 2048, 16, 65_536, 49_152, 288, 1430]),
     ("K80", [37, 32, 13, 2048, 16, 131_072, 114_688, 240, 1455]),
@@ -54,10 +56,18 @@ const CATALOGUE: [(&str, [u32; 9]); 11] = [
     ("A100", [80, 32, 108, 2048, 32, 65_536, 167_936, 1555, 9700]),
     ("H100", [90, 32, 132, 2048, 32, 65_536, 233_472, 3350, 33_500]),
     ("H200", [90, 32, 132, 2048, 32, 65_536, 233_472, 4800, 33_500]),
+    ("GH200", [90, 32, 132, 2048, 32, 65_536, 233_472, 4000, 33_500]),
+    ("B200", [100, 32, 148, 2048, 32, 65_536, 233_472, 7700, 37_000]),
     ("Mi50", [0, 64, 60, 2560, 16, 65_536, 65_536, 1024, 6600]),
     ("Mi100", [0, 64, 120, 2560, 32, 65_536, 65_536, 1229, 11_500]),
     ("Mi250", [0, 64, 104, 2048, 32, 131_072, 65_536, 1638, 22_600]),
+    ("Mi300", [0, 64, 304, 2048, 32, 131_072, 65_536, 5300, 81_700]),
+    ("Mi300A", [0, 64, 228, 2048, 32, 131_072, 65_536, 5300, 61_300]),
 ];
+/// Names under which devices of the catalogue are sold too.
+const ALIASES: [(&str, &str); 1] = [("Mi300X", "Mi300")];
+/// Those for which DBCSR has a table's file.
+const IN_DBCSR: [&str; 10] = ["K20X", "K40", "K80", "P100", "V100", "A100", "H100", "Mi50", "Mi100", "Mi250"];
 
 /// A multiprocessor's registers are split among four schedulers, and a warp lives on one of them.
 const SCHEDULERS: u32 = 4;
@@ -83,6 +93,11 @@ impl Limits {
         ]
     }
 
+    /// Each limit's name and value.
+    pub fn named_values(&self) -> [(&'static str, u32); 9] {
+        std::array::from_fn(|index| (FIELDS[index].0, self.values()[index]))
+    }
+
     /// Refuses limits that no GPU has.
     pub fn checked(self) -> Result<Self> {
         for ((name, low, high), value) in FIELDS.into_iter().zip(self.values()) {
@@ -90,6 +105,12 @@ impl Limits {
         }
         ensure!(self.warp.is_power_of_two(), "a warp has 32 or 64 threads, not {}", self.warp);
         Ok(self)
+    }
+
+    /// How unlike two devices are: 0 for equal limits, else the sum of their log ratios.
+    pub fn distance(&self, other: &Self) -> f64 {
+        let pairs = self.values().into_iter().zip(other.values());
+        pairs.map(|(ours, theirs)| (f64::from(ours + 1) / f64::from(theirs + 1)).ln().abs()).sum()
     }
 
     /// The most registers that a thread may use if `blocks` blocks of `threads` are to be resident.
@@ -100,18 +121,29 @@ impl Limits {
 
     /// Blocks that one multiprocessor holds at once.
     pub fn resident_blocks(&self, threads: u32, registers: u32, shared_bytes: u32) -> u32 {
+        self.occupancy_limit(threads, registers, shared_bytes).1
+    }
+
+    /// What a multiprocessor runs out of first, and how many blocks it then holds.
+    pub fn occupancy_limit(&self, threads: u32, registers: u32, shared_bytes: u32) -> (&'static str, u32) {
         let warps = self.registers / (SCHEDULERS * self.warp * registers.max(1).next_multiple_of(8)) * SCHEDULERS;
         // From sm_80 on, the driver keeps a kilobyte of shared memory for each block.
         let reserved = if self.capability >= 80 { 1024 } else { 0 };
         let by_shared = self.shared_bytes / (shared_bytes + reserved).next_multiple_of(128);
-        (warps / threads.div_ceil(self.warp)).min(self.threads / threads).min(by_shared).clamp(1, self.blocks)
+        let others = [
+            ("threads", self.threads / threads),
+            ("shared memory", by_shared),
+            ("registers", warps / threads.div_ceil(self.warp)),
+        ];
+        let (limit, blocks) =
+            others.into_iter().fold(("its limit of blocks", self.blocks), |a, b| if b.1 < a.1 { b } else { a });
+        (limit, blocks.max(1))
     }
 }
 
 impl fmt::Display for Limits {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let pairs = FIELDS.iter().zip(self.values()).map(|((name, ..), value)| format!("{name}={value}"));
-        f.write_str(&pairs.collect::<Vec<_>>().join(" "))
+        f.write_str(&self.named_values().map(|(name, value)| format!("{name}={value}")).join(" "))
     }
 }
 
@@ -139,13 +171,16 @@ pub struct Device {
 }
 
 impl Device {
-    fn catalogue() -> impl Iterator<Item = Self> {
+    /// The devices that are known by name.
+    pub fn catalogue() -> impl Iterator<Item = Self> {
         CATALOGUE.into_iter().map(|(name, values)| Self { name: name.into(), limits: Limits::from_values(values) })
     }
 
     /// The catalogue's device of this name, in any letter case.
     pub fn named(name: &str) -> Result<Self> {
-        match Self::catalogue().find(|device| device.name.eq_ignore_ascii_case(name.trim())) {
+        let alias = ALIASES.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(name.trim()));
+        let wanted = alias.map_or(name.trim(), |(_, known)| known);
+        match Self::catalogue().find(|device| device.name.eq_ignore_ascii_case(wanted)) {
             Some(device) => Ok(device),
             None => bail!("unknown device {name:?}; known are {}", CATALOGUE.map(|(name, _)| name).join(", ")),
         }
@@ -164,6 +199,20 @@ impl Device {
         Self::mentioned_in(name).filter(same_chip).unwrap_or_else(|| Self { name: name.into(), limits })
     }
 
+    /// The devices of these rows and then the others, each once.
+    pub fn of_data<'a>(
+        rows: impl IntoIterator<Item = &'a Observation>,
+        others: impl Iterator<Item = &'a Self>,
+    ) -> Vec<Self> {
+        let mut devices = Vec::new();
+        for device in rows.into_iter().map(|row| &row.setup.device).chain(others) {
+            if !devices.contains(device) {
+                devices.push(device.clone());
+            }
+        }
+        devices
+    }
+
     /// Whether its name alone says what it is.
     pub fn is_in_catalogue(&self) -> bool {
         Self::catalogue().any(|known| known == *self)
@@ -172,7 +221,7 @@ impl Device {
     /// The one of DBCSR's ten table files that serves this device.
     pub fn dbcsr_file(&self) -> String {
         let relative = match self.limits.capability {
-            _ if self.is_in_catalogue() && self.name != "H200" => &self.name,
+            _ if self.is_in_catalogue() && IN_DBCSR.contains(&self.name.as_str()) => &self.name,
             90.. => "H100",
             80.. => "A100",
             70.. => "V100",
@@ -181,12 +230,6 @@ impl Device {
             0 => "Mi250",
         };
         format!("parameters_{relative}.json")
-    }
-
-    /// How unlike two devices are: 0 for equal limits, else the sum of their log ratios.
-    pub fn distance(&self, other: &Self) -> f64 {
-        let pairs = self.limits.values().into_iter().zip(other.limits.values());
-        pairs.map(|(ours, theirs)| (f64::from(ours + 1) / f64::from(theirs + 1)).ln().abs()).sum()
     }
 }
 

@@ -4,6 +4,10 @@
 //! Costs are relative to the roofline time, so that one rule holds for all sizes. Stored models
 //! depend on these columns: a change here needs a new model format.
 
+use std::ops::Range;
+
+use serde::Serialize;
+
 use crate::shared_reads::passes;
 use crate::{Algorithm, Config, Limits, Shape, Workload};
 
@@ -14,17 +18,60 @@ pub const OCCUPANCY: usize = 16;
 /// The number of [`Occupancy::workload_features`].
 pub const WORKLOAD: usize = 12;
 
+/// The columns of all three steps, joined in that order, by what they describe. Those that follow
+/// from the shape or the workload alone are in no group.
+pub const GROUPS: [(&str, &[Range<usize>]); 8] = [
+    ("algorithm", &[46..51]),
+    ("tile and threads", &[7..9, 11..12, 13..18, 64..66, 72..73, 74..75]),
+    ("idle lanes and padding", &[18..20, 41..42, 62..64, 73..74, 75..76]),
+    ("slabs and loads", &[9..11, 21..30, 42..45, 58..60, 66..72]),
+    ("reads of shared memory", &[34..41, 54..56, 60..62]),
+    ("registers and spills", &[30..34, 76..78, 80..81, 87..88, 89..91]),
+    ("occupancy", &[20..21, 81..86, 88..89]),
+    ("grouping, waves and atomic adds", &[12..13, 45..46, 78..80, 86..87, 91..96, 99..102, 103..108]),
+];
+
 /// About what an empty kernel takes between two events.
 const LAUNCH_US: f32 = 5.0;
 /// A and B each hold this many blocks while a kernel is timed.
 pub const OPERAND_BLOCKS: u32 = 10_000;
 
-/// The time that the arithmetic or the memory traffic alone would take, whichever is longer.
-pub fn roofline_us(shape: Shape, workload: Workload, device: &Limits) -> f32 {
+/// The least time that each resource allows a stack, in microseconds.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Roofline {
+    launch_us: f32,
+    arithmetic_us: f32,
+    memory_us: f32,
+}
+
+impl Roofline {
+    /// The launch, and then the arithmetic or the memory traffic, whichever is longer.
+    pub fn us(self) -> f32 {
+        self.launch_us + self.arithmetic_us.max(self.memory_us)
+    }
+
+    /// The resource that takes longest, and its time.
+    pub fn bound(self) -> (&'static str, f32) {
+        let others = [("FP64 arithmetic", self.arithmetic_us), ("memory traffic", self.memory_us)];
+        others.into_iter().fold(("the launch", self.launch_us), |a, b| if b.1 > a.1 { b } else { a })
+    }
+}
+
+/// What the device's peak rates allow.
+pub fn roofline(shape: Shape, workload: Workload, device: &Limits) -> Roofline {
     let Shape { m, n, k } = shape;
-    let arithmetic = shape.flops() as f32 / device.fp64_gflops as f32;
     let bytes = 8.0 * ((k * (m + n)) as f32 + 2.0 * (m * n) as f32 / workload.mean_run());
-    LAUNCH_US + workload.stack_size as f32 * arithmetic.max(bytes / device.bandwidth_gbs as f32) / 1e3
+    let us = |each: f32, rate: u32| workload.stack_size as f32 * (each / rate as f32) / 1e3;
+    Roofline {
+        launch_us: LAUNCH_US,
+        arithmetic_us: us(shape.flops() as f32, device.fp64_gflops),
+        memory_us: us(bytes, device.bandwidth_gbs),
+    }
+}
+
+/// The time of [`roofline`].
+pub fn roofline_us(shape: Shape, workload: Workload, device: &Limits) -> f32 {
+    roofline(shape, workload, device).us()
 }
 
 /// A base-2 logarithm within 0.002, which vectorises and is the same on every platform.
@@ -81,7 +128,7 @@ impl<'a> Kernel<'a> {
         let (loads_a, loads_b) = (real((m * w).div_ceil(c.threads)), real((n * w).div_ceil(c.threads)));
         let (loads, stores) = (loads_a + loads_b, real((m * v).div_ceil(c.threads)));
         let cap = real(device.register_cap(c.threads, c.minblocks));
-        let live = 2.0 * (tile + loads * flag(c.algorithm >= Algorithm::Medium) + real(tile_m + tile_n)) + 20.0;
+        let live = self.live_registers();
         let roof = roofline_us(shape, Workload::TUNING, device);
 
         // The share of reads that the compiler can pair into 16 bytes: all if rows of the operand
@@ -129,6 +176,16 @@ impl<'a> Kernel<'a> {
         columns(logs, plain)
     }
 
+    /// The registers that a thread needs at least: its sums, its operands, what it fetches early,
+    /// and some twenty for addresses.
+    pub fn live_registers(&self) -> f32 {
+        let Self { shape, config: c, .. } = *self;
+        let ((tile_m, tile_n), (w, _)) = (c.tile(), c.slabs(shape));
+        let loads = (shape.m * w).div_ceil(c.threads) + (shape.n * w).div_ceil(c.threads);
+        let early = if c.algorithm >= Algorithm::Medium { loads } else { 0 };
+        (2 * (tile_m * tile_n + early + tile_m + tile_n) + 20) as f32
+    }
+
     /// The most registers that `minblocks` allows.
     pub fn register_cap(&self) -> u32 {
         self.device.register_cap(self.config.threads, self.config.minblocks)
@@ -143,9 +200,9 @@ impl<'a> Kernel<'a> {
     /// need not be whole: near a threshold of registers it lies between the two outcomes.
     pub fn occupy(self, registers: f32, spill: f32, likely_blocks: f32) -> Occupancy<'a> {
         let registers = registers.clamp(16.0, self.register_cap().max(16) as f32);
-        // An estimate just above a multiple of 8 is most often that multiple, which compilers aim for.
-        let blocks = self.resident_blocks((registers - 0.5) as u32) as f32;
-        Occupancy { kernel: self, registers, spill, blocks, likely_blocks: likely_blocks.clamp(1.0, 256.0) }
+        let used =
+            Occupancy { kernel: self, registers, spill, blocks: 0.0, likely_blocks: likely_blocks.clamp(1.0, 256.0) };
+        Occupancy { blocks: self.resident_blocks(used.registers()) as f32, ..used }
     }
 }
 
@@ -160,6 +217,12 @@ pub struct Occupancy<'a> {
 }
 
 impl Occupancy<'_> {
+    /// The estimated registers of a thread.
+    pub fn registers(&self) -> u32 {
+        // An estimate just above a multiple of 8 is most often that multiple, which compilers aim for.
+        (self.registers - 0.5) as u32
+    }
+
     /// Whether the register cap is so far above the need that a higher one would change nothing.
     pub fn cap_is_slack(&self) -> bool {
         1.1 * self.registers < self.kernel.register_cap() as f32
@@ -231,6 +294,8 @@ impl Occupancy<'_> {
 
 #[cfg(test)]
 mod tests {
+    use rand::Rng;
+
     use super::*;
     use crate::{Device, Space};
 
@@ -238,6 +303,22 @@ mod tests {
     fn the_quick_logarithm_is_close() {
         for x in (1..2000).map(|i| i as f32 * 0.037) {
             assert!((log2(x) - x.log2()).abs() < 0.002, "{x}");
+        }
+    }
+
+    #[test]
+    fn a_column_is_in_one_group_exactly_if_the_configuration_changes_it() {
+        let (device, mut random) = (&Device::named("H100").unwrap().limits, crate::random(2, 0));
+        let space = Space { shape: Shape { m: 26, n: 22, k: 23 }, device };
+        let row = |_| {
+            let kernel = Kernel { shape: space.shape, config: space.sample(&mut random), device };
+            let used = kernel.occupy(kernel.live_registers(), random.random(), 3.0);
+            [&kernel.features()[..], &used.features(), &used.workload_features(Workload::SHORT)].concat()
+        };
+        let rows = Vec::from_iter((0..500).map(row));
+        for column in 0..KERNEL + OCCUPANCY + WORKLOAD {
+            let groups = GROUPS.iter().flat_map(|(_, ranges)| *ranges).filter(|range| range.contains(&column));
+            assert_eq!(groups.count(), usize::from(rows.iter().any(|row| row[column] != rows[0][column])), "{column}");
         }
     }
 

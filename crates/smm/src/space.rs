@@ -182,26 +182,6 @@ impl Space<'_> {
         let near = random.random_range(1..=(2 * c.minblocks).max(most / 2).min(most));
         c.minblocks = if random.random() { near } else { random.random_range(1..=most) };
     }
-
-    /// Whether DBCSR's autotuner would have tried this configuration, or one of the same code.
-    pub fn autotuner_tries(&self, c: &Config) -> bool {
-        let Shape { m, n, k } = self.shape;
-        let (largest, longest_side, area) =
-            ((m * k).max(k * n).max(m * n), c.tile_m.max(c.tile_n), c.tile_m * c.tile_n);
-        let whole = longest_side <= 12 && area <= 16 && c.grouping <= 32;
-        match c.algorithm {
-            Algorithm::Tiny => largest <= 64 && c.grouping <= 32,
-            Algorithm::Small => largest <= 128 && whole,
-            Algorithm::Medium => whole && (m < 28 || [3, 4, 5, 24, 26, 29, 32].contains(&c.grouping)),
-            Algorithm::LargeDb1 | Algorithm::LargeDb2 => {
-                let cap = |minblocks| self.device.register_cap(c.threads, minblocks);
-                let even_from_four = |value: u32| value >= 4 && value.is_multiple_of(2);
-                (largest >= 250 && c.grouping == 16 && longest_side <= 11 && area <= 49)
-                    && [1, 2, 4, 8, 12].map(cap).contains(&cap(c.minblocks))
-                    && (even_from_four(c.w) && 2 * c.w < k + 1 && even_from_four(c.v))
-            }
-        }
-    }
 }
 
 /// A number in `1..=most`, with each doubling about equally likely.
@@ -249,12 +229,5 @@ mod tests {
         let space = Space { shape: Shape { m: 4, n: 4, k: 4 }, device: &Device::named("H100").unwrap().limits };
         let all = (1..=32).map(|minblocks| space.canonical(config(Algorithm::Tiny, &[32, 4, minblocks])).minblocks);
         assert_eq!(Vec::from_iter(all.collect::<BTreeSet<_>>()), [1, 9, 13, 17, 21, 25, 29]);
-    }
-
-    #[test]
-    fn the_autotuner_leaves_out_a_free_grouping() {
-        let space = Space { shape: Shape { m: 32, n: 32, k: 32 }, device: &Device::named("H100").unwrap().limits };
-        assert!(space.autotuner_tries(&config(Algorithm::LargeDb2, &[4, 4, 10, 30, 64, 16, 1])));
-        assert!(!space.autotuner_tries(&config(Algorithm::LargeDb2, &[4, 4, 10, 30, 64, 5, 1])));
     }
 }

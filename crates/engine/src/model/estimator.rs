@@ -30,7 +30,7 @@ impl<'a> Estimator<'a> {
         Space { shape, device: self.device }
     }
 
-    fn kernels(&self, shape: Shape, configs: &[Config]) -> (Vec<Kernel<'a>>, Vec<Features>) {
+    pub(super) fn kernels(&self, shape: Shape, configs: &[Config]) -> (Vec<Kernel<'a>>, Vec<Features>) {
         let kernels: Vec<Kernel> =
             configs.iter().map(|&config| Kernel { shape, config, device: self.device }).collect();
         let features = kernels.iter().map(Kernel::features).collect();
@@ -91,11 +91,11 @@ impl<'a> Estimator<'a> {
     /// which should compile to the same code are equal.
     pub(crate) fn as_compiled(&self, shape: Shape, configs: &[Config]) -> Vec<Config> {
         let (kernels, features) = self.kernels(shape, configs);
-        let slack = self.model.learnt.members[0].cap_is_slack(&kernels, &features);
+        let occupancies = self.model.learnt.members[0].occupancies(&kernels, &features);
         configs
             .iter()
-            .zip(slack)
-            .map(|(&config, slack)| if slack { Config { minblocks: 1, ..config } } else { config })
+            .zip(occupancies)
+            .map(|(&config, used)| if used.cap_is_slack() { Config { minblocks: 1, ..config } } else { config })
             .collect()
     }
 

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kernelseer_files::ModelFormat;
+use kernelseer_smm::Shape;
 use kernelseer_smm::features::KERNEL;
 
 use super::{About, Learnt, Model};
@@ -26,7 +27,10 @@ impl Model {
     }
 
     fn checked(about: About, learnt: Learnt) -> Result<Self> {
-        about.device.limits.checked()?;
+        ensure!(!about.sources.is_empty(), "the model names no GPU that it learnt from");
+        about.sources.iter().chain([&about.device]).try_for_each(|device| device.limits.checked().map(drop))?;
+        learnt.shapes.iter().try_for_each(|&Shape { m, n, k }| Shape::new(m, n, k).map(drop))?;
+        learnt.errors.check()?;
         learnt.members.iter().try_for_each(|member| member.check())?;
         learnt.fails.check(KERNEL)?;
         Ok(Self { about, learnt })

@@ -1,26 +1,18 @@
 //! From observations and winners to a model.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
-use kernelseer_learn::Classifier;
-use kernelseer_smm::features::{KERNEL, Kernel};
-use kernelseer_smm::{Limits, Observation, Setup, Shape, Status, Workload, is_legal};
-use ndarray::Array2;
+use anyhow::{Context, Result, ensure};
+use kernelseer_smm::{Device, Observation, Scope, Setup, Shape, Status};
 use rand::seq::SliceRandom;
 
 use super::member::{Example, Member};
-use super::{About, Estimator, Learnt, Model, Quality, Winner, winners};
-use crate::{origin, shipped};
+use super::rows::{classify, weigh};
+use super::{About, Errors, Learnt, Model, Quality, Winner, contests};
+use crate::origin;
 
 /// Each member leaves out one of this many groups of shapes.
 const FOLDS: usize = 10;
-/// Only the order near the top matters, so a time counts by (the shape's best time / it) to this power.
-const SHARPNESS: f32 = 3.5;
-/// Even the slowest count this much, or the search would stray among them.
-const LEAST_WEIGHT: f32 = 0.03;
-/// The classifier of failures sees about this many rows at most.
-const CLASSIFIER_ROWS: usize = 6000;
 
 /// How long to train.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +37,8 @@ impl Effort {
 /// What to train on, and how.
 #[derive(Clone, Debug)]
 pub struct Training<'a> {
-    /// The device and kernel set that all the data belong to.
+    /// The device that the model is for, and the kernel set of all the data. Data of other devices
+    /// count the less, the more these differ from it.
     pub setup: &'a Setup,
     /// Measurements and failures. Those of probe shapes are passed over.
     pub observations: &'a [Observation],
@@ -67,13 +60,19 @@ impl Training<'_> {
     const LEAST_SHAPES: usize = 5;
     const LEAST_WINNERS: usize = 10;
 
+    /// Whether the data hold times of configurations that DBCSR's autotuner does not try, enough of
+    /// them to learn from. Tables and the autotuner's logs do not.
+    pub fn measured_freely(observations: &[Observation]) -> bool {
+        let is_free = |row: &&Observation| row.outcome.status == Status::Ok && !row.has_origin(origin::IMPORTED);
+        is_enough(&Vec::from_iter(observations.iter().filter(is_free)))
+    }
+
     /// Fits the model. The same data and seed give the same model.
     pub fn fit(self) -> Result<Model> {
-        let device = &self.setup.device.limits;
         let usable = self.observations.iter().filter(|row| !row.has_origin(origin::PROBE));
         let (timed, failed): (Vec<&Observation>, Vec<_>) = usable.partition(|row| row.outcome.status == Status::Ok);
         let mut shapes: BTreeSet<Shape> = timed.iter().map(|row| row.shape).collect();
-        let enough = timed.len() >= Self::LEAST_MEASUREMENTS && shapes.len() >= Self::LEAST_SHAPES;
+        let enough = is_enough(&timed);
         ensure!(
             enough || self.winners.len() >= Self::LEAST_WINNERS,
             "too little data to learn from: {} timed configurations of {} shapes and {} autotuned entries; \
@@ -87,103 +86,98 @@ impl Training<'_> {
         );
         shapes.extend(self.winners.iter().map(|winner| winner.shape));
 
-        // Winners alone say too little about the other configurations, so a model fills that in.
-        let stand_in = (!enough && self.prior.is_none()).then(|| shipped::nearest(&self.setup.device)).transpose()?;
-        let prior = self.prior.or(stand_in.as_ref());
         let mut order = Vec::from_iter(shapes.iter().copied());
         order.shuffle(&mut kernelseer_smm::random(self.seed, 0));
         let left_out = [0, 1].map(|fold| order.iter().copied().skip(fold).step_by(FOLDS).collect::<BTreeSet<Shape>>());
-        let fit = |rows: &[&Observation], prior: Option<&[Member; 2]>| {
-            let examples = weigh(rows, device);
-            let member = |index: usize| {
-                let (out, own): (Vec<&Example>, Vec<_>) =
-                    examples.iter().partition(|example| left_out[index].contains(&example.kernel.shape));
-                // Beside a large table, the few measured shapes may all fall into one fold.
-                let own = if own.is_empty() { out } else { own };
-                Member::fit(
-                    &own,
-                    prior.map(|members| &members[index]),
-                    self.effort,
-                    self.seed.wrapping_mul(2) | index as u64,
-                )
-            };
-            rayon::join(|| member(0), || member(1)).into()
+        let examples = weigh(&timed, &self.setup.device.limits);
+        let prior_members = self.prior.map(|prior| &prior.learnt.members);
+        let members = match enough {
+            true => Some(self.each_member(&examples, &left_out, |index, own, seed| {
+                Member::fit(own, prior_members.map(|members| &members[index]), self.effort, seed)
+            })),
+            false => prior_members.cloned(),
         };
 
-        let members = match prior {
-            Some(prior) if !enough => prior.learnt.members.clone(),
-            _ => fit(&timed, prior.map(|prior| &prior.learnt.members)),
+        let same_kernels = self.prior.filter(|prior| prior.about.kernel_set.matches(&self.setup.kernel_set));
+        let knowing = same_kernels.filter(|prior| prior.about.knows(&self.setup.device.limits));
+        let (about, fails) = (self.about(&timed, failed.len(), shapes.len(), knowing), classify(&timed, &failed)?);
+        let inherited = |part: fn(&Learnt) -> &BTreeSet<Shape>, from: Option<&Model>| {
+            from.map(|prior| part(&prior.learnt).clone()).unwrap_or_default()
         };
-        let same_kernels = prior.filter(|prior| prior.about.kernel_set.matches(&self.setup.kernel_set));
-        let mut learnt = Learnt {
-            members,
-            fails: classify(&timed, &failed, device)?,
-            failed: failed.iter().map(|row| (row.shape, row.config)).collect(),
-            shapes: shapes.iter().chain(prior.iter().flat_map(|prior| &prior.learnt.shapes)).copied().collect(),
+        let prior_shapes = inherited(|learnt| &learnt.shapes, self.prior);
+        let foreign = knowing.map_or(&prior_shapes, |prior| &prior.learnt.foreign_shapes);
+        let mut failed: BTreeSet<_> = failed.iter().map(|row| (row.shape, row.config)).collect();
+        failed.extend(same_kernels.iter().flat_map(|prior| &prior.learnt.failed));
+        let with = |members| Model {
+            about: about.clone(),
+            learnt: Learnt {
+                members,
+                fails: fails.clone(),
+                failed: failed.clone(),
+                shapes: &shapes | &prior_shapes,
+                foreign_shapes: foreign - &shapes,
+                errors: Errors::default(),
+            },
         };
-        learnt.failed.extend(same_kernels.iter().flat_map(|prior| &prior.learnt.failed));
-        let about = About {
+        let teacher = members.map(with);
+        let mut model = match self.winners {
+            [] => teacher,
+            _ => self.compete(teacher.as_ref(), &examples, !enough, &left_out, with),
+        }
+        .context("there is nothing to learn from")?;
+
+        // What a prior learnt on this very device and kernel set is not held out.
+        let is_unseen = |shape: &Shape| knowing.is_none_or(|prior| !prior.has_seen(*shape));
+        let unseen = left_out.clone().map(|fold| fold.into_iter().filter(is_unseen).collect());
+        model.about.quality = Quality::measure(&model.learnt.members, &unseen, &timed, self.winners);
+        if self.effort == Effort::Full {
+            let recorded = if enough { Vec::new() } else { self.winners.iter().map(Winner::example).collect() };
+            let judged = if enough { &examples } else { &recorded };
+            model.learnt.errors = Errors::fit(&model.learnt.members, &left_out, judged, self.seed);
+        }
+        Ok(model)
+    }
+
+    /// Has `fit` make both members at once, each from the examples that it does not leave out.
+    pub(super) fn each_member(
+        &self,
+        examples: &[Example],
+        left_out: &[BTreeSet<Shape>; 2],
+        fit: impl Fn(usize, &[&Example], u64) -> Member + Sync,
+    ) -> [Member; 2] {
+        let member = |index: usize| {
+            let (out, own): (Vec<&Example>, Vec<_>) =
+                examples.iter().partition(|example| left_out[index].contains(&example.kernel.shape));
+            // Beside a large table, the few measured shapes may all fall into one fold.
+            fit(index, if own.is_empty() { &out } else { &own }, self.seed.wrapping_mul(2) | index as u64)
+        };
+        rayon::join(|| member(0), || member(1)).into()
+    }
+
+    fn about(&self, timed: &[&Observation], failures: usize, shapes: usize, knowing: Option<&Model>) -> About {
+        let measured_freely =
+            Self::measured_freely(self.observations) || knowing.is_some_and(|prior| prior.about.measured_freely);
+        let trusted = |prior: &Model| prior.about.scope == Scope::Legal && contests::bear_out(prior, self.winners);
+        About {
             device: self.setup.device.clone(),
+            sources: Device::of_data(timed.iter().copied(), self.winners.iter().map(|winner| &*winner.device)),
             kernel_set: self.setup.kernel_set.clone(),
             compilers: timed.iter().map(|row| &row.setup.compiler).filter(|name| !name.is_empty()).cloned().collect(),
             files: self.files.clone(),
             measurements: timed.len(),
-            failures: failed.len(),
+            failures,
             winners: self.winners.len(),
-            shapes: shapes.len(),
-            prior: prior.map(|prior| prior.about.to_string()),
+            shapes,
+            prior: self.prior.map(|prior| prior.about.to_string()),
+            scope: if measured_freely || self.prior.is_some_and(trusted) { Scope::Legal } else { Scope::Autotuner },
+            measured_freely,
             seed: self.seed,
             quality: Quality::default(),
-        };
-        let mut model = Model { about, learnt };
-        if !self.winners.is_empty() {
-            // A table's speeds were taken elsewhere, so they set the level only where nothing else does.
-            let implied =
-                winners::imply(self.winners, Estimator { model: &model, device }, self.setup, !enough, self.seed);
-            let rows: Vec<&Observation> = timed.iter().copied().chain(&implied).collect();
-            model.learnt.members = fit(&rows, Some(&model.learnt.members));
         }
-
-        // What a prior learnt on this very device and kernel set is not held out.
-        let knowing = same_kernels.filter(|prior| prior.about.device == self.setup.device);
-        let unseen =
-            left_out.map(|fold| fold.into_iter().filter(|shape| knowing.is_none_or(|p| !p.has_seen(*shape))).collect());
-        model.about.quality = Quality::measure(&model.learnt.members, &unseen, &timed, self.winners, device);
-        Ok(model)
     }
 }
 
-fn weigh<'a>(rows: &[&Observation], device: &'a Limits) -> Vec<Example<'a>> {
-    let mut best: HashMap<(Shape, Workload), f32> = HashMap::new();
-    for row in rows {
-        for timing in &row.outcome.timings {
-            let best = best.entry((row.shape, timing.workload)).or_insert(timing.us);
-            *best = best.min(timing.us);
-        }
-    }
-    let example = |row: &&Observation| {
-        let timings = row.outcome.timings.iter().map(|timing| {
-            let importance = if timing.workload == Workload::TUNING { 1.0 } else { 0.4 };
-            (*timing, importance * ((best[&(row.shape, timing.workload)] / timing.us).powf(SHARPNESS) + LEAST_WEIGHT))
-        });
-        let kernel = Kernel { shape: row.shape, config: row.config, device };
-        Example { kernel, resources: row.outcome.resources, timings: timings.collect() }
-    };
-    rows.iter().map(example).collect()
-}
-
-fn classify(timed: &[&Observation], failed: &[&Observation], device: &Limits) -> Result<Classifier> {
-    let failed: Vec<&Observation> =
-        failed.iter().copied().filter(|row| is_legal(row.shape, &row.config, device)).collect();
-    if failed.is_empty() || timed.is_empty() {
-        return Ok(Classifier::default());
-    }
-    let (mut values, mut labels) = (Vec::new(), Vec::new());
-    for (rows, label) in [(timed, false), (&failed[..], true)] {
-        for row in rows.iter().step_by((timed.len() + failed.len()).div_ceil(CLASSIFIER_ROWS)) {
-            values.extend(Kernel { shape: row.shape, config: row.config, device }.features());
-            labels.push(label);
-        }
-    }
-    Classifier::fit(Array2::from_shape_vec((labels.len(), KERNEL), values)?, labels)
+fn is_enough(timed: &[&Observation]) -> bool {
+    timed.len() >= Training::LEAST_MEASUREMENTS
+        && BTreeSet::from_iter(timed.iter().map(|row| row.shape)).len() >= Training::LEAST_SHAPES
 }

@@ -4,22 +4,31 @@
 //! extra cost, while every shape is still learnt from. Their mean is the estimate, and their
 //! difference shows where measuring would teach most.
 
+mod confidence;
+mod contests;
+mod errors;
 mod estimator;
+mod explain;
 mod file;
 mod fit;
+mod importance;
 mod member;
 mod quality;
+mod rows;
 mod winners;
 
 use std::collections::BTreeSet;
 use std::fmt;
 
 use kernelseer_learn::Classifier;
-use kernelseer_smm::{Config, Device, KernelSet, Shape};
+use kernelseer_smm::{Config, Device, KernelSet, Limits, Scope, Shape};
 use serde::{Deserialize, Serialize};
 
+pub use confidence::{Confidence, Outside, Speed};
+use errors::Errors;
 pub(crate) use estimator::Estimate;
 pub use estimator::Estimator;
+pub use explain::{Sensitivity, Use};
 pub use fit::{Effort, Training};
 use member::Member;
 pub use quality::Quality;
@@ -42,13 +51,19 @@ struct Learnt {
     failed: BTreeSet<(Shape, Config)>,
     /// The shapes that it or its prior learnt from.
     shapes: BTreeSet<Shape>,
+    /// Those of them that were seen only on other devices or kernels.
+    foreign_shapes: BTreeSet<Shape>,
+    /// How far its estimates miss.
+    errors: Errors,
 }
 
 /// A model's provenance.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct About {
-    /// The GPU that its data come from.
+    /// The GPU that it is for.
     pub device: Device,
+    /// The GPUs that its data come from: that one, unless it was trained for transfer.
+    pub sources: Vec<Device>,
     /// The kernels that its data come from.
     pub kernel_set: KernelSet,
     /// The compilers that its data name.
@@ -65,10 +80,26 @@ pub struct About {
     pub shapes: usize,
     /// The model that it started from, in words.
     pub prior: Option<String>,
+    /// The configurations that it chooses among.
+    pub scope: Scope,
+    /// Whether it learnt from configurations that DBCSR's autotuner does not try, on its own GPUs.
+    pub measured_freely: bool,
     /// The seed of its training.
     pub seed: u64,
     /// How it does on shapes that were left out.
     pub quality: Quality,
+}
+
+impl About {
+    /// The names of the GPUs that its data come from.
+    pub fn source_names(&self) -> String {
+        Vec::from_iter(self.sources.iter().map(|device| device.name.as_str())).join(" + ")
+    }
+
+    /// Whether it has data of a GPU with these limits.
+    pub fn knows(&self, device: &Limits) -> bool {
+        self.sources.iter().any(|source| source.limits == *device)
+    }
 }
 
 impl fmt::Display for About {
@@ -79,7 +110,7 @@ impl fmt::Display for About {
         write!(
             f,
             "{}, kernel set {}, {} of {} shapes",
-            self.device.name,
+            self.source_names(),
             self.kernel_set.name,
             counts.join(" and "),
             self.shapes
@@ -92,5 +123,10 @@ impl Model {
     /// Whether it, or the model that it started from, learnt from this shape.
     pub fn has_seen(&self, shape: Shape) -> bool {
         self.learnt.shapes.contains(&shape)
+    }
+
+    /// Whether it has data of this shape on this very device.
+    pub fn has_seen_on(&self, device: &Limits, shape: Shape) -> bool {
+        self.about.knows(device) && self.has_seen(shape) && !self.learnt.foreign_shapes.contains(&shape)
     }
 }

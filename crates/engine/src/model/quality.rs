@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use kernelseer_learn::stats::{geometric_mean, mean, quantile, spearman};
 use kernelseer_smm::features::Kernel;
-use kernelseer_smm::{Config, Limits, Observation, Shape, Space, Workload};
+use kernelseer_smm::{Config, Limits, Observation, Shape, Workload};
 use serde::{Deserialize, Serialize};
 
 use super::Winner;
@@ -12,8 +12,6 @@ use super::member::Member;
 
 /// With fewer measured configurations, a shape's ranking says little.
 const LEAST_RANKED: usize = 4;
-/// Random configurations drawn to find a winner's rivals among.
-const DRAWS: usize = 200;
 
 /// Held-out figures, on the tuning workload where it was timed. Each is `None` without data for it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,24 +37,23 @@ impl Quality {
         left_out: &[BTreeSet<Shape>; 2],
         timed: &[&Observation],
         winners: &[Winner],
-        device: &Limits,
     ) -> Self {
         let [mut first, mut random, mut ranks, mut errors, mut above] = [const { Vec::new() }; 5];
         for (member, left_out) in members.iter().zip(left_out) {
-            let estimate = |shape: Shape, configs: &[Config], workload: Workload| -> Vec<f64> {
+            let estimate = |shape: Shape, device: &Limits, configs: &[Config], workload: Workload| -> Vec<f64> {
                 let kernels: Vec<Kernel> = configs.iter().map(|&config| Kernel { shape, config, device }).collect();
                 let features: Vec<_> = kernels.iter().map(Kernel::features).collect();
                 member.log_us(&kernels, &features, &[workload]).into_iter().map(|log| f64::from(log).exp()).collect()
             };
-            let mut by_shape: BTreeMap<Shape, Vec<&Observation>> = BTreeMap::new();
+            let mut by_shape: BTreeMap<(Shape, &str), Vec<&Observation>> = BTreeMap::new();
             for row in timed.iter().filter(|row| left_out.contains(&row.shape)) {
-                by_shape.entry(row.shape).or_default().push(row);
+                by_shape.entry((row.shape, &row.setup.device.name)).or_default().push(row);
             }
-            for (shape, rows) in by_shape {
+            for ((shape, _), rows) in by_shape {
                 let workload = rows[0].outcome.timings[0].workload;
                 let pairs = rows.iter().filter_map(|row| Some((row.config, f64::from(row.outcome.us(workload)?))));
                 let (configs, measured): (Vec<Config>, Vec<f64>) = pairs.unzip();
-                let estimated = estimate(shape, &configs, workload);
+                let estimated = estimate(shape, &rows[0].setup.device.limits, &configs, workload);
                 errors.extend(
                     estimated.iter().zip(&measured).map(|(estimated, measured)| (estimated / measured - 1.0).abs()),
                 );
@@ -69,20 +66,11 @@ impl Quality {
                 }
             }
             for winner in winners.iter().filter(|winner| left_out.contains(&winner.shape)) {
-                let (space, mut draws) =
-                    (Space { shape: winner.shape, device }, kernelseer_smm::random(0, winner.shape.id()));
-                let rivals =
-                    (0..DRAWS).map(|_| space.sample(&mut draws)).filter(|config| space.autotuner_tries(config));
-                let times = estimate(
-                    winner.shape,
-                    &Vec::from_iter([winner.config].into_iter().chain(rivals)),
-                    Workload::TUNING,
-                );
-                above.extend(mean(&Vec::from_iter(
-                    times[1..].iter().map(|rival| f64::from(u8::from(*rival >= times[0]))),
-                )));
+                let times =
+                    |configs: &[Config]| estimate(winner.shape, &winner.device.limits, configs, Workload::TUNING);
+                above.extend(winner.standing(times));
                 if timed.is_empty() {
-                    errors.push((times[0] / winner.us() - 1.0).abs());
+                    errors.push((times(&[winner.config])[0] / winner.us() - 1.0).abs());
                 }
             }
         }

@@ -1,25 +1,21 @@
-//! What a tuned table's entries imply about other configurations.
-//!
-//! A winner beat the rest of the autotuner's space, and says nothing about what lies outside it.
-//! So its rivals take their times from a model, held back wherever the model contradicts that.
+//! A tuned table's entry, and the candidates that it beat.
 
 use std::sync::Arc;
 
-use kernelseer_smm::{Blend, Config, Observation, Outcome, Setup, Shape, Timing, Workload};
-use rayon::prelude::*;
+use kernelseer_learn::stats::mean;
+use kernelseer_smm::features::Kernel;
+use kernelseer_smm::{Config, Device, Scope, Shape, Space, Timing, Workload};
 
-use super::Estimator;
-use crate::search::Search;
+use super::member::Example;
 
-/// Rivals of each kind: the model's favourites, the winner's neighbours, and random ones.
-const RIVALS: usize = 4;
-const SEARCH_EVALUATIONS: usize = 400;
-/// How much slower than the winner a beaten rival is at least taken to be.
-const LEAST_DEFEAT: f64 = 1.01;
+/// Candidates that a winner is ranked among.
+const RANKED_AMONG: usize = 100;
 
 /// An autotuned entry.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Winner {
+    /// The GPU that it was tuned on.
+    pub device: Arc<Device>,
     /// The problem.
     pub shape: Shape,
     /// The fastest of the configurations that DBCSR's autotuner tried.
@@ -29,44 +25,39 @@ pub struct Winner {
 }
 
 impl Winner {
-    pub(super) fn us(&self) -> f64 {
+    pub(crate) fn us(&self) -> f64 {
         // The conversion is its own inverse.
         self.shape.gflops(Workload::TUNING.stack_size, self.gflops)
     }
-}
 
-/// Observations to train on in the winners' stead. With `set_level`, each shape's times are scaled
-/// so that the winner has its recorded speed.
-pub(super) fn imply(
-    winners: &[Winner],
-    estimator: Estimator,
-    setup: &Setup,
-    set_level: bool,
-    seed: u64,
-) -> Vec<Observation> {
-    let (setup, blend) = (Arc::new(setup.clone()), Blend::standard());
-    let for_winner = |winner: &Winner| {
-        let (shape, space) = (winner.shape, estimator.space(winner.shape));
-        let mut search = Search::new(estimator, shape, &blend, seed);
-        search.explore(SEARCH_EVALUATIONS);
-        let mut configs = vec![winner.config];
-        configs.extend(search.leaders(RIVALS).iter().map(|leader| leader.config));
-        let mut random = kernelseer_smm::random(!seed, shape.id());
-        for _ in 0..RIVALS {
-            configs.extend([space.mutate(&winner.config, &mut random), space.sample(&mut random)]);
+    pub(super) fn example(&self) -> Example<'_> {
+        Example {
+            kernel: Kernel { shape: self.shape, config: self.config, device: &self.device.limits },
+            resources: None,
+            timings: vec![(Timing { workload: Workload::TUNING, us: self.us() as f32 }, 1.0)],
+            stake: 0.0,
         }
+    }
 
-        let times = Workload::STANDARD.map(|workload| estimator.us(shape, &configs, workload));
-        let level = if set_level { winner.us() / times[0][0] } else { 1.0 };
-        let observe = |(index, config): (usize, &Config)| {
-            let beaten = *config != winner.config && space.autotuner_tries(config);
-            let factor = level * if beaten { (LEAST_DEFEAT * times[0][0] / times[0][index]).max(1.0) } else { 1.0 };
-            let timing =
-                |(workload, times): (Workload, &Vec<f64>)| Timing { workload, us: (factor * times[index]) as f32 };
-            let outcome = Outcome::timed(Workload::STANDARD.into_iter().zip(&times).map(timing).collect(), None);
-            Observation { setup: setup.clone(), shape, config: *config, outcome, origin: String::new(), elapsed_s: 0.0 }
-        };
-        configs.iter().enumerate().map(observe).collect::<Vec<_>>()
-    };
-    winners.par_iter().flat_map_iter(for_winner).collect()
+    /// Itself, and then other candidates of the autotuner: half near it, and half at random.
+    pub(crate) fn among_rivals(&self) -> Vec<Config> {
+        let space = Space { shape: self.shape, device: &self.device.limits };
+        let (mut random, mut configs) = (kernelseer_smm::random(0, self.shape.id()), vec![self.config]);
+        for near in [true, false].repeat(RANKED_AMONG / 2) {
+            let rival = match near {
+                true => Scope::Autotuner.mutate(&space, &self.config, &mut random),
+                false => Scope::Autotuner.sample(&space, &mut random),
+            };
+            if rival != space.canonical(self.config) && !configs.contains(&rival) {
+                configs.push(rival);
+            }
+        }
+        configs
+    }
+
+    /// The share of its rivals that `times` estimates to be no faster than it.
+    pub(super) fn standing(&self, times: impl FnOnce(&[Config]) -> Vec<f64>) -> Option<f64> {
+        let times = times(&self.among_rivals());
+        mean(&Vec::from_iter(times[1..].iter().map(|rival| f64::from(u8::from(*rival >= times[0])))))
+    }
 }

@@ -17,7 +17,7 @@ pub struct Flags {
     /// A DBCSR table
     table: PathBuf,
     /// The GPU that it is for [default: the one in the file's name, or else H100]
-    #[arg(long, value_name = "NAME", value_parser = Device::named)]
+    #[arg(long, value_name = "GPU", value_parser = super::devices::device)]
     device: Option<Device>,
 }
 

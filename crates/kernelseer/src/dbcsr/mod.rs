@@ -2,12 +2,17 @@
 
 mod check;
 mod coverage;
+mod data;
 mod describe;
+mod devices;
 mod diff;
+mod evaluate;
+mod import;
 mod kernels;
 mod measure;
 mod models;
 mod predict;
+mod report;
 pub mod request;
 mod score;
 mod tables;
@@ -36,6 +41,14 @@ pub enum Command {
     Diff(diff::Flags),
     /// Fit a model to observations and tuned tables
     Train(train::Flags),
+    /// Score models on held-out data beside simple baselines, without a GPU
+    Evaluate(evaluate::Flags),
+    /// Write the evidence for a table as one HTML page, or a Markdown summary
+    Report(report::Flags),
+    /// Turn the logs and CSV files of DBCSR's autotuner into observations
+    Import(import::Flags),
+    /// List the GPUs that are known by name
+    Devices(devices::Flags),
     /// Print a file's configurations with their estimated speed, as CSV
     Score(score::Flags),
     /// Check and time a file's configurations on the GPU
@@ -54,6 +67,10 @@ pub fn run(command: Command, common: Common) -> Result<bool> {
         Command::Coverage(flags) => coverage::run(flags, common)?,
         Command::Diff(flags) => diff::run(flags, common)?,
         Command::Train(flags) => train::run(flags, common)?,
+        Command::Evaluate(flags) => evaluate::run(flags, common)?,
+        Command::Report(flags) => report::run(flags, common)?,
+        Command::Import(flags) => import::run(flags, common)?,
+        Command::Devices(flags) => devices::run(flags, common)?,
         Command::Score(flags) => score::run(flags)?,
         Command::Measure(flags) => measure::run(flags, common)?,
         Command::Describe(flags) => describe::run(flags, common)?,

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use kernelseer_engine::{About, Model, Quality, shipped};
 use kernelseer_files::write_atomically;
-use kernelseer_smm::Device;
+use kernelseer_smm::{Device, Scope};
 
 use crate::console::note;
 
@@ -16,10 +16,13 @@ pub fn choose(path: Option<&Path>, device: Option<&Device>) -> Result<Model> {
         None => device.map_or_else(shipped::default, shipped::nearest)?,
     };
     note(format!("Model: {} ({})", path.map_or("built in".into(), Path::to_string_lossy), model.about));
-    if let Some(device) = device.filter(|device| **device != model.about.device) {
+    let device = device.unwrap_or(&model.about.device);
+    if !model.about.knows(&device.limits) {
         note(format!(
-            "The model has no data of the {}; its estimates are carried over from the {}.",
-            device.name, model.about.device.name
+            "The model has no data of the {}; its estimates are carried over from the {}. \
+             This is transfer, not measurement.",
+            device.name,
+            model.about.source_names()
         ));
     }
     Ok(model)
@@ -32,10 +35,11 @@ pub fn save(model: &Model, path: &Path) -> Result<()> {
 
 /// What a model was trained on and how good it is.
 pub fn describe(about: &About) -> Vec<String> {
-    let About { device, kernel_set, compilers, files, measurements, failures, winners, shapes, prior, seed, quality } =
+    let About { device, kernel_set, compilers, files, measurements, failures, winners, shapes, prior, seed, .. } =
         about;
+    let pooled = format!(", by transfer from the {}", about.source_names());
     let mut lines = vec![
-        format!("Device: {}", device.name),
+        format!("Device: {}{}", device.name, if about.sources == [device.clone()] { "" } else { &pooled }),
         format!("Kernel set: {kernel_set}"),
         format!(
             "Trained on: {measurements} measurements, {failures} failures and {winners} table entries \
@@ -47,8 +51,18 @@ pub fn describe(about: &About) -> Vec<String> {
         lines.push(format!("Compiler: {}", Vec::from_iter(compilers.iter().cloned()).join(", ")));
     }
     lines.extend(prior.iter().map(|prior| format!("Prior: {prior}")));
+    lines.push(
+        match (about.scope, about.measured_freely) {
+            (Scope::Autotuner, _) => "Chooses among: the candidates of DBCSR's autotuner",
+            (Scope::Legal, true) => "Chooses among: all legal configurations",
+            (Scope::Legal, false) => {
+                "Chooses among: all legal configurations; beyond the autotuner's, only the prior speaks"
+            }
+        }
+        .into(),
+    );
 
-    let Quality { shapes, first_choice, random_choice, rank_correlation, time_error, winner_above } = *quality;
+    let Quality { shapes, first_choice, random_choice, rank_correlation, time_error, winner_above } = about.quality;
     lines.push(format!("Held-out quality, on {shapes} shapes that the judging half of the model never saw:"));
     let figures = [
         first_choice.zip(random_choice).map(|(first, random)| {

@@ -1,20 +1,26 @@
 //! `kernelseer predict`
 
+mod estimates;
+mod explain;
+
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use kernelseer_engine::{Choice, Estimator, Predictor};
+use kernelseer_engine::{Confidence, Estimator, Predictor};
 use kernelseer_files::write_atomically;
 use kernelseer_formats::observations::Defaults;
-use kernelseer_smm::{Config, Device};
-use serde_json::{Map, Value, json};
+use kernelseer_smm::{Device, Shape};
+use serde_json::json;
 
 use crate::console::{self, note};
+use crate::dbcsr::devices::device;
 use crate::dbcsr::request::{ShapeFlags, WorkloadFlags};
 use crate::dbcsr::{models, tables};
-use crate::flags::Common;
+use crate::flags::{Common, check_output};
+use estimates::Estimate;
+use explain::Explanation;
 
 #[derive(Args)]
 #[command(after_help = "Without --shapes, the shapes are 4..45. \
@@ -28,8 +34,8 @@ pub struct Flags {
     /// The model [default: the built-in one nearest to the device]
     #[arg(long, value_name = "MODEL")]
     model: Option<PathBuf>,
-    /// The GPU [default: the model's, or the one in a table's name, or H100]
-    #[arg(long, value_name = "NAME", value_parser = Device::named)]
+    /// The GPU, or a file that describes it [default: the model's, or the one in a table's name, or H100]
+    #[arg(long, value_name = "GPU", value_parser = device)]
     device: Option<Device>,
     /// Keep this table's autotuned entries, and its predicted ones outside the shapes
     #[arg(long, value_name = "TABLE")]
@@ -41,11 +47,28 @@ pub struct Flags {
     /// List each shape's best K that differ in algorithm, tile or threads, with their estimated speed
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(1..=100))]
     top: Option<u16>,
+    /// Say what limits this shape's kernel, and why its entry won
+    #[arg(long, value_name = "SHAPE")]
+    explain: Option<Shape>,
+    /// List the N shapes whose measurement would help most
+    #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "20")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1000))]
+    suggest: Option<u16>,
+    /// Write each choice's estimated speed, its 90% interval and its marks to this CSV file
+    #[arg(long, value_name = "FILE")]
+    estimates: Option<PathBuf>,
     /// Search this many times as long as usual
     #[arg(long, value_name = "FACTOR", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=100))]
     effort: u16,
     #[command(flatten)]
     workload: WorkloadFlags,
+}
+
+impl Flags {
+    /// Whether something other than the table is wanted, which then has standard output to itself.
+    fn asks_more(&self) -> bool {
+        self.top.is_some() || self.explain.is_some() || self.suggest.is_some() || self.estimates.is_some()
+    }
 }
 
 fn gain(text: &str) -> Result<f64> {
@@ -61,10 +84,15 @@ fn gain(text: &str) -> Result<f64> {
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
     flags.output.iter().try_for_each(|output| flags.shapes.check_output(output, &flags.merge, &flags.model))?;
-    let request = flags.shapes.request()?;
+    let others = [&flags.output, &flags.merge, &flags.model, &flags.shapes.shapes_from];
+    flags.estimates.iter().try_for_each(|path| check_output(path, others.into_iter().flatten()))?;
+    let mut request = flags.shapes.request()?;
+    if flags.output.is_none() && flags.suggest.is_none() && flags.estimates.is_none() {
+        request.named = request.named.or(flags.explain.map(|shape| vec![shape]));
+    }
     let (shapes, blend) = (request.or_usual()?, request.blend(&flags.workload)?);
     ensure!(
-        flags.output.is_some() || flags.top.is_some() || !common.json,
+        flags.output.is_some() || flags.asks_more() || !common.json,
         "--json prints the summary, so the table needs -o"
     );
     let named = flags.merge.iter().chain(&flags.output).find_map(|table| Defaults::default().device_for(table));
@@ -80,41 +108,69 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     let mut table = tables::read_for_merging(flags.merge.as_deref(), &shapes, &device)?;
 
     let estimator = Estimator { model: &model, device: &device.limits };
-    let top = flags.top.map_or(1, usize::from);
-    let predictor = Predictor { estimator, blend: &blend, top, effort: flags.effort.into(), seed: common.seed };
+    let (confidence, top) = (Confidence::new(estimator), flags.top.map_or(1, usize::from));
+    // An explanation names the runner-up.
+    let kept = top.max(1 + usize::from(flags.explain.is_some()));
+    let predictor = Predictor { estimator, blend: &blend, top: kept, effort: flags.effort.into(), seed: common.seed };
     let choices = tables::search(&predictor, &shapes);
+    let explanation = flags.explain.map(|shape| {
+        let choice = choices.iter().find(|choice| choice.shape == shape).cloned();
+        let present = table.entries.iter().find(|entry| entry.shape == shape).map(|entry| entry.config);
+        Explanation::new(
+            &choice.unwrap_or_else(|| predictor.choose(&[shape], |_| {}).remove(0)),
+            present,
+            &predictor,
+            &confidence,
+        )
+    });
+    let estimates = estimates::of(&choices, top, &confidence, &blend);
     let before = request.kernels_in(&table);
     let merged = tables::merge(&mut table, &choices, &predictor, flags.replace_tuned);
     let by_flops = request.estimated_gain(&before, &table, estimator, &blend);
+    let marks = estimates::count_marks(&estimates);
+    let mut closing = merged.lines(flags.replace_tuned);
+    closing.extend(marks.iter().map(|(mark, count)| {
+        format!("{count} of the {} choices lie outside the model's data: {}.", choices.len(), mark.meaning())
+    }));
+    flags.estimates.iter().try_for_each(|path| estimates::write_csv(path, &estimates, &confidence, &blend))?;
     match &flags.output {
         Some(output) => write_atomically(output, |out| table.write(out))?,
-        None if flags.top.is_none() => {
-            merged.lines(flags.replace_tuned).iter().for_each(note);
+        None if !flags.asks_more() => {
+            closing.iter().for_each(note);
             let mut out = BufWriter::new(std::io::stdout().lock());
             return Ok(table.write(&mut out).and_then(|()| out.flush())?);
         }
         None => {}
     }
 
-    let listed = Vec::from_iter(
-        choices.iter().filter(|_| flags.top.is_some()).flat_map(|choice| alternatives(choice, &predictor)),
-    );
+    let listed = if flags.top.is_some() { &estimates[..] } else { &[] };
+    let firsts = Vec::from_iter(estimates.iter().filter(|estimate| estimate.rank == 1));
+    let doubtful = flags.suggest.map(|count| confidence.most_in_doubt(&choices, blend.main(), count.into()));
+    let suggested = Vec::from_iter(doubtful.into_iter().flatten().map(|place| firsts[place]));
     let summary = json!({
-        "device": device.name, "model": model.about, "table": merged, "by_flops": by_flops, "dbcsr_file": device.dbcsr_file(),
-        "top": Vec::from_iter(listed.iter().map(Alternative::to_json)),
+        "device": device.name, "transfer": !model.about.knows(&device.limits), "model": model.about,
+        "table": merged, "by_flops": by_flops, "dbcsr_file": device.dbcsr_file(), "outside": marks,
+        "top": Vec::from_iter(listed.iter().map(Estimate::to_json)),
+        "suggested": Vec::from_iter(suggested.iter().map(|estimate| estimate.to_json())), "explanation": explanation,
     });
     console::summary(common.json, &summary, || {
-        let mut lines = Vec::new();
+        let mut lines = explanation.iter().flat_map(Explanation::lines).collect::<Vec<_>>();
         if !listed.is_empty() {
-            let header = ["shape", "rank", "relative", "GFLOP/s", "configuration"].map(String::from).to_vec();
             lines.push(format!("Estimates: relative on {blend}; GFLOP/s on the workload \"{}\".", blend.main()));
-            lines.extend(console::columns(&Vec::from_iter(
-                [header].into_iter().chain(listed.iter().map(Alternative::to_row)),
-            )));
+            lines.extend(estimates::table(listed));
         }
-        lines.extend(merged.lines(flags.replace_tuned));
+        if !suggested.is_empty() {
+            let shapes = Vec::from_iter(suggested.iter().map(|estimate| estimate.shape.to_string()));
+            lines.push("Measuring these would help most, the first most of all:".into());
+            lines.extend(estimates::table(suggested.iter().copied()));
+            lines.push(format!("--shapes {}", shapes.join(",")));
+        }
+        lines.extend(closing);
         lines.extend(
             by_flops.map(|gain| format!("Estimated gain over the present entry, or else the generic kernel: {gain}.")),
+        );
+        lines.extend(
+            flags.estimates.iter().map(|path| format!("Wrote {}: {} estimates.", path.display(), estimates.len())),
         );
         lines.extend(flags.output.iter().map(|output| {
             format!(
@@ -127,48 +183,4 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         }));
         lines
     })
-}
-
-/// A line of `--top`.
-struct Alternative<'a> {
-    choice: &'a Choice,
-    rank: usize,
-    config: Config,
-    relative: f64,
-    gflops: f64,
-}
-
-fn alternatives<'a>(choice: &'a Choice, predictor: &Predictor) -> Vec<Alternative<'a>> {
-    let (Choice { shape, configs }, Predictor { estimator, blend, .. }) = (choice, predictor);
-    let speeds = configs.iter().zip(estimator.gflops(*shape, configs, blend.main()));
-    let alternative = |(rank, (&config, gflops))| Alternative {
-        choice,
-        rank,
-        config,
-        relative: estimator.gain(*shape, config, configs[0], blend),
-        gflops,
-    };
-    (1..).zip(speeds).map(alternative).collect()
-}
-
-impl Alternative<'_> {
-    fn to_row(&self) -> Vec<String> {
-        let Self { choice, rank, config, relative, gflops } = self;
-        vec![
-            choice.shape.to_string(),
-            rank.to_string(),
-            format!("{relative:.3}"),
-            format!("{gflops:.1}"),
-            config.to_string(),
-        ]
-    }
-
-    fn to_json(&self) -> Value {
-        let parameters: Map<String, Value> =
-            self.config.parameters().map(|(name, value)| (name.into(), value.into())).collect();
-        json!({
-            "shape": self.choice.shape.to_string(), "rank": self.rank, "algorithm": self.config.algorithm.name(),
-            "parameters": parameters, "relative": self.relative, "predicted_gflops": self.gflops,
-        })
-    }
 }

@@ -3,6 +3,8 @@
 //! Files without the columns `format`, `device` and `kernel_set` are read too. That is the layout
 //! of the first H100 measurements, which were taken with DBCSR's kernels.
 
+mod autotuner;
+
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
@@ -48,14 +50,41 @@ pub struct Observations {
     pub assumed: bool,
 }
 
-/// Reads a file, plain or gzipped, whose rows are all of one device and kernel set.
+/// Reads a file, plain or gzipped, whose rows are all of one device and kernel set. It may also be
+/// one that DBCSR's autotuner left.
 pub fn read(path: &Path, defaults: &Defaults) -> Result<Observations> {
-    read_sheet(Sheet::open(path)?, path, defaults)
+    if autotuner::is_log(path)? {
+        return autotuner::read_log(path, defaults);
+    }
+    let sheet = Sheet::open(path)?;
+    if !has_times(&sheet) && autotuner::is_collected(&sheet) {
+        return autotuner::read_collected(sheet, path, defaults);
+    }
+    read_sheet(sheet, path, defaults)
+}
+
+/// Whether a file found in a folder is a log of DBCSR's autotuner, or a CSV file made of such logs.
+pub fn is_autotuners(path: &Path) -> Result<bool> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = name.trim_end_matches(".gz");
+    Ok((name.starts_with("raw_training_data_") && name.ends_with(".csv"))
+        || (name.ends_with(".log") && autotuner::is_log(path)?))
+}
+
+/// Writes a whole file.
+pub fn write(path: &Path, observations: &[Observation]) -> Result<()> {
+    kernelseer_files::write_atomically(path, |out| {
+        out.write_all(HEADER.as_bytes())?;
+        write_rows(out, observations).map_err(std::io::Error::other)
+    })
+}
+
+fn has_times(sheet: &Sheet) -> bool {
+    STANDARD_TIMES.iter().chain(&["us_custom"]).any(|column| sheet.has(column))
 }
 
 pub(crate) fn read_sheet(sheet: Sheet, path: &Path, defaults: &Defaults) -> Result<Observations> {
-    let timed = STANDARD_TIMES.iter().chain(&["us_custom"]).any(|column| sheet.has(column));
-    ensure!(timed, "{}: no column holds times (us_tuning, us_long, us_short or us_custom)", path.display());
+    ensure!(has_times(&sheet), "{}: no column holds times (us_tuning, us_long, us_short or us_custom)", path.display());
     let first_layout = !sheet.has("format") && !sheet.has("device");
     let device = defaults.device_for(path).or_else(|| Device::named("H100").ok().filter(|_| first_layout));
 

@@ -1,0 +1,64 @@
+use crate::support::*;
+
+const VALIDATION: &str = "training_data/scoring/h100_validation.json";
+
+#[test]
+fn a_report_shows_a_validations_own_figures_and_provenance() {
+    let scratch = Scratch::new();
+    scratch.run("predict --shapes 5,13 -o t.json").succeeds();
+    let evaluation =
+        scratch.write("in.csv", first_rows(400)).run("evaluate in.csv --by region --json").succeeds().stdout;
+    scratch
+        .write("e.json", evaluation)
+        .run(&format!("report e.json @{VALIDATION} t.json -o r.html --markdown r.md"))
+        .succeeds();
+    let run: serde_json::Value = serde_json::from_slice(&std::fs::read(repository(VALIDATION)).unwrap()).unwrap();
+    let mean = format!("{:.3}", run["speedups"][0]["geometric_mean"].as_f64().unwrap());
+    let (page, summary) = (scratch.read("r.html"), scratch.read("r.md"));
+    for text in [&mean, run["driver"].as_str().unwrap(), "nvrtc 13", "worst shapes", "measured another table"] {
+        assert!(page.contains(text) && summary.contains(text), "{text}");
+    }
+    for text in ["Algorithm by region", "Feature importance", "random forest", "Estimated, not measured"] {
+        assert!(page.contains(text) && !summary.contains(text), "{text}");
+    }
+    assert_eq!(page.matches("<circle").count(), run["sampled"]);
+}
+
+#[test]
+fn a_table_alone_is_never_shown_as_measured() {
+    let scratch = Scratch::new();
+    scratch.run("predict --shapes 4x4x4,4x4x5,60x60x60 -o A100.json").succeeds();
+    let done =
+        scratch.write("old.json", table(&[entry(4, TUNED)])).run("report A100.json --against old.json").succeeds();
+    let done = done.prints("Nothing in this report was run on a GPU").prints("carried over from another GPU");
+    assert!(!done.prints("mean over 2 shapes").stdout.contains("Measured"));
+}
+
+#[test]
+fn names_from_files_stay_text() {
+    let scratch = Scratch::new();
+    let run = std::fs::read_to_string(repository(VALIDATION)).unwrap();
+    scratch.write("v.json", run.replace("\"H100\"", r#""<script>a|b\n[x](y)""#));
+    scratch.run("report v.json -o r.html --markdown r.md").succeeds();
+    assert!(scratch.read("r.html").contains("&lt;script&gt;a|b") && !scratch.read("r.html").contains("<script"));
+    assert!(scratch.read("r.md").contains(r"| \<script\>a\|b \[x\](y) |"));
+}
+
+#[test]
+fn bad_input_is_refused_with_its_place() {
+    let (scratch, run) = (Scratch::new(), std::fs::read_to_string(repository(VALIDATION)).unwrap());
+    for (contents, message) in [
+        (run[..900].to_owned(), "in.json: EOF while parsing"),
+        (run.replacen("threads=", "thread=", 1), "lacks threads=NUMBER at line"),
+        (run.replacen("\"us\": [", "\"us\": [0,", 1), "in.json: it holds a time that no kernel takes"),
+        ("{ }".into(), "in.json: this is no table with entries"),
+    ] {
+        scratch.write("in.json", contents).run("report in.json -o r.html").refuses(message);
+    }
+    scratch
+        .write("t.json", table(&[entry(4, TUNED)]))
+        .run("report t.json t.json")
+        .refuses("give the old one with --against");
+    scratch.run("report t.json -o t.json").refuses("also uses the file");
+    assert!(!scratch.path("r.html").exists());
+}
