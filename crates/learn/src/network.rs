@@ -311,7 +311,7 @@ mod tests {
         };
         let trials = ndarray::array![[0.3], [0.5], [-0.1], [0.9], [-0.8]];
         let outputs = Network::fit(&examples, LAYOUT, SCHEDULE).predict(trials.view(), Array2::zeros((5, 0)).view());
-        assert!(outputs.iter().rev().is_sorted(), "{outputs}");
+        assert!(outputs.iter().is_sorted_by(|a, b| a > b), "{outputs}");
     }
 
     #[test]

@@ -21,7 +21,7 @@ pub const WORKLOAD: usize = 12;
 /// The columns of all three steps, joined in that order, by what they describe. Those that follow
 /// from the shape or the workload alone are in no group.
 pub const GROUPS: [(&str, &[Range<usize>]); 8] = [
-    ("algorithm", &[46..51]),
+    ("algorithm", &[46..49, 49..51]),
     ("tile and threads", &[7..9, 11..12, 13..18, 64..66, 72..73, 74..75]),
     ("idle lanes and padding", &[18..20, 41..42, 62..64, 73..74, 75..76]),
     ("slabs and loads", &[9..11, 21..30, 42..45, 58..60, 66..72]),

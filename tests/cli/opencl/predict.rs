@@ -88,7 +88,7 @@ fn evaluation_scores_only_what_was_held_out() {
         .replace(";0;1;0;1;2;0;0\n", ";0;1;0;0;2;0;0\n")
         .replace(";0;1;0;1;0;0;0\n", ";0;1;0;0;0;0;0\n");
     scratch.write("a.csv", &text).write("b.csv", other);
-    let report = scratch.run("opencl evaluate a.csv b.csv --json").succeeds().json();
+    let report = scratch.run("evaluate a.csv b.csv --json").succeeds().json();
     let of = |trial: usize, method: &str, column: &str| {
         report["trials"][trial]["agreement"][method]["columns"][column].as_f64().unwrap()
     };
@@ -100,10 +100,6 @@ fn evaluation_scores_only_what_was_held_out() {
     assert!(of(1, "commonest", "AB") < 0.8 && of(1, "model", "WG") < 0.8, "WG is random");
 
     scratch.run("train a.csv -o m").succeeds();
-    scratch.run("opencl evaluate a.csv --model m").refuses("trained on all of these rows");
-    scratch
-        .run("opencl evaluate a.csv b.csv --model m")
-        .succeeds()
-        .prints("Held-out devices")
-        .prints("No speed was measured");
+    scratch.run("evaluate a.csv --model m").refuses("trained on all of these rows");
+    scratch.run("evaluate a.csv b.csv --model m").succeeds().prints("Held-out devices").prints("No speed was measured");
 }

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Estimator;
+use super::estimator::kernels;
 use crate::Choice;
 
 /// A shape is familiar if one in the data is this near in each dimension, or 1 away.
@@ -119,8 +120,8 @@ impl<'a> Confidence<'a> {
 
     /// The speeds of configurations that can launch.
     pub fn speeds(&self, shape: Shape, configs: &[Config], workload: Workload) -> Vec<Speed> {
-        let (Estimator { model, device }, (kernels, features)) =
-            (self.estimator, self.estimator.kernels(shape, configs));
+        let (Estimator { model, device }, seen) = (self.estimator, self.estimator.seen());
+        let (kernels, features) = kernels(&seen, shape, configs);
         let (items, cases) = model.learnt.members[0].inputs(&kernels, &features, &[workload]);
         let (times, roof) = (self.estimator.us(shape, configs, workload), roofline_us(shape, workload, device));
         let shares = Vec::from_iter(times.iter().map(|us| (roof / *us as f32).ln()));

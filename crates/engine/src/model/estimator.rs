@@ -1,15 +1,15 @@
 //! A model applied to one device.
 
-use kernelseer_smm::features::Kernel;
-use kernelseer_smm::{Blend, Config, Limits, Shape, Space, Workload};
+use kernelseer_smm::features::{Kernel, roofline_us};
+use kernelseer_smm::{Blend, Config, Limits, Scope, Shape, Space, Workload};
 
-use super::Model;
 use super::member::{Features, Member};
+use super::{About, Model};
 
 /// What a model expects of a configuration.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
-    /// The logarithm of the blended time in microseconds; infinite if it is expected to fail.
+    /// The logarithm of the blended time, to compare within a shape; infinite if it is expected to fail.
     pub cost: f32,
     /// Half the difference between the members' costs.
     pub spread: f32,
@@ -30,19 +30,25 @@ impl<'a> Estimator<'a> {
         Space { shape, device: self.device }
     }
 
-    pub(super) fn kernels(&self, shape: Shape, configs: &[Config]) -> (Vec<Kernel<'a>>, Vec<Features>) {
-        let kernels: Vec<Kernel> =
-            configs.iter().map(|&config| Kernel { shape, config, device: self.device }).collect();
-        let features = kernels.iter().map(Kernel::features).collect();
-        (kernels, features)
+    /// The device as the networks are to see it. A table holds one time a shape, which cannot show
+    /// how peak rates act. So a model of tables alone sees the rates of its nearest source, with this
+    /// device's multiprocessors, registers and shared memory.
+    pub(super) fn seen(&self) -> Limits {
+        let About { scope: Scope::Autotuner, sources, .. } = &self.model.about else { return *self.device };
+        let apart = |source: &&Limits| source.distance(self.device);
+        let nearest = sources.iter().map(|source| &source.limits).min_by(|a, b| apart(a).total_cmp(&apart(b)));
+        let Limits { bandwidth_gbs, fp64_gflops, .. } = *nearest.unwrap_or(self.device);
+        Limits { bandwidth_gbs, fp64_gflops, ..*self.device }
     }
 
     /// The microseconds that configurations take on a workload, if they run. They must be able to launch.
     pub fn us(&self, shape: Shape, configs: &[Config], workload: Workload) -> Vec<f64> {
-        let (kernels, features) = self.kernels(shape, configs);
+        let seen = self.seen();
+        let (kernels, features) = kernels(&seen, shape, configs);
         let [first, second] =
             self.model.learnt.members.each_ref().map(|member| member.log_us(&kernels, &features, &[workload]));
-        first.iter().zip(second).map(|(first, second)| f64::from((first + second) / 2.0).exp()).collect()
+        let scale = f64::from(roofline_us(shape, workload, self.device) / roofline_us(shape, workload, &seen));
+        first.iter().zip(second).map(|(first, second)| scale * f64::from((first + second) / 2.0).exp()).collect()
     }
 
     /// As [`Self::us`], in GFLOP/s.
@@ -66,7 +72,8 @@ impl<'a> Estimator<'a> {
         best: f32,
         margin: f32,
     ) -> Vec<Estimate> {
-        let (kernels, features) = self.kernels(shape, configs);
+        let seen = self.seen();
+        let (kernels, features) = kernels(&seen, shape, configs);
         let learnt = &self.model.learnt;
         let mut estimates: Vec<Estimate> = costs(&learnt.members[0], &kernels, &features, blend)
             .into_iter()
@@ -90,7 +97,8 @@ impl<'a> Estimator<'a> {
     /// The configurations with `minblocks` at 1 wherever it is not expected to act, so that those
     /// which should compile to the same code are equal.
     pub(crate) fn as_compiled(&self, shape: Shape, configs: &[Config]) -> Vec<Config> {
-        let (kernels, features) = self.kernels(shape, configs);
+        let seen = self.seen();
+        let (kernels, features) = kernels(&seen, shape, configs);
         let occupancies = self.model.learnt.members[0].occupancies(&kernels, &features);
         configs
             .iter()
@@ -102,6 +110,12 @@ impl<'a> Estimator<'a> {
     pub(crate) fn estimates(&self, shape: Shape, configs: &[Config], blend: &Blend) -> Vec<Estimate> {
         self.estimates_near(shape, configs, blend, f32::INFINITY, f32::INFINITY)
     }
+}
+
+pub(super) fn kernels<'a>(device: &'a Limits, shape: Shape, configs: &[Config]) -> (Vec<Kernel<'a>>, Vec<Features>) {
+    let kernels: Vec<Kernel> = configs.iter().map(|&config| Kernel { shape, config, device }).collect();
+    let features = kernels.iter().map(Kernel::features).collect();
+    (kernels, features)
 }
 
 fn costs(member: &Member, kernels: &[Kernel], features: &[Features], blend: &Blend) -> Vec<f32> {

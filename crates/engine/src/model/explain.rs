@@ -5,6 +5,7 @@ use kernelseer_smm::{Blend, Config, PARAMETERS, Shape, Space};
 use serde::Serialize;
 
 use super::Estimator;
+use super::estimator::kernels;
 use crate::search::Search;
 
 const SEARCH_EVALUATIONS: usize = 1500;
@@ -55,7 +56,8 @@ fn with(config: Config, parameter: &str, value: u32) -> Option<Config> {
 impl Estimator<'_> {
     /// How a configuration that can launch uses the GPU on the blend's main workload.
     pub fn usage(&self, shape: Shape, config: Config, blend: &Blend) -> Use {
-        let (device, workload, (kernels, features)) = (self.device, blend.main(), self.kernels(shape, &[config]));
+        let (device, workload, (kernels, features)) =
+            (self.device, blend.main(), kernels(self.device, shape, &[config]));
         let registers = self.model.learnt.members[0].occupancies(&kernels, &features)[0].registers();
         let (shared_bytes, (rows, columns), (tile_m, tile_n)) =
             (config.shared_bytes(shape), config.grid(shape), config.tile());

@@ -7,12 +7,14 @@ use kernelseer_smm::{Device, Observation, Scope, Setup, Shape, Status};
 use rand::seq::SliceRandom;
 
 use super::member::{Example, Member};
-use super::rows::{classify, weigh};
+use super::rows::{classify, relevance, weigh};
 use super::{About, Errors, Learnt, Model, Quality, Winner, contests};
 use crate::origin;
 
 /// Each member leaves out one of this many groups of shapes.
 const FOLDS: usize = 10;
+/// A table that would count less than this beside the nearest device's is left out.
+const LEAST_RELEVANCE: f32 = 0.01;
 
 /// How long to train.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +71,12 @@ impl Training<'_> {
 
     /// Fits the model. The same data and seed give the same model.
     pub fn fit(self) -> Result<Model> {
+        let weights = relevance(self.winners.iter().map(|winner| &winner.device.limits), &self.setup.device.limits);
+        let near = self.winners.iter().zip(weights).filter(|(_, weight)| *weight >= LEAST_RELEVANCE);
+        Training { winners: &Vec::from_iter(near.map(|(winner, _)| winner.clone())), ..self }.fit_all()
+    }
+
+    fn fit_all(self) -> Result<Model> {
         let usable = self.observations.iter().filter(|row| !row.has_origin(origin::PROBE));
         let (timed, failed): (Vec<&Observation>, Vec<_>) = usable.partition(|row| row.outcome.status == Status::Ok);
         let mut shapes: BTreeSet<Shape> = timed.iter().map(|row| row.shape).collect();

@@ -5,6 +5,7 @@ use kernelseer_smm::{Config, Shape, Workload};
 use rand::seq::SliceRandom;
 
 use super::Estimator;
+use super::estimator::kernels;
 
 /// Configurations around each entry.
 const VARIANTS: usize = 48;
@@ -21,7 +22,8 @@ impl Estimator<'_> {
             let (space, mut random) = (self.space(shape), kernelseer_smm::random(seed, shape.id()));
             let variants =
                 Vec::from_iter((0..VARIANTS).map(|_| self.model.about.scope.mutate(&space, &entry, &mut random)));
-            let (kernels, features) = self.kernels(shape, &variants);
+            let seen = self.seen();
+            let (kernels, features) = kernels(&seen, shape, &variants);
             let (items, cases) = member.inputs(&kernels, &features, &[workload]);
             let (plain, mut donors) = (member.shares(&items, &cases), Vec::from_iter(0..VARIANTS));
             for ((_, change), (_, columns)) in changes.iter_mut().zip(features::GROUPS) {

@@ -57,6 +57,12 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     };
     let files = || Vec::from_iter(flags.data.files.iter().map(|path| path.display().to_string())).join(", ");
     let model = training.fit().with_context(files)?;
+    for unused in data.setups().filter(|setup| !model.about.sources.contains(&setup.device)) {
+        console::note(format!(
+            "The {} adds nothing: other data are much nearer to the {}.",
+            unused.device.name, setup.device.name
+        ));
+    }
     models::save(&model, &flags.output)?;
 
     console::summary(common.json, &json!({ "read": data.reads, "model": model.about }), || {

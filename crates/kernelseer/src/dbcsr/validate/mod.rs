@@ -47,7 +47,7 @@ pub struct Flags {
     #[arg(long)]
     compile_only: bool,
     /// The GPU to compile for [default: the one in the table's name, or else H100]
-    #[arg(long, value_name = "NAME", value_parser = Device::named, requires = "compile_only")]
+    #[arg(long, value_name = "GPU", value_parser = super::devices::device, requires = "compile_only")]
     device: Option<Device>,
     #[command(flatten)]
     workload: WorkloadFlags,
@@ -119,12 +119,14 @@ pub fn run(flags: Flags, common: Common) -> Result<bool> {
     drop(bar);
 
     let setup = bench.setup();
-    if let Some(Model { about, .. }) =
-        model.as_ref().filter(|m| m.about.device != setup.device || !m.about.kernel_set.matches(&setup.kernel_set))
+    if let Some(Model { about, .. }) = model
+        .as_ref()
+        .filter(|m| !m.about.knows(&setup.device.limits) || !m.about.kernel_set.matches(&setup.kernel_set))
     {
         note(format!(
             "The estimates come from device {}, kernel set {}; this run has {setup}.",
-            about.device.name, about.kernel_set
+            about.source_names(),
+            about.kernel_set
         ));
     }
     let estimator = model.as_ref().map(|model| Estimator { model, device: &setup.device.limits });

@@ -207,20 +207,10 @@ impl Report {
 
     fn summary_table(&self) -> Vec<String> {
         let cells = |over: &str, workload: &str, comparison: &Comparison| {
-            let Comparison { shapes, geometric_mean, interval, worst, worst_shape, at_least_one } = comparison;
-            let interval = interval.map_or("-".into(), |[low, high]| format!("{low:.3}..{high:.3}"));
-            let (mean, worst, share) = (
-                format!("{geometric_mean:.3}"),
-                format!("{worst:.3} ({worst_shape})"),
-                format!("{:.0}%", 100.0 * at_least_one),
-            );
-            vec![over.into(), workload.into(), shapes.to_string(), mean, interval, worst, share]
+            Vec::from_iter([over.into(), workload.into()].into_iter().chain(comparison.cells()))
         };
-        let mut rows = vec![
-            ["speed over", "workload", "shapes", "geometric mean", "95% interval", "worst", "at 1 or more"]
-                .map(String::from)
-                .to_vec(),
-        ];
+        let header = ["speed over", "workload"].into_iter().chain(Comparison::HEADER);
+        let mut rows = vec![Vec::from_iter(header.map(String::from))];
         rows.extend(self.speedups.iter().map(|speedup| cells(&speedup.over, &speedup.workload, &speedup.comparison)));
         rows.extend(
             self.measured_over_estimated
