@@ -1,4 +1,4 @@
-"""Holds out a fifth of a DBCSR table. Usage: split_table.py TABLE FOLDER
+"""Holds out a fifth of a DBCSR table. Usage: split_table.py TABLE FOLDER FIFTH (0 to 4)
 
 Writes train.json, held_out.json, and nearest.json, in which each held-out shape has the entry of the nearest
 training shape, repaired to be legal on a GPU with warps of 32.
@@ -28,10 +28,11 @@ def borrowed(entry: Entry, known: list[Entry]) -> Entry:
     return new
 
 
-def main(table: str, folder: str) -> None:
+def main(table: str, folder: str, fifth: str) -> None:
     entries: list[Entry] = json.loads(Path(table).read_text())
     random.Random(SEED).shuffle(entries)
-    held_out, train = entries[: len(entries) // 5], entries[len(entries) // 5 :]
+    start, end = (len(entries) * part // 5 for part in (int(fifth), int(fifth) + 1))
+    held_out, train = entries[start:end], entries[:start] + entries[end:]
     parts = {"train": train, "held_out": held_out, "nearest": [borrowed(entry, train) for entry in held_out]}
     for name, part in parts.items():
         Path(folder, f"{name}.json").write_text("[\n" + ",\n".join(map(json.dumps, part)) + "\n]\n")

@@ -25,7 +25,7 @@ fn a_table_alone_teaches_its_rule_and_nothing_beyond_the_autotuner() {
     let done = scratch.run("predict --model m.model --shapes 10x8x6,10x8x7,40x40x40 --top 1 --json").succeeds();
     let top = &done.json()["top"];
     let grouping = |place: usize| top[place]["parameters"]["grouping"].as_u64().unwrap();
-    assert!(grouping(0).abs_diff(5) <= 2 && grouping(1).abs_diff(20) <= 4, "{top}");
+    assert!(grouping(0) == 5 && grouping(1) == 20, "{top}");
     assert!(top[0]["parameters"]["tile_m"] == 2 && top[0]["parameters"]["tile_n"] == 2, "{top}");
     assert_eq!([&top[0]["outside"], &top[2]["outside"]].map(Value::to_string), ["[]", r#"["shape"]"#]);
     scratch.run("predict --model m.model --shapes 8 --workload short").succeeds().notes("no such workload");
@@ -40,9 +40,11 @@ fn devices_are_pooled_only_when_asked_and_then_called_transfer() {
         .run("train P100.json V100.json --device A100 -o m.model")
         .refuses("its name says P100, but --device says A100");
     let done = scratch.run("train P100.json V100.json --from-nothing --transfer-to A100 -o m.model").succeeds();
-    done.prints("Device: A100, by transfer from the P100 + V100");
+    done.prints("Device: A100, by transfer from the V100").notes("The P100 adds nothing");
     let done = scratch.run("predict --model m.model --shapes 8 --top 1 --json").succeeds();
     assert!(done.json()["transfer"] == true && done.json()["top"][0]["outside"][0] == "device");
+    // The same waves on 108 multiprocessors as with 5 or 20 on 80.
+    assert!([4, 15].contains(&done.json()["top"][0]["parameters"]["grouping"].as_u64().unwrap()));
     done.notes("no data of the A100").notes("transfer, not measurement");
 }
 

@@ -67,9 +67,16 @@ impl Predictor<'_> {
         let mut searches: Vec<Search> =
             line.iter().map(|&shape| Search::new(self.estimator, shape, self.blend, self.seed)).collect();
         let last = line.len() - 1;
+        for (search, &shape) in searches.iter_mut().zip(line) {
+            search.consider(self.estimator.precedents(shape));
+        }
+        let settled = Vec::from_iter(searches.iter().map(|search| !search.leaders(1).is_empty()));
         // The ends of a line differ most, so both get a search from nothing.
         let upwards = (0..=last).map(|index| (index, index.checked_sub(1)));
         for (index, neighbour) in upwards.chain((0..last).rev().map(|index| (index, Some(index + 1)))) {
+            if settled[index] {
+                continue;
+            }
             if let Some(neighbour) = neighbour {
                 let leaders = searches[neighbour].leaders(handed_on);
                 inherit(&mut searches[index], &leaders, line[neighbour].k);

@@ -85,6 +85,14 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Considers the model's precedents for the shape, and searches from nothing if it has none.
+    pub fn start(&mut self, evaluations: usize) {
+        self.consider(self.estimator.precedents(self.space.shape));
+        if self.leaders.is_empty() {
+            self.explore(evaluations);
+        }
+    }
+
     /// Searches from nothing.
     pub fn explore(&mut self, evaluations: usize) {
         let drawn = (evaluations as f32 * RANDOM_SHARE) as usize + 1;

@@ -37,6 +37,12 @@ impl Shape {
         self.flops() * f64::from(stack_size) / us / 1e3
     }
 
+    /// How unlike two shapes are: nearly the sum of their sides' squared log ratios, and quicker.
+    pub fn apart(self, other: Self) -> f32 {
+        let side = |a: u32, b: u32| a.abs_diff(b).pow(2) as f32 / (a * b) as f32;
+        side(self.m, other.m) + side(self.n, other.n) + side(self.k, other.k)
+    }
+
     /// A number that no other shape has, to derive seeds from.
     pub fn id(self) -> u64 {
         u64::from(self.m << 16 | self.n << 8 | self.k)

@@ -25,10 +25,6 @@ pub(super) struct Baselines {
     trees: [Forest; 2],
 }
 
-fn apart(a: Shape, b: Shape) -> f32 {
-    [(a.m, b.m), (a.n, b.n), (a.k, b.k)].map(|(a, b)| (a as f32 / b as f32).ln().powi(2)).iter().sum()
-}
-
 impl Baselines {
     /// `target` is the device that will be scored.
     pub fn fit(target: &Device, observations: &[Observation], winners: &[Winner], seed: u64) -> Result<Self> {
@@ -64,8 +60,7 @@ impl Baselines {
     /// The entry of the nearest shape whose entry is legal here, or can be made so.
     pub fn nearest(&self, case: &Case) -> Option<Config> {
         let space = Space { shape: case.shape, device: case.device };
-        let mut entries =
-            Vec::from_iter(self.entries.iter().map(|(shape, config)| (apart(*shape, case.shape), *config)));
+        let mut entries = Vec::from_iter(self.entries.iter().map(|(shape, config)| (shape.apart(case.shape), *config)));
         entries.sort_by(|a, b| a.0.total_cmp(&b.0));
         let fit = |config| if is_legal(case.shape, &config, case.device) { Some(config) } else { space.repair(config) };
         entries.into_iter().find_map(|(_, config)| fit(config))

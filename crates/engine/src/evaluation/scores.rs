@@ -120,7 +120,7 @@ pub(super) fn judge(model: &Model, baselines: &Baselines, cases: &[&Case], seed:
         if case.evidence == Evidence::Winners {
             let mut search = Search::new(estimator, case.shape, &blend, seed);
             search.scope = kernelseer_smm::Scope::Autotuner;
-            search.explore(SEARCH_EVALUATIONS);
+            search.start(SEARCH_EVALUATIONS);
             own.same_tile = naming(case, search.leaders(1).first().map(|leader| leader.config), estimator).same_tile;
         }
         let [generic, nearest] =

@@ -1,7 +1,7 @@
 //! How far to trust an estimate, and where measuring would help most.
 
 use kernelseer_smm::features::roofline_us;
-use kernelseer_smm::{Config, MAX_DIMENSION, Shape, Workload};
+use kernelseer_smm::{Config, MAX_DIMENSION, Scope, Shape, Workload};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -128,13 +128,14 @@ impl<'a> Confidence<'a> {
         let distance = model.about.sources.iter().map(|source| source.limits.distance(device)).fold(f64::MAX, f64::min);
         let (familiar, space) = (self.is_familiar(shape), self.estimator.space(shape));
 
+        let on_trust = model.about.scope == Scope::Legal && !model.about.measured_freely;
         let speed = |((config, us), mut width): ((&Config, f64), f32)| {
             width *= if familiar { 1.0 } else { UNFAMILIAR };
             let doubts = [
                 (Outside::Device, distance > 0.0, TRANSFER * distance as f32),
                 (Outside::Shape, !familiar, 0.0),
                 (Outside::Workload, !self.knows(workload), UNTIMED),
-                (Outside::Configuration, !model.about.measured_freely && !space.autotuner_tries(config), UNTIMED),
+                (Outside::Configuration, on_trust && !space.autotuner_tries(config), UNTIMED),
             ];
             let doubts = doubts.into_iter().filter(|(_, applies, _)| *applies);
             let factor = f64::from(doubts.clone().fold(width, |width, (.., added)| width.hypot(added))).exp();

@@ -108,7 +108,7 @@ impl Estimator<'_> {
     /// The best configuration of each algorithm that a search comes across, the best first.
     pub fn best_of_each_algorithm(&self, shape: Shape, blend: &Blend, seed: u64) -> Vec<Config> {
         let mut search = Search::new(*self, shape, blend, seed);
-        search.explore(SEARCH_EVALUATIONS);
+        search.start(SEARCH_EVALUATIONS);
         let mut best: Vec<Config> = Vec::new();
         for leader in search.leaders(usize::MAX).into_iter().filter(|leader| leader.cost.is_finite()) {
             if best.iter().all(|config| config.algorithm != leader.config.algorithm) {

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use kernelseer_files::ModelFormat;
-use kernelseer_smm::Shape;
 use kernelseer_smm::features::KERNEL;
+use kernelseer_smm::{Config, Shape};
 
 use super::{About, Learnt, Model};
 
@@ -29,7 +29,9 @@ impl Model {
     fn checked(about: About, learnt: Learnt) -> Result<Self> {
         ensure!(!about.sources.is_empty(), "the model names no GPU that it learnt from");
         about.sources.iter().chain([&about.device]).try_for_each(|device| device.limits.checked().map(drop))?;
-        learnt.shapes.iter().try_for_each(|&Shape { m, n, k }| Shape::new(m, n, k).map(drop))?;
+        let mut shapes = learnt.shapes.iter().chain(learnt.entries.iter().map(|(shape, ..)| shape));
+        shapes.try_for_each(|&Shape { m, n, k }| Shape::new(m, n, k).map(drop))?;
+        learnt.entries.iter().try_for_each(|(_, config, _)| config.to_string().parse::<Config>().map(drop))?;
         learnt.errors.check()?;
         learnt.members.iter().try_for_each(|member| member.check())?;
         learnt.fails.check(KERNEL)?;

@@ -116,6 +116,7 @@ impl Training<'_> {
         let foreign = knowing.map_or(&prior_shapes, |prior| &prior.learnt.foreign_shapes);
         let mut failed: BTreeSet<_> = failed.iter().map(|row| (row.shape, row.config)).collect();
         failed.extend(same_kernels.iter().flat_map(|prior| &prior.learnt.failed));
+        let entries = Vec::from_iter(self.winners.iter().map(|w| (w.shape, w.config, w.device.limits.multiprocessors)));
         let with = |members| Model {
             about: about.clone(),
             learnt: Learnt {
@@ -125,6 +126,7 @@ impl Training<'_> {
                 shapes: &shapes | &prior_shapes,
                 foreign_shapes: foreign - &shapes,
                 errors: Errors::default(),
+                entries: entries.clone(),
             },
         };
         let teacher = members.map(with);

@@ -13,6 +13,7 @@ mod file;
 mod fit;
 mod importance;
 mod member;
+mod precedents;
 mod quality;
 mod rows;
 mod winners;
@@ -55,6 +56,8 @@ struct Learnt {
     foreign_shapes: BTreeSet<Shape>,
     /// How far its estimates miss.
     errors: Errors,
+    /// The tables' entries, each with the multiprocessors of its device.
+    entries: Vec<(Shape, Config, u32)>,
 }
 
 /// A model's provenance.

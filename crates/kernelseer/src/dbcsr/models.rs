@@ -53,6 +53,7 @@ pub fn describe(about: &About) -> Vec<String> {
     lines.extend(prior.iter().map(|prior| format!("Prior: {prior}")));
     lines.push(
         match (about.scope, about.measured_freely) {
+            (Scope::Autotuner, _) if *winners > 0 => "Chooses among: the entries of the nearest tuned shapes",
             (Scope::Autotuner, _) => "Chooses among: the candidates of DBCSR's autotuner",
             (Scope::Legal, true) => "Chooses among: all legal configurations",
             (Scope::Legal, false) => {

@@ -20,6 +20,8 @@ pub struct Explanation {
     limit: String,
     #[serde(flatten)]
     usage: Use,
+    /// Whether it was chosen among the entries of tuned shapes, and not by a search.
+    borrowed: bool,
     rivals: Vec<Rival>,
     parameters: Vec<Sensitivity>,
 }
@@ -92,6 +94,7 @@ impl Explanation {
             speed: confidence.speeds(shape, &[entry], blend.main()).remove(0),
             limit: limit(&usage),
             usage,
+            borrowed: estimator.precedents(shape).contains(&entry),
             rivals,
             parameters: estimator.sensitivities(shape, entry, blend),
         }
@@ -108,6 +111,9 @@ impl Explanation {
                 "Estimated speed: {gflops:.0} GFLOP/s on the workload \"{workload}\" (90% interval {low:.0}..{high:.0})"
             ),
         ];
+        lines.extend(self.borrowed.then(|| {
+            "Chosen among the nearest tuned shapes' entries: a table alone is too little to trust a better estimate elsewhere.".into()
+        }));
         lines.extend(outside.iter().map(|mark| format!("Outside the model's data: {}", mark.meaning())));
         lines.extend([
             format!("Limited by: {limit}"),
