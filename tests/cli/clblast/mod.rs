@@ -1,1 +1,67 @@
 //! CLBlast.
+
+mod emit;
+mod live;
+mod predict;
+mod published;
+mod read;
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Three tables of six invented devices, and one tuner file of a seventh.
+const TABLES: &str = "@tests/fixtures/clblast/tables";
+const TUNER_FILE: &str = "tests/fixtures/clblast/tuner/clblast_xgemv_32.json";
+
+fn fixture(family: &str) -> String {
+    std::fs::read_to_string(repository(&format!("tests/fixtures/clblast/tables/{family}_32.hpp"))).unwrap()
+}
+
+/// A scratch folder in which `data` leads to CLBlast's own files; `None` if they are absent.
+fn with_published() -> Option<Scratch> {
+    let folder = std::env::var_os("CLBLAST_DATA").map_or_else(|| repository("../shared/data/clblast"), PathBuf::from);
+    if !folder.is_dir() {
+        skip("CLBlast's tables are absent; CLBLAST_DATA names their folder");
+        return None;
+    }
+    let scratch = Scratch::new();
+    std::os::unix::fs::symlink(folder, scratch.path("data")).unwrap();
+    Some(scratch)
+}
+
+/// A tuner file of an ARM GPU, with a time for each set of values.
+fn tuner_file(family: &str, device: &str, results: impl IntoIterator<Item = (Value, f64)>) -> String {
+    let results = Vec::from_iter(results.into_iter().map(|(values, time)| json!({"time": time, "parameters": values})));
+    let file = json!({
+        "kernel_family": family, "precision": "32", "clblast_device_type": "GPU", "clblast_device_vendor": "ARM",
+        "clblast_device_architecture": "", "clblast_device_name": device, "results": results,
+    });
+    format!("{file:#}")
+}
+
+/// All twelve rows of xgemv, with the times that `time` gives their two values.
+fn gemv_file(device: &str, time: impl Fn(u32, u32) -> f64) -> String {
+    let rows = [32, 64, 128, 256].into_iter().flat_map(|size| [1, 2, 4].map(|work| (size, work)));
+    tuner_file("xgemv", device, rows.map(|(size, work)| (json!({"WGS1": size, "WPT1": work}), time(size, work))))
+}
+
+/// The row of a family in precision 32, from the JSON of `predict`.
+fn row_of(summary: &Value, family: &str) -> Value {
+    let mut rows = summary["rows"].as_array().unwrap().iter();
+    rows.find(|row| row["family"] == family && row["precision"] == 32).unwrap().clone()
+}
+
+fn values(parameters: &Value) -> Vec<u64> {
+    parameters.as_object().unwrap().values().map(|value| value.as_u64().unwrap()).collect()
+}
+
+/// The commands of the manual that contain `word`, or that lack it, as one script.
+fn documented(word: &str, present: bool) -> String {
+    let page = std::fs::read_to_string(repository("docs/clblast.md")).unwrap().replace("\\\n", " ");
+    let blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
+    let blocks = blocks.filter(|block| block.starts_with("kernelseer") && block.contains(word) == present);
+    format!("set -e\nkernelseer() {{ '{BINARY}' \"$@\"; }}\n{}", String::from_iter(blocks))
+}

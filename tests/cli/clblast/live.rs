@@ -1,0 +1,115 @@
+//! `validate`, `tune` and the override code, through the installed CLBlast on the first OpenCL device.
+
+use super::*;
+
+/// `None` without a device or the library, which in CI is an error.
+fn with_device() -> Option<Scratch> {
+    let scratch = Scratch::new();
+    // The device is opened before this family is refused.
+    let done = scratch.run(&format!("validate {TABLES} --families invert"));
+    if done.stderr.contains("install") && std::env::var_os("CI").is_none() {
+        skip("OpenCL or CLBlast is absent; .ci/setup/clblast installs them");
+        return None;
+    }
+    done.refuses("invert can be predicted but not measured");
+    Some(scratch)
+}
+
+fn gemm_file(values: [u32; 16]) -> String {
+    let names = kernelseer_clblast::Family::Xgemm.names();
+    tuner_file("xgemm_1", "Maple", [(Value::from_iter(names.zip(values)), 1.0)])
+}
+
+#[test]
+fn what_is_missing_is_named_with_what_to_install() {
+    let scratch = Scratch::new();
+    let no_driver = Scratch::new().with("OCL_ICD_VENDORS", scratch.path(""));
+    for command in ["validate", "tune -o out --tables", "predict --local --tables"] {
+        no_driver.run(&format!("{command} {TABLES}")).refuses("apt install pocl-opencl-icd");
+    }
+    let Some(scratch) = with_device() else { return };
+    scratch.run(&format!("validate {TABLES} --device 99")).refuses("there are: --platform 0 --device 0");
+    let scratch = scratch.with("KERNELSEER_CLBLAST", "absent.so");
+    scratch.run(&format!("validate {TABLES}")).refuses("apt install libclblast-dev");
+}
+
+#[test]
+fn predicted_rows_are_correct_in_every_family_that_can_be_run() {
+    let Some(scratch) = with_device() else { return };
+    scratch.run(&format!("predict --tables {TABLES} --local --tuner-json rows")).succeeds();
+    let summary = scratch.run("validate rows --precisions 32 --json").succeeds().json();
+    let rows = summary["rows"].as_array().unwrap();
+    assert_eq!(rows.len(), 12);
+    assert!(rows.iter().all(|row| row["correct"] == true && row["comparison"]["speedup"].as_f64().unwrap() > 0.0));
+    let others = scratch.run("validate rows --families xgemv --precisions 64,3232,6464 --against rows");
+    others.succeeds().prints("3 of 3 rows are correct");
+}
+
+#[test]
+fn a_wrong_product_an_illegal_row_and_a_hang_each_fail_validation() {
+    let Some(scratch) = with_device() else { return };
+    scratch.write("xgemm_32.hpp", fixture("xgemm").replace("8, 8, 16, 8, 8, 16", "8, 8, 20, 8, 8, 16"));
+    scratch.run("validate xgemm_32.hpp").exits(1).prints("ILLEGAL: MDIMC*VWM must divide MWG");
+    scratch
+        .run(&format!("validate {TABLES} --families copy --timeout 1ms"))
+        .exits(1)
+        .prints("FAILED: no answer in 1ms");
+
+    let done = scratch
+        .write("oblong.json", gemm_file([1, 4, 1, 1, 8, 8, 64, 8, 8, 32, 0, 0, 0, 0, 2, 2]))
+        .run("validate oblong.json --json");
+    let summary = done.json();
+    let release: kernelseer_clblast::Version = summary["clblast_version"].as_str().unwrap().parse().unwrap();
+    let is_faulty = release <= kernelseer_clblast::Version::LAST_FAULTY;
+    done.exits(is_faulty.into());
+    assert_eq!(summary["rows"][0]["fault"]["kind"] == "wrong", is_faulty, "{summary:#}");
+}
+
+#[test]
+fn tune_measures_its_budget_and_its_timings_serve_later_predictions() {
+    let Some(scratch) = with_device() else { return };
+    let command = format!("tune --tables {TABLES} --families xaxpy --budget 3 -o timings --table out --json");
+    let tuned = row_of(&scratch.run(&command).succeeds().json(), "xaxpy");
+    let file: Value = serde_json::from_str(&scratch.read("timings/clblast_xaxpy_32.json")).unwrap();
+    assert_eq!(
+        (file["results"].as_array().unwrap().len(), &tuned["measured"], &tuned["correct"]),
+        (3, &json!(3), &json!(true))
+    );
+    assert_eq!(tuned["default_kept"] == false, scratch.path("out/xaxpy_32.hpp").exists());
+    let predicted = scratch.run(&format!("predict --tables {TABLES} --local --known timings --json")).succeeds().json();
+    assert_eq!((&predicted["known_timings"], &predicted["known_rows"]), (&json!(3), &json!(0)));
+    scratch.run(&command).refuses("it holds earlier timings");
+}
+
+#[test]
+fn the_manuals_live_commands_work() {
+    let Some(scratch) = with_device() else { return };
+    scratch.run(&format!("train {TABLES} -o clblast.model")).succeeds();
+    let done = Done::from(scratch.program("bash").args(["-c", &documented("--local", true)]).output().unwrap());
+    done.succeeds().prints("rows are correct");
+}
+
+#[test]
+fn the_c_and_cpp_code_gives_the_library_the_predicted_rows() {
+    let Some(scratch) = with_device() else { return };
+    let mut command =
+        scratch.command(&format!("predict --tables {TABLES} --vendor ARM --code rows.h --code rows.hpp --json --name"));
+    let summary = Done::from(command.arg("*/ \"odd\" ??/\\").output().unwrap()).succeeds().json();
+    let program = repository("tests/fixtures/clblast/override.cpp");
+    let compile = |compiler: &str, arguments: &[&str]| {
+        let mut command = scratch.program(compiler);
+        Done::from(
+            command.args(["-Wall", "-Werror", "-DCL_TARGET_OPENCL_VERSION=120"]).args(arguments).output().unwrap(),
+        )
+        .succeeds()
+    };
+    compile("cc", &["-std=c99", "-fsyntax-only", "-xc", "rows.h"]);
+    for header in ["rows.h", "rows.hpp"] {
+        compile("c++", &["-include", header, program.to_str().unwrap(), "-lclblast", "-lOpenCL", "-oprogram"]);
+        let done = Done::from(scratch.program(scratch.path("program").to_str().unwrap()).output().unwrap()).succeeds();
+        assert_eq!(
+            Vec::from_iter(done.stdout.lines().map(|value| value.parse::<u64>().unwrap())),
+            values(&row_of(&summary, "xgemm")["parameters"])
+        );
+    }
+}

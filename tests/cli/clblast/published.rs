@@ -1,0 +1,100 @@
+//! CLBlast's own tables, changes and tuner files.
+
+use std::path::Path;
+
+use kernelseer_clblast::{Corpus, Device, Kind, Origin, Table};
+
+use super::*;
+
+/// Each header below a folder, with its text.
+fn headers(folder: &Path) -> Vec<(PathBuf, String)> {
+    let files = Corpus::read(&[folder.into()], &mut drop).unwrap().files;
+    let headers = files.into_iter().filter(|file| file.extension().unwrap() == "hpp");
+    headers.map(|file| (file.strip_prefix(folder).unwrap().into(), std::fs::read_to_string(&file).unwrap())).collect()
+}
+
+fn without_defaults(text: &str) -> Vec<&str> {
+    text.lines().map(|line| if line.contains("kDeviceNameDefault") { "default" } else { line }).collect()
+}
+
+#[test]
+fn all_106_headers_are_written_back_byte_for_byte() {
+    let Some(scratch) = with_published() else { return };
+    let headers = headers(&scratch.path("data"));
+    assert_eq!(headers.len(), 106);
+    for (file, text) in headers {
+        assert!(Table::parse(&text).unwrap().text() == text, "{}", file.display());
+    }
+}
+
+#[test]
+fn the_three_upstream_changes_are_reproduced_but_for_default_rows() {
+    let Some(scratch) = with_published() else { return };
+    for (seed, rows) in [("001", 4), ("002", 13), ("003", 4)] {
+        let done = scratch
+            .run(&format!("clblast merge data/seeds/{seed}/after --into data/seeds/{seed}/before -o {seed} --json"));
+        assert_eq!(done.succeeds().json()["rows"], rows);
+        for (file, after) in headers(&scratch.path(&format!("data/seeds/{seed}/after"))) {
+            assert_eq!(
+                without_defaults(&scratch.read(&format!("{seed}/{}", file.display()))),
+                without_defaults(&after)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_table_built_from_nothing_has_the_published_order() {
+    let Some(scratch) = with_published() else { return };
+    scratch.run("clblast merge data/tables/xgemm/xgemm_32.hpp -o out").succeeds();
+    // That CPU owes its place to leading blanks, which the table does not show.
+    let body = |file: &str| {
+        let text = scratch.read(file);
+        let lines = without_defaults(&text).into_iter().skip_while(|line| !line.starts_with("const"));
+        Vec::from_iter(lines.filter(|line| !line.contains("i7-2670QM")).map(String::from))
+    };
+    assert_eq!(body("out/xgemm/xgemm_32.hpp"), body("data/tables/xgemm/xgemm_32.hpp"));
+
+    let mut table = Table::parse(&scratch.read("data/tables/xaxpy/xaxpy_32.hpp")).unwrap();
+    table.insert(&Device::new("Intel", Kind::Cpu, "", "13th Gen"), &[1, 64, 1], Origin::Tuned).unwrap();
+    assert!(["i7-2670QM", "12th Gen", "13th Gen", "i5-4570"].map(|name| table.text().find(name)).is_sorted());
+}
+
+#[test]
+fn the_adrenos_timings_give_their_published_rows_and_defaults() {
+    let Some(scratch) = with_published() else { return };
+    let done = scratch.run("clblast merge data/tuner_json --into data/tables -o out --json");
+    assert_eq!(done.succeeds().json(), json!({"rows": 0, "defaults_computed": 55}));
+    assert!(headers(&scratch.path("out")) == headers(&scratch.path("data/tables")));
+}
+
+#[test]
+fn check_finds_the_two_illegal_defaults_and_the_copied_device() {
+    let Some(scratch) = with_published() else { return };
+    let done = scratch.run("check data/tables").exits(1).prints("8774 device rows (0 predicted) and 3457 default rows");
+    done.prints("xgemm_3232.hpp:210: illegal: default (Intel accelerator)")
+        .prints("xgemm_6464.hpp:184: illegal: default (NVIDIA GPU, SM2.0)")
+        .prints("Quadro T2000 (NVIDIA GPU, SM7.5) and Tesla T4")
+        .prints("2 illegal, 0 duplicates, 1 pairs of copies");
+}
+
+#[test]
+fn the_manuals_commands_work() {
+    let Some(scratch) = with_published() else { return };
+    std::fs::create_dir_all(scratch.path("CLBlast/src/database")).unwrap();
+    for (target, link) in [("data/tables", "CLBlast/src/database/kernels"), ("data/tuner_json/adreno_740", "results")] {
+        std::os::unix::fs::symlink(scratch.path(target), scratch.path(link)).unwrap();
+    }
+    let done = Done::from(scratch.program("bash").args(["-c", &documented("--local", false)]).output().unwrap());
+    done.succeeds().prints("173 devices").prints("replayed");
+}
+
+#[test]
+fn an_adreno_that_is_left_out_is_predicted_better_than_by_the_simple_rules() {
+    let Some(scratch) = with_published() else { return };
+    let summary = scratch.run("clblast evaluate data/tables data/tuner_json --only QUALCOMM --json").succeeds().json();
+    let scores = &summary["evaluations"][0]["scores"];
+    let [fallback, commonest, model, tuned] = [0, 1, 2, 3].map(|index| scores[index]["speed"].as_f64().unwrap());
+    assert!(fallback < commonest && commonest < model && model >= 0.80 && tuned >= 0.95, "{scores:#}");
+    assert_eq!([&scores[2]["illegal"], &scores[2]["timed"]], [0, 51]);
+}
