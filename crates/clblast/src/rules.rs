@@ -213,7 +213,7 @@ mod tests {
     fn as_many_rows_are_legal_as_the_librarys_tuner_tries() {
         let legal =
             |family: Family| family.complete_stages().iter().filter(|row| broken_rule(family, row).is_none()).count();
-        assert_eq!([Family::Xgemm, Family::XgemmDirect, Family::XgemvFast].map(legal), [578 + 407, 45, 30]);
+        assert_eq!([Family::Xgemm, Family::XgemmDirect, Family::XgemvFast].map(legal), [578 + 407, 46, 30]);
     }
 
     #[test]

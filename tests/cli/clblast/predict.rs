@@ -10,7 +10,8 @@ fn predict(scratch: &Scratch, flags: &str) -> Value {
 fn a_new_device_gets_its_relatives_rows_in_all_80_tables() {
     let scratch = Scratch::new();
     scratch.run(&format!("train {TABLES} @{TUNER_FILE} -o m")).succeeds().prints("7 devices");
-    let for_device = |flags: &str| scratch.run(&format!("predict --model m --json {flags}")).succeeds().json();
+    let for_device =
+        |flags: &str| scratch.run(&format!("predict --model m --json --max-work-group 1024 {flags}")).succeeds().json();
     let nvidia = for_device("--vendor NVIDIA --type GPU --architecture SM7.0 --name New");
     assert_eq!(nvidia["rows"].as_array().unwrap().len(), 80);
     assert_eq!(values(&row_of(&nvidia, "copy")["parameters"]), [8, 8, 4, 1]);
@@ -59,7 +60,9 @@ fn a_devices_rows_in_one_precision_inform_the_others() {
     let scratch = Scratch::new();
     scratch.write("a.json", gemv_file("Maple", |size, work| 2.0 - f64::from(size * work) / 1024.0));
     let half = |flags: &str| {
-        values(&predict(&scratch, &format!("{flags} --families xgemv --precisions 16"))["rows"][0]["parameters"])
+        values(
+            &predict(&scratch, &format!("{flags} --max-work-group 256 --families xgemv --precisions 16"))["rows"][0]["parameters"],
+        )
     };
     let relative = format!("--known @{TUNER_FILE}");
     assert_eq!(half(&format!("--vendor ARM --name Maple {relative}")), [128, 2]);

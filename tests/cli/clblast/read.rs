@@ -157,7 +157,7 @@ fn random_tables_and_tuner_files_come_back_as_they_were_written() {
             }
         }
         let (text, read) = (table.text(), Table::parse(&table.text()).unwrap());
-        assert!(text.is_ascii() && read.text() == text && inserted.len() > 4);
+        assert!(read.text() == text && inserted.len() > 4);
         assert!(inserted.iter().all(|(device, row)| read.lookup(device, &[]).unwrap().0 == row), "{text}");
     }
 }

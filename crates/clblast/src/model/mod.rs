@@ -1,6 +1,7 @@
 //! The model: the tables and timings that it was trained on, and the weights learnt from them.
 
 pub(crate) mod kinship;
+mod profile;
 pub(crate) mod ranking;
 pub(crate) mod search;
 pub(crate) mod weights;

@@ -2,11 +2,13 @@
 //!
 //! The constants here and in the search were chosen on the timings of an H200 and of PoCL.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::kinship::Tie;
-use super::weights::{Strays, Weights, Witness, coordinate, softmax};
+use super::profile::Profile;
+use super::weights::{Strays, Weights, Witness};
 use crate::known::{Known, Timings};
 use crate::rules::broken_rule;
 use crate::{Family, Limits, Precision, Row, Slot, Version};
@@ -19,8 +21,6 @@ const TIMINGS_WORTH: f32 = 200.0;
 const COMPROMISE_WORTH: f32 = 0.3;
 /// Timings with a smaller say than this are not worth comparing with every candidate.
 const NEGLIGIBLE: f32 = 0.02;
-/// Below this logarithm of the best speed, one bad row is as bad as another.
-pub(crate) const HOPELESS: f32 = -2.0;
 
 /// A device, and the rows that may be given to it.
 #[derive(Clone, Copy)]
@@ -47,6 +47,8 @@ pub(crate) struct Ranker<'a> {
     ties: &'a [Tie],
     /// Each with its column in `chances`, and what it is worth in winners.
     witnesses: Vec<(Witness, usize, f32)>,
+    /// Timings by device and precision, with their profiles once those are needed.
+    timed: Vec<(usize, Precision, &'a Timings, OnceCell<Profile>)>,
     candidates: Vec<Row>,
     /// For each candidate, the chance of straying to it from each distinct winner.
     chances: Vec<Vec<f32>>,
@@ -97,27 +99,21 @@ impl<'a> Ranker<'a> {
             winners.iter().for_each(|(from, &column)| chances[column] = Strays::log_chance(&towards, from).exp());
             chances
         }));
-        Self { family, target, weights, known, ties, witnesses, candidates: Vec::from_iter(candidates), chances }
-    }
-
-    /// The logarithm of each row's share of the best speed in some timings. A row that is not among
-    /// them gets the mean of those that are, weighted by nearness.
-    fn profile(&self, timings: &Timings, rows: &[&Row]) -> Vec<f32> {
-        let sharpness = &self.weights.sharpness[self.family as usize];
-        let point = |row: &Row| Vec::from_iter(row.iter().zip(sharpness).map(|(&v, s)| coordinate(v) * s.exp()));
-        // The times of gemm_routine are penalties, each a mean loss of speed.
-        let offset = f64::from(self.family == Family::GemmRoutine);
-        let share = |time: f64| (((timings.best().1 + offset) / (time + offset)).ln() as f32).max(HOPELESS);
-        let shares = BTreeMap::from_iter(timings.trials.iter().map(|(row, time)| (row, (point(row), share(*time)))));
-        let guess = |row: &Row| {
-            let here = point(row);
-            let nearness =
-                |(there, _): &(Vec<f32>, f32)| -here.iter().zip(there).map(|(a, b)| (a - b).abs()).sum::<f32>();
-            let mut weights = Vec::from_iter(shares.values().map(nearness));
-            softmax(&mut weights);
-            weights.iter().zip(shares.values()).map(|(weight, (_, share))| weight * share).sum()
-        };
-        rows.iter().map(|row| shares.get(row).map_or_else(|| guess(row), |(_, share)| *share)).collect()
+        let timed = known.iter().enumerate().flat_map(|(device, one)| {
+            let own = one.timings.iter().filter(move |(slot, _)| slot.family == family);
+            own.map(move |(slot, timings)| (device, slot.precision, timings, OnceCell::new()))
+        });
+        Self {
+            family,
+            target,
+            weights,
+            known,
+            ties,
+            witnesses,
+            timed: timed.collect(),
+            candidates: Vec::from_iter(candidates),
+            chances,
+        }
     }
 
     pub fn rank(&self, precision: Precision) -> Ranking {
@@ -129,35 +125,32 @@ impl<'a> Ranker<'a> {
         for (witness, column, worth) in &self.witnesses {
             votes[*column] += worth * weight(witness.device, witness.precision);
         }
-        let legal = self
-            .candidates
-            .iter()
-            .zip(&self.chances)
-            .filter(|(row, _)| self.target.limits.objection(slot, row).is_none());
-        let likelihood =
-            |chances: &Vec<f32>| chances.iter().zip(&votes).map(|(chance, vote)| chance * vote).sum::<f32>();
-        let (rows, logs): (Vec<&Row>, Vec<f32>) =
-            legal.map(|(row, chances)| (row, likelihood(chances).max(f32::MIN_POSITIVE).ln())).unzip();
+        let is_legal = |index: &usize| self.target.limits.objection(slot, &self.candidates[*index]).is_none();
+        let legal = Vec::from_iter((0..self.candidates.len()).filter(is_legal));
+        let likelihood = |index: usize| self.chances[index].iter().zip(&votes).map(|(a, b)| a * b).sum::<f32>();
+        let logs = Vec::from_iter(legal.iter().map(|&index| likelihood(index).max(f32::MIN_POSITIVE).ln()));
         let top = logs.iter().copied().fold(f32::MIN, f32::max);
 
-        let mut profiles = Vec::new();
-        for (device, one) in self.known.iter().enumerate() {
-            // The device's own timings of this very table are observations, and no part of the prior.
-            let is_prior =
-                |theirs: Slot| theirs.family == self.family && !(theirs == slot && std::ptr::eq(*one, self.target.own));
-            for (theirs, timings) in one.timings.iter().filter(|(theirs, _)| is_prior(**theirs)) {
-                profiles.push((TIMINGS_WORTH * timings.coverage * weight(device, theirs.precision), timings));
-            }
-        }
         let winners = votes.iter().sum::<f32>().max(f32::MIN_POSITIVE);
-        let all = winners + profiles.iter().map(|(say, _)| say).sum::<f32>();
-        profiles.retain(|(say, _)| *say >= NEGLIGIBLE * all);
-        let all = winners + profiles.iter().map(|(say, _)| say).sum::<f32>();
-        let mut expected = Vec::from_iter(logs.iter().map(|log| -(SLOWDOWN * (top - log)).ln_1p() * (winners / all)));
-        for (say, timings) in profiles {
-            expected.iter_mut().zip(self.profile(timings, &rows)).for_each(|(sum, share)| *sum += say / all * share);
+        let mut sums = Vec::from_iter(logs.iter().map(|log| -(SLOWDOWN * (top - log)).ln_1p() * winners));
+        let mut all = winners;
+        for (device, theirs, timings, profile) in &self.timed {
+            let most = TIMINGS_WORTH * timings.coverage * weight(*device, *theirs);
+            // The device's own timings of this very table are observations, and no part of the prior.
+            if most < NEGLIGIBLE * winners
+                || (*theirs == precision && std::ptr::eq(self.known[*device], self.target.own))
+            {
+                continue;
+            }
+            let sharpness = &self.weights.sharpness[self.family as usize];
+            let Profile { shares, trust } =
+                profile.get_or_init(|| Profile::new(self.family, timings, sharpness, &self.candidates));
+            let say = most * trust * trust;
+            sums.iter_mut().zip(&legal).for_each(|(sum, &index)| *sum += say * shares[index]);
+            all += say;
         }
-        let mut ranked = Vec::from_iter(rows.into_iter().cloned().zip(expected));
+        let mut ranked =
+            Vec::from_iter(legal.iter().zip(sums).map(|(&index, sum)| (self.candidates[index].clone(), sum / all)));
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let (rows, expected) = ranked.into_iter().unzip();
         Ranking { slot, rows, expected }

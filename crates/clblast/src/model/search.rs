@@ -3,7 +3,8 @@
 use anyhow::Result;
 use kernelseer_learn::Posterior;
 
-use super::ranking::{HOPELESS, Ranking};
+use super::profile::HOPELESS;
+use super::ranking::Ranking;
 use super::weights::coordinate;
 use crate::{Limits, Row};
 
