@@ -12,7 +12,7 @@ use crate::{Corpus, Device, Family, Limits, Origin, Row, Run, Slot};
 /// The smallest stage of a GEMM search has 46 rows. Fewer results are a sample, not a search.
 const FULL_SEARCH: usize = 40;
 /// Two devices are copies if they share this many tables, and agree in this share of them.
-/// Among the published tables, independently tuned twins agree in at most two thirds.
+/// Among the published tables, independently tuned twins agree in less than half.
 const COPY_TABLES: usize = 10;
 const COPY_SHARE: f64 = 0.9;
 

@@ -98,16 +98,14 @@ fn evaluate_never_sees_the_device_that_it_scores() {
     // Each device's best row runs at half speed on the other, and a leak would find the right one.
     scratch.write("a.json", gemv_file("Maple", |size, work| if (size, work) == (32, 1) { 1.0 } else { 2.0 }));
     scratch.write("b.json", gemv_file("Myrtle", |size, work| if (size, work) == (256, 4) { 1.0 } else { 2.0 }));
-    let summary = scratch
-        .run(&format!("clblast evaluate {TABLES} a.json b.json --only arm --budget 12 --json"))
-        .succeeds()
-        .json();
+    let summary =
+        scratch.run(&format!("evaluate {TABLES} a.json b.json --only arm --budget 12 --json")).succeeds().json();
     let [alone, together] = [0, 1].map(|index| &summary["evaluations"][index]);
     let speeds = Vec::from_iter(alone["scores"].as_array().unwrap().iter().map(|score| score["speed"].as_f64()));
     assert_eq!((speeds, &alone["devices"]), (vec![None, Some(0.5), Some(0.5), Some(1.0)], &json!(2)));
     assert_eq!(together["scores"][1]["rows"], 0);
 
     // Nutmeg 8 is alone in SM8.0, whose default is its own row and must go with it.
-    let summary = scratch.run(&format!("clblast evaluate {TABLES} --only SM8.0 --json")).succeeds().json();
+    let summary = scratch.run(&format!("evaluate {TABLES} --only SM8.0 --json")).succeeds().json();
     assert_eq!(summary["evaluations"][0]["scores"][0]["exact"], 0.0);
 }

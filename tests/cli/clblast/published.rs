@@ -93,8 +93,7 @@ fn the_manuals_commands_work() {
 fn an_adreno_that_is_left_out_is_predicted_well_where_its_timings_are_not_noise() {
     let Some(scratch) = with_published() else { return };
     let families = "padtranspose,transpose,xaxpy,xgemm,xgemm_direct,xgemv,xgemv_fast,xgemv_fast_rot";
-    let done = scratch
-        .run(&format!("clblast evaluate data/tables data/tuner_json --only Adreno --families {families} --json"));
+    let done = scratch.run(&format!("evaluate data/tables data/tuner_json --only Adreno --families {families} --json"));
     let scores = &done.succeeds().json()["evaluations"][0]["scores"];
     let [fallback, model, tuned] = [0, 2, 3].map(|index| scores[index]["speed"].as_f64().unwrap());
     assert!(fallback < 0.7 && model > 0.85 && tuned > 0.97, "{scores:#}");

@@ -25,8 +25,9 @@ pub use serve::{Fault, serve};
 use serve::{Setup, Task};
 use worker::Worker;
 
-/// How often rivals take turns when `validate` compares them, and in the final of `tune`.
+/// How often rivals take turns when `validate` compares them, and in a round and the final of `tune`.
 const VALIDATION_TURNS: usize = 15;
+const ROUND_TURNS: usize = 3;
 const FINAL_TURNS: usize = 5;
 /// The fastest few are timed again, since one timing each may have been lucky or not.
 const FINALISTS: usize = 3;
@@ -199,8 +200,12 @@ impl Rig {
             if faults.len() > rows.len() {
                 tuning.verdict.other_fault = faults.pop().flatten();
             }
+            let passed =
+                Vec::from_iter(jobs.into_iter().zip(&faults).filter_map(|(job, fault)| fault.is_none().then_some(job)));
+            let mut times = in_turns(slot, &mut self.workers, &passed, ROUND_TURNS).into_iter();
             let outcome = |(index, fault): (usize, Option<Fault>)| {
-                let reply = fault.map_or_else(|| self.workers[index].ask(slot, Task::Time, Some(rows[index])), Err);
+                let times = fault.map_or_else(|| times.next().expect("each row that passed was timed"), Err);
+                let reply = times.map(|times| times.into_iter().fold(f64::INFINITY, f64::min));
                 match &reply {
                     Ok(time) => sound.push((rows[index].clone(), *time, index)),
                     Err(fault) => tuning.faults.push((rows[index].clone(), fault.clone())),
