@@ -13,6 +13,8 @@ const MOST_TICKS: usize = 9;
 /// Okabe and Ito's colours, which stay apart for colour-blind readers; one for each algorithm.
 const COLOURS: [&str; 5] = ["#cc79a7", "#009e73", "#e69f00", "#56b4e9", "#0072b2"];
 const PAPER: &str = "#eceff2";
+/// Darker than the white that a ratio of 1 has.
+const EMPTY: &str = "#c4c7cb";
 const INK: &str = "#59636e";
 
 fn px(value: f64) -> String {
@@ -42,7 +44,7 @@ fn maps<T: Copy>(values: &[(Shape, T)], what: &str, paint: impl Fn(&[T]) -> (Str
         let y = |size: &u32| 8.0 + SIDE - height * rows.partition_point(|other| other <= size) as f64;
         let (x_name, y_name) = (["m", "n", "k"][across], ["m", "n", "k"][up]);
         let content = html! {
-            rect x=(MARGIN) y="8" width=(SIDE) height=(SIDE) fill=(PAPER) {}
+            rect x=(MARGIN) y="8" width=(SIDE) height=(SIDE) fill=(EMPTY) {}
             g.cells { @for ((column, row), values) in &cells {
                 @let (colour, tip) = paint(values);
                 rect x=(px(x(column))) y=(px(y(row))) width=(px(width + 0.1)) height=(px(height + 0.1)) fill=(colour) {
@@ -89,12 +91,14 @@ pub(crate) fn speedups(ratios: &[(Shape, f64)]) -> Vec<Markup> {
     maps(ratios, "speed-up", paint).into_iter().chain([key]).collect()
 }
 
-/// Maps of each cell's commonest algorithm, and their key.
-pub(crate) fn algorithms(chosen: &[(Shape, Algorithm)]) -> Vec<Markup> {
+/// Maps of each cell's commonest algorithm, and their key. `background` shows only where it is alone.
+pub(crate) fn algorithms(chosen: &[(Shape, Algorithm)], background: Option<Algorithm>) -> Vec<Markup> {
     let paint = |found: &[Algorithm]| {
-        let counts =
-            Algorithm::ALL.map(|algorithm| (found.iter().filter(|other| **other == algorithm).count(), algorithm));
-        let (count, algorithm) = counts.into_iter().fold(counts[0], Ord::max);
+        let counted = |algorithm| {
+            let count = found.iter().filter(|other| **other == algorithm).count();
+            (count > 0 && Some(algorithm) != background, count, algorithm)
+        };
+        let (_, count, algorithm) = Algorithm::ALL.map(counted).into_iter().fold(counted(found[0]), Ord::max);
         (COLOURS[algorithm as usize].to_owned(), format!("{} for {count} of {} shapes", algorithm.name(), found.len()))
     };
     let key = key(&Algorithm::ALL.map(|algorithm| (COLOURS[algorithm as usize].into(), algorithm.name().into())));

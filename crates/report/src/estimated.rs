@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use kernelseer_engine::{Confidence, Outside, Predictor};
 use kernelseer_learn::stats::geometric_mean;
-use kernelseer_smm::{Config, Shape, fallback, obstacle, parse_shapes};
+use kernelseer_smm::{Algorithm, Config, Shape, fallback, obstacle, parse_shapes};
 use rayon::prelude::*;
 
 use crate::page::{Block, Section};
 use crate::{Material, charts};
 
 pub(crate) const WORST: usize = 8;
+/// An algorithm with more than this share of the entries would hide all others on a map.
+const DOMINANT: f64 = 0.9;
 /// Importance is taken around the choices for about this many shapes: a table's, or else these.
 const SAMPLED: usize = 64;
 const SPREAD_SHAPES: &str = "5,13,23,40";
@@ -89,8 +91,13 @@ impl Entries {
 
 pub(crate) fn algorithms(entries: impl Iterator<Item = (Shape, Config)>) -> Section {
     let chosen = Vec::from_iter(entries.map(|(shape, config)| (shape, config.algorithm)));
-    let caption = "The commonest algorithm over the third dimension.";
-    Section::detailed("Algorithm by region", vec![Block::Figure(charts::algorithms(&chosen), caption.into())])
+    let counts = Algorithm::ALL.map(|algorithm| (algorithm, chosen.iter().filter(|own| own.1 == algorithm).count()));
+    let background = counts.iter().find(|(_, count)| *count as f64 > DOMINANT * chosen.len() as f64).map(|own| own.0);
+    let exception = background.map(|usual| format!("; {} only where no other occurs", usual.name()));
+    let totals = counts.map(|(algorithm, count)| format!("{count} {}", algorithm.name())).join(", ");
+    let caption =
+        format!("The commonest algorithm over the third dimension{}. In all: {totals}.", exception.unwrap_or_default());
+    Section::detailed("Algorithm by region", vec![Block::Figure(charts::algorithms(&chosen, background), caption)])
 }
 
 pub(crate) fn importance(material: &Material) -> Option<Section> {
