@@ -27,8 +27,9 @@ import numpy as np
 
 kernel_tuner = importlib.import_module("kernel_tuner")
 
+# basinhopping is left out: it takes minutes where each of these takes seconds.
 STRATEGIES = (
-    "random_sample,genetic_algorithm,diff_evo,pso,firefly_algorithm,simulated_annealing,dual_annealing,basinhopping,"
+    "random_sample,genetic_algorithm,diff_evo,pso,firefly_algorithm,simulated_annealing,dual_annealing,"
     "greedy_ils,greedy_mls,ordered_greedy_mls,mls,hybrid_vndx,adaptive_tabu_greywolf,bayes_opt"
 )
 

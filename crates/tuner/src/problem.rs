@@ -166,6 +166,11 @@ impl Problem {
         &self.file.kernel_specification
     }
 
+    /// The T1 file, and those of the files that it names that exist.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.specification().files(&self.path).chain([self.path.clone()]).collect()
+    }
+
     /// `ProblemSize` as the file spells it.
     pub fn spelt_size(&self) -> Option<Json> {
         self.specification().problem_size.clone()

@@ -218,6 +218,7 @@ impl Results {
             let metrics =
                 Vec::from_iter(first.fields.iter().filter(|(_, value)| value.is_number()).map(|(name, _)| &**name));
             let found = ran.any(|entry| entry.fields.get(name).is_some_and(Json::is_number));
+            ensure!(found || !metrics.is_empty(), "no entry has a number for the objective {name}");
             ensure!(found, "no entry has the objective {name}; --objective takes one of {}", metrics.join(", "));
         }
         Objective::new(name, higher_is_better.or(stored))

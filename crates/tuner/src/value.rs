@@ -149,7 +149,10 @@ impl Size {
 
     /// Unknown for expressions and for `"callable"`.
     pub(crate) fn from_json(json: &Json) -> Self {
-        let axis = |json: &Json| json.as_u64().or_else(|| json.as_str()?.parse().ok()).filter(|extent| *extent > 0);
+        let axis = |json: &Json| {
+            let number = json.as_f64().or_else(|| json.as_str()?.parse().ok());
+            number.filter(|extent| *extent >= 1.0 && extent.fract() == 0.0).map(|extent| extent as u64)
+        };
         let axes = match json {
             Json::Array(axes) => axes.iter().map(axis).collect(),
             Json::String(text) => text.parse().ok().map(|size: Self| size.0),
@@ -209,7 +212,7 @@ mod tests {
 
     #[test]
     fn a_size_is_the_same_however_it_is_written() {
-        for json in [json!(64), json!([64, 1]), json!("64x1x1"), json!(["64"])] {
+        for json in [json!(64), json!([64.0]), json!([64, 1]), json!("64x1x1"), json!(["64"])] {
             assert_eq!(Size::from_json(&json), Size(vec![64]));
         }
         assert!(!Size::from_json(&json!("callable")).is_known() && !Size::from_json(&json!([64, "n"])).is_known());

@@ -14,6 +14,16 @@ fn shell(scratch: &Scratch, line: &str) -> Done {
 }
 
 #[test]
+fn the_manuals_commands_run() {
+    let (scratch, page) =
+        (with_examples(), std::fs::read_to_string(repository("docs/kernel-tuner.md")).unwrap().replace("\\\n", " "));
+    let lines = page.split("```sh\n").skip(1).flat_map(|rest| rest.split("```").next().unwrap().lines());
+    let runnable = Vec::from_iter(lines.filter(|line| !line.contains("# needs a GPU")));
+    assert!(runnable.len() > 8);
+    shell(&scratch, &format!("set -e\n{}", runnable.join("\n")));
+}
+
+#[test]
 fn the_prediction_is_near_the_recorded_optimum_at_each_size_left_out() {
     let scratch = with_examples();
     shell(&scratch, "kernelseer train examples/interpolation/measurements/* -o m");

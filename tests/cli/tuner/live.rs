@@ -63,6 +63,7 @@ fn each_misdeed_is_recorded_and_costs_only_itself() {
         assert!(entry["invalidity"] == kind && entry["detail"].as_str().unwrap().contains(detail), "{entry}");
     }
     assert_eq!(cache["cache"]["32,1,0,0"]["times"].as_array().unwrap().len(), 7);
+    scratch.run("tune --problem t1.json --budget 1 -o a.json --table scale.cu").refuses("name another output");
     scratch.write("scale.cu", scratch.read("scale.cu") + "// changed");
     scratch.run("tune --problem t1.json --budget all -o a.json").refuses("source or options have changed");
 }

@@ -122,3 +122,11 @@ fn a_model_of_version_1_still_opens() {
     let found = scratch.run("predict --model @tests/fixtures/tuner/v1.model --device H200 --json").succeeds().json();
     assert_eq!(found["predictions"][0]["configuration"]["misdeed"], 0);
 }
+
+#[test]
+fn a_short_run_on_the_same_gpu_does_not_drown_a_long_one_on_another() {
+    let scratch = trained();
+    let short = Card { name: "H100", size: 900, ..OLD }.cache_of(|[x, y, tile]| x == 1 && y <= 2 && tile <= 3);
+    scratch.write("short.json", short).run("train old.json short.json -o m").succeeds();
+    assert_eq!(values(&predicted(&scratch, "--device H100 --size 1000")["configuration"]), [32, 4, 3]);
+}

@@ -123,3 +123,14 @@ fn evaluate_leaves_each_gpu_out_and_shows_baselines() {
         .prints("Replayed, not measured");
     scratch.run("kernel-tuner evaluate old.json --model m").refuses("was trained on Tesla V100");
 }
+
+#[test]
+fn entries_that_a_narrower_problem_forbids_stay_in_the_cache_but_never_win() {
+    let scratch = with_new();
+    scratch.run("tune --model m --replay new.json --budget 10 -o out.json").succeeds();
+    scratch.write("t1.json", problem(&["block_size_x == 2 == block_size_y"]));
+    let command = "tune --problem t1.json --replay new.json --budget all -o out.json --json";
+    let summary = scratch.run(command).succeeds().notes("10 entries are no longer allowed").json();
+    assert_eq!((values(&summary["best_configuration"]), &summary["measurements"]), ([2, 2, 3], &json!(6)));
+    assert_eq!(parsed(&scratch, "out.json")["cache"].as_object().unwrap().len(), 16);
+}

@@ -16,6 +16,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::Subcommand;
+use kernelseer_tuner::formats::{Format, is_ours};
 
 use crate::flags::Common;
 
@@ -43,7 +44,8 @@ pub enum Command {
 
 /// Whether this file or folder is one of this library's own, its models included.
 pub fn recognises(path: &Path) -> bool {
-    kernelseer_files::start_of(path).is_ok_and(|start| kernelseer_tuner::formats::is_ours(&start))
+    let is_wisdom = Format::of_extension(path) == Some(Format::Wisdom);
+    is_wisdom || kernelseer_files::start_of(path).is_ok_and(|start| is_ours(&start))
 }
 
 /// Whether the answer is yes.

@@ -75,13 +75,13 @@ fn candidates(model: &Model, problem: Option<&Problem>, sizes: &[Size]) -> Resul
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
-    let used = [Some(&flags.model), flags.problem.as_ref(), flags.table.merge.as_ref()];
+    let problem = flags.problem.as_ref().map(|path| Problem::read(path, flags.size.first())).transpose()?;
+    let own = problem.as_ref().map(Problem::files).unwrap_or_default();
     match &flags.output {
-        Some(output) => check_output(output, used.into_iter().flatten())?,
+        Some(output) => check_output(output, own.iter().chain([&flags.model]).chain(&flags.table.merge))?,
         None if flags.table.merge.is_some() => bail!("--merge needs a table to write; name it with -o"),
         None => {}
     }
-    let problem = flags.problem.as_ref().map(|path| Problem::read(path, flags.size.first())).transpose()?;
     let model = match &problem {
         Some(problem) => model_for(&flags.model, problem.kernel(), &problem.space.names, &problem.path)?,
         None => Model::read(&flags.model)?,

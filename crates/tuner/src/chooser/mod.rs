@@ -4,14 +4,14 @@
 //! highest expected improvement is next. Its scales start at those that the model learnt, and
 //! follow the measurements.
 
+mod pool;
 mod temper;
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::HashSet;
 
 use anyhow::Result;
 use kernelseer_learn::Posterior;
-use kernelseer_learn::surrogate::{Points, Process, Sample, Scales, expected_improvement, fit_scales};
+use kernelseer_learn::surrogate::{Process, Sample, Scales, expected_improvement, fit_scales};
 use rand::SeedableRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand_pcg::Pcg64Mcg;
@@ -19,7 +19,8 @@ use rand_pcg::Pcg64Mcg;
 use crate::features::Features;
 use crate::model::warp;
 use crate::objective::Scale;
-use crate::{Candidates, Config, Entry, Estimate, Objective, Prior};
+use crate::{Candidates, Config, Entry, Objective, Prior};
+use pool::Pool;
 use temper::Temper;
 
 /// Up to this many candidates are all weighed for every choice. Of more, a changing share is.
@@ -34,18 +35,8 @@ const STEPS: usize = 8;
 const SPREAD: f32 = 1.0;
 /// A failure counts as the slowest that ran, and has at most this merit.
 const FAILURE: f32 = 0.7;
-/// A measurement with this merit beside the best so far is progress.
-const PROGRESS: f32 = 1.02;
-
-/// The candidates that are weighed, with the measured ones.
-struct Pool {
-    configs: Vec<Config>,
-    places: HashMap<Config, usize>,
-    points: Arc<Points>,
-    estimates: Vec<Estimate>,
-    /// Whether each may still be chosen.
-    open: Vec<bool>,
-}
+/// Beating the best so far by this share is progress.
+const PROGRESS: f64 = 0.02;
 
 /// The process, given the first `count` measurements.
 struct Belief {
@@ -80,8 +71,10 @@ pub struct Chooser<'a> {
     /// Proposed, and not yet measured.
     pending: Vec<Config>,
     taken: HashSet<Config>,
-    /// How many were measured at the last progress.
-    improved_at: usize,
+    /// The lowest cost so far, and how many were measured at the last progress.
+    progress: (f64, usize),
+    /// For a run that measures all, those that are left.
+    queue: Option<Vec<Config>>,
     random: Pcg64Mcg,
 }
 
@@ -105,7 +98,8 @@ impl<'a> Chooser<'a> {
             seen: Vec::new(),
             pending: Vec::new(),
             taken: HashSet::new(),
-            improved_at: 0,
+            progress: (f64::INFINITY, 0),
+            queue: None,
             random: Pcg64Mcg::seed_from_u64(seed),
         };
         if let Some(prior) = prior.filter(|_| chooser.whole().is_none()) {
@@ -145,11 +139,10 @@ impl<'a> Chooser<'a> {
     pub fn observe(&mut self, entry: &Entry) {
         self.take(&entry.config);
         self.pending.retain(|config| *config != entry.config);
-        if let Some(value) = entry.value(&self.objective) {
-            let scale = self.objective.scale(self.seen.iter().filter_map(|(_, value)| *value));
-            if scale.is_none_or(|scale| scale.merit(value) > PROGRESS) {
-                self.improved_at = self.seen.len() + 1;
-            }
+        let (best, at) = self.progress;
+        if let Some(cost) = entry.value(&self.objective).map(|value| self.objective.cost(value)) {
+            self.progress =
+                (best.min(cost), if cost + PROGRESS * cost.abs() < best { self.seen.len() + 1 } else { at });
         }
         self.seen.push((entry.config.clone(), entry.value(&self.objective)));
         if self.pool.as_ref().is_some_and(|pool| !pool.places.contains_key(&entry.config)) {
@@ -181,20 +174,7 @@ impl<'a> Chooser<'a> {
             }
         };
         configs.extend(self.seen.iter().map(|(config, _)| config).chain(&self.pending).cloned());
-        let mut places = HashMap::new();
-        configs.retain(|config| {
-            let next = places.len();
-            *places.entry(config.clone()).or_insert(next) == next
-        });
-        let (points, estimates) = match self.prior {
-            Some(prior) => prior.points(&self.features, &configs)?,
-            None => {
-                let points = self.features.points(&configs);
-                (points, vec![Estimate { merit: 1.0, risk: 0.0 }; configs.len()])
-            }
-        };
-        let open = configs.iter().map(|config| !self.taken.contains(config)).collect();
-        Ok(Pool { configs, places, points: points.into(), estimates, open })
+        Pool::new(configs, &self.taken, &self.features, self.prior)
     }
 
     /// Fits the scales and the process to the measurements. `None` while none has run.
@@ -202,9 +182,8 @@ impl<'a> Chooser<'a> {
         let Some(scale) = self.objective.scale(self.seen.iter().filter_map(|(_, value)| *value)) else {
             return Ok(None);
         };
-        let mut ran = Vec::from_iter(self.seen.iter().filter_map(|(_, value)| Some(warp(scale.merit((*value)?)))));
-        ran.sort_by(f32::total_cmp);
-        let worst = ran[0].min(warp(FAILURE));
+        let merits = self.seen.iter().filter_map(|(_, value)| Some(scale.merit((*value)?)));
+        let worst = warp(merits.fold(FAILURE, f32::min));
         let [given, fitted] = MOST_SEEN.map(|count| {
             let pair = |(config, value): &(Config, Option<f64>)| {
                 (pool.places[config], value.map_or(worst, |it| warp(scale.merit(it))))
@@ -265,7 +244,7 @@ impl<'a> Chooser<'a> {
                             .for_each(|place| posterior.observe(place, posterior.mean(place), belief.noise));
                     }
                     let posterior = planning.as_ref().unwrap_or(&belief.posterior);
-                    let width = temper.width(number.saturating_sub(self.improved_at));
+                    let width = temper.width(number.saturating_sub(self.progress.1));
                     let gain =
                         |at| expected_improvement(posterior.mean(at), width * posterior.deviation(at), belief.best);
                     highest(&|at| gain(at) * f64::from(1.001 - pool.estimates[at].risk))
@@ -289,10 +268,13 @@ impl<'a> Chooser<'a> {
     /// Up to `count` configurations for a run that will measure all: there is nothing to decide, but
     /// an order that leaves a fair sample if the run is cut short.
     pub(crate) fn propose_any(&mut self, count: usize) -> Vec<Config> {
-        let open =
-            Vec::from_iter(self.candidates.all().into_iter().flatten().filter(|config| !self.taken.contains(*config)));
-        let mut chosen = Vec::from_iter(open.choose_multiple(&mut self.random, count).map(|&config| config.clone()));
-        chosen.retain(|config| self.take(config));
+        let mut queue = self.queue.take().unwrap_or_else(|| {
+            let mut all = self.candidates.all().unwrap_or_default().to_vec();
+            all.shuffle(&mut self.random);
+            all
+        });
+        let chosen = std::iter::from_fn(|| queue.pop()).filter(|config| self.take(config)).take(count).collect();
+        self.queue = Some(queue);
         chosen
     }
 }

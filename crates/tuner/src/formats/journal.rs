@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use kernelseer_files::Appender;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -90,7 +90,7 @@ impl Journal {
                     (document.end_of_entries().map(|end| end + text.len() - body.len()), document.torn());
                 Ok(())
             };
-            read().with_context(|| format!("{}: name another output", path.display()))?;
+            read().map_err(|error| anyhow!("{}: {error:#}; name another output", path.display()))?;
         }
         file.shorten(bytes.len() - end.unwrap_or(0))?;
         file.append(if end.is_some() { b"," } else { opening.as_bytes() })?;

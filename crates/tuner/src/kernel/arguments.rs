@@ -19,10 +19,10 @@ const NUMPY_RELATIVE: f64 = 1e-5;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
-struct Fill {
+pub(super) struct Fill {
     fill_type: Option<String>,
     fill_value: Option<Json>,
-    data_source: PathBuf,
+    pub data_source: PathBuf,
     random_seed: Option<u64>,
 }
 
@@ -37,7 +37,7 @@ pub(super) struct Described {
     size: Option<Json>,
     output: Option<Json>,
     #[serde(flatten)]
-    fill: Fill,
+    pub fill: Fill,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -47,7 +47,7 @@ pub(super) struct Reference {
     validation_method: Option<String>,
     validation_threshold: Option<f64>,
     #[serde(flatten)]
-    fill: Fill,
+    pub fill: Fill,
 }
 
 /// The type of the numbers in a type such as `float4`, and how many it has.

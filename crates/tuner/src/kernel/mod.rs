@@ -57,6 +57,12 @@ impl Specification {
         self.local_size.get(AXES[axis]).map(source_of).or_else(named)
     }
 
+    /// The source and the data, as they are found from the T1 file at `problem`.
+    pub fn files(&self, problem: &Path) -> impl Iterator<Item = PathBuf> {
+        let fills = self.arguments.iter().map(|it| &it.fill).chain(self.reference_arguments.iter().map(|it| &it.fill));
+        fills.map(|fill| &fill.data_source).chain([&self.kernel_file]).filter_map(|file| locate(problem, file).ok())
+    }
+
     /// The expression for each side of the thread block.
     pub fn block(&self, names: &[String]) -> [String; 3] {
         [0, 1, 2].map(|axis| self.side(names, axis).unwrap_or(USUAL_BLOCK[axis].into()))

@@ -18,8 +18,9 @@ const MOST_HELD_OUT: usize = 12;
 const LEAST_ROWS: usize = 16;
 /// Of a longer run, this many of the best and this many others stand for all.
 const MOST_ROWS: usize = 1500;
-/// Each step of a weight away from the usual has to cut the error by this share.
-const INERTIA: f64 = 0.02;
+/// Each step of a weight away from the usual has to cut the sum of the runs' log regrets by this much,
+/// since a few runs tell the weights only roughly.
+const INERTIA: f64 = 0.9;
 
 /// A run that is left out.
 struct HeldOut {
@@ -67,17 +68,17 @@ impl Model {
             let Ok(others) = self.only(|run| !std::ptr::eq(run, own)) else { continue };
             let mut opinions: Vec<Option<Opinion>> = others.sources.iter().map(|_| None).collect();
             for (kinship, loss) in &mut options {
-                let mut expected = vec![0.0; configs.len()];
-                for (source, weight) in
-                    kinship.weights(&others.about.runs, &own.device, std::slice::from_ref(&own.size))
-                {
-                    let opinion = match &mut opinions[source] {
-                        Some(opinion) => opinion,
-                        empty => empty.insert(others.sources[source].opinion(configs)?),
-                    };
-                    expected.iter_mut().enumerate().for_each(|(at, sum)| *sum += weight * kinship.blend(opinion, at));
+                let weights = kinship.weights(&others.about.runs, &own.device, std::slice::from_ref(&own.size));
+                for &(source, _) in &weights {
+                    if opinions[source].is_none() {
+                        opinions[source] = Some(others.sources[source].opinion(configs)?);
+                    }
                 }
-                *loss += regret(&expected, merits).ln() / held_out.len() as f64;
+                let voices =
+                    Vec::from_iter(weights.iter().filter_map(|&(at, weight)| Some((opinions[at].as_ref()?, weight))));
+                *loss +=
+                    regret(&Vec::from_iter((0..configs.len()).map(|at| kinship.expect(&voices, at).merit)), merits)
+                        .ln();
             }
         }
         Ok(options.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(usual, |(kinship, _)| kinship))
@@ -122,8 +123,8 @@ impl Model {
     pub(crate) fn fitted(mut self, seed: u64) -> Result<Self> {
         const SAMPLES: usize = 12;
         const STEPS: usize = 25;
-        /// Narrow, since the samples come from only a few runs.
-        const SPREAD: f32 = 0.5;
+        /// How far the logarithm of a scale is expected to be from the usual.
+        const SPREAD: f32 = 1.0;
         let mut random = Pcg64Mcg::seed_from_u64(seed);
         let held_out = self.held_out(&mut random);
         self.kinship = self.fit_kinship(&held_out)?;

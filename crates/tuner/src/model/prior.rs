@@ -71,9 +71,16 @@ impl Kinship {
         weights.into_iter().map(|(index, weight)| (index, weight / total)).collect()
     }
 
-    /// The warped merit that a source gives a configuration.
-    pub(super) fn blend(&self, opinion: &Opinion, index: usize) -> f32 {
-        warp(self.smoothing * opinion.smooth[index] + (1.0 - self.smoothing) * opinion.measured[index])
+    /// What sources of these weights together expect of one of their configurations.
+    pub(super) fn expect(&self, voices: &[(&Opinion, f32)], index: usize) -> Estimate {
+        let (mut warped, mut risk, mut total) = (0.0, 0.0, 0.0);
+        for (opinion, weight) in voices {
+            let merit = self.smoothing * opinion.smooth[index] + (1.0 - self.smoothing) * opinion.measured[index];
+            let weight = weight * opinion.trust[index];
+            (warped, risk, total) =
+                (warped + weight * warp(merit), risk + weight * opinion.risk[index], total + weight);
+        }
+        Estimate { merit: unwarp(warped / total), risk: (risk / total).min(1.0) }
     }
 }
 
@@ -126,16 +133,12 @@ impl<'a> Prior<'a> {
         let runs = self.model.about.runs.iter().zip(&self.model.sources);
         let own =
             Vec::from_iter(runs.filter(|(run, _)| run.failures > 0 && kin(&run.device, &self.device) == Kin::Card));
+        let voices = Vec::from_iter(opinions.iter().zip(self.weights.iter().map(|(_, weight)| *weight)));
         let estimate = |(index, config)| {
-            let mean = |of: &dyn Fn(&Opinion) -> f32| {
-                opinions.iter().zip(&self.weights).map(|(it, (_, weight))| weight * of(it)).sum()
-            };
+            let expected = self.model.kinship.expect(&voices, index);
             // A GPU's resources are the same at any size.
             let failed_here = own.iter().any(|(_, source)| source.merits.get(config) == Some(&None));
-            Estimate {
-                merit: unwarp(mean(&|opinion| self.model.kinship.blend(opinion, index))),
-                risk: if failed_here { 1.0 } else { f32::min(mean(&|opinion| opinion.risk[index]), 1.0) },
-            }
+            Estimate { risk: if failed_here { 1.0 } else { expected.risk }, ..expected }
         };
         configs.iter().enumerate().map(estimate).collect()
     }

@@ -15,6 +15,8 @@ pub(super) type Rows = Vec<(Config, Option<f64>)>;
 
 /// Where only winners were kept, a configuration that is like none of them is taken to have this merit.
 const LOSER: f32 = 0.5;
+/// The trees of a run this long get a quarter of its weight. A short search has seen little but its own path.
+const SHORT: f32 = 200.0;
 const MOST_WINNERS: usize = 64;
 
 /// The trees of a run: for the merit, and where it has failures, for those.
@@ -45,6 +47,8 @@ pub(super) struct Opinion {
     pub smooth: Vec<f32>,
     /// The chance that it fails.
     pub risk: Vec<f32>,
+    /// 1 for each that was measured, and for others the less, the shorter the run.
+    pub trust: Vec<f32>,
 }
 
 impl Source {
@@ -100,12 +104,15 @@ impl Source {
             };
             (estimate(&fits.merit, LEAST), estimate(&fits.failure, 0.0))
         };
-        let mut measured = smooth.clone();
+        let length = self.rows.len() as f32;
+        let doubted = if self.winners_only { 1.0 } else { (length / (length + SHORT)).powi(2) };
+        let (mut measured, mut trust) = (smooth.clone(), vec![doubted; configs.len()]);
         for (index, config) in configs.iter().enumerate() {
             if let Some(merit) = self.merits.get(config) {
                 (measured[index], risk[index]) = (merit.unwrap_or(smooth[index]), merit.is_none().into());
+                trust[index] = 1.0;
             }
         }
-        Ok(Opinion { measured, smooth, risk })
+        Ok(Opinion { measured, smooth, risk, trust })
     }
 }

@@ -156,10 +156,15 @@ fn replay(flags: &Flags, problem: Option<&Problem>, path: &Path, common: Common)
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
-    let used = || [&flags.problem, &flags.model, &flags.replay, &flags.table_flags.merge].into_iter().flatten();
+    ensure!(
+        flags.table.is_some() || flags.table_flags.merge.is_none(),
+        "--merge needs a table to write; name it with --table"
+    );
+    let problem = flags.problem.as_ref().map(|path| Problem::read(path, flags.size.as_ref())).transpose()?;
+    let own = problem.as_ref().map(Problem::files).unwrap_or_default();
+    let used = || [&flags.model, &flags.replay, &flags.table_flags.merge].into_iter().flatten().chain(&own);
     flags.output.iter().try_for_each(|output| check_output(output, used()))?;
     flags.table.iter().try_for_each(|table| check_output(table, used().chain(&flags.output)))?;
-    let problem = flags.problem.as_ref().map(|path| Problem::read(path, flags.size.as_ref())).transpose()?;
     match &flags.replay {
         Some(path) => replay(&flags, problem.as_ref(), path, common),
         None => live(&flags, &problem.context("--problem names the kernel")?, common),

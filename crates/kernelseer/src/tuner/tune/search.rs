@@ -62,8 +62,18 @@ impl Search<'_> {
         if let Some(path) = &flags.output {
             survive_size_limit()?;
             let (opened, earlier) = Journal::open(path, results, objective, origin)?;
-            note_resuming(path, opened.dropped_torn_line, earlier.len());
-            (journal, run.entries) = (Some(opened), earlier);
+            let all = earlier.len();
+            for entry in earlier {
+                run.entries.extend(self.candidates.contains(&entry.config)?.then_some(entry));
+            }
+            note_resuming(path, opened.dropped_torn_line, run.entries.len());
+            if let forbidden @ 1.. = all - run.entries.len() {
+                note(format!(
+                    "{}: {forbidden} entries are no longer allowed; they stay, but do not count.",
+                    path.display()
+                ));
+            }
+            journal = Some(opened);
         }
         // A replay looks the default up, which costs no measurement and tells the search nothing.
         let mut session =
