@@ -5,6 +5,7 @@ mod history;
 mod learn;
 mod list;
 mod polish;
+mod share;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ pub use history::History;
 pub use learn::{Learning, Sampling};
 pub use list::Listed;
 pub use polish::{Polishing, Verdict};
+pub use share::{Seen, Share};
 
 use crate::origin;
 

@@ -27,6 +27,13 @@ const SIGNIFICANCE: f32 = 2.0;
 /// further measurements of one shape gain less and less.
 const EVEN_SHARE: f64 = 1.0 / 3.0;
 
+/// Each shape with its claim on the budget, which is 1 on average.
+pub(super) fn claims(shapes: &[Shape], flops: Option<&HashMap<Shape, f64>>) -> Vec<(Shape, f64)> {
+    let root = |shape: &Shape| flops.map_or(1.0, |flops| flops.get(shape).map_or(0.0, |flops| flops.sqrt()));
+    let mean = shapes.iter().map(root).sum::<f64>() / shapes.len() as f64;
+    shapes.iter().map(|shape| (*shape, EVEN_SHARE + (1.0 - EVEN_SHARE) * root(shape) / mean)).collect()
+}
+
 /// The strategy for finding the best entries of a few shapes.
 pub struct Polishing<'a> {
     model: &'a Model,
@@ -64,17 +71,13 @@ impl<'a> Polishing<'a> {
         seed: u64,
     ) -> Self {
         present.retain(|shape, config| is_legal(*shape, config, &device));
-        let shapes = shapes.into_iter().map(|shape| (shape, 1.0)).collect();
+        let shapes = claims(&shapes, None);
         Self { model, device, shapes, present, blend, exhausted: Vec::new(), closing: false, seed }
     }
 
     /// Gives shapes with more flops an earlier turn, and more of the budget.
     pub fn weigh(&mut self, flops: &HashMap<Shape, f64>) {
-        let root = |shape: &Shape| flops.get(shape).map_or(0.0, |flops| flops.sqrt());
-        let mean = self.shapes.iter().map(|(shape, _)| root(shape)).sum::<f64>() / self.shapes.len() as f64;
-        for (shape, claim) in &mut self.shapes {
-            *claim = EVEN_SHARE + (1.0 - EVEN_SHARE) * root(shape) / mean;
-        }
+        self.shapes = claims(&Vec::from_iter(self.shapes.iter().map(|(shape, _)| *shape)), Some(flops));
         self.shapes.sort_by(|a, b| b.1.total_cmp(&a.1));
     }
 

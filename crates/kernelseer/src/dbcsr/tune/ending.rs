@@ -1,49 +1,69 @@
-//! What `tune` makes of its measurements: a model, a table and a summary.
+//! From the model and the table that `tune` starts with to those that it writes.
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
-use kernelseer_engine::tune::{History, Verdict};
-use kernelseer_engine::{Effort, Estimator, Model, Predictor, Training};
+use kernelseer_engine::tune::{History, Polishing, Verdict};
+use kernelseer_engine::{Effort, Estimator, Model, Predictor, Training, origin};
 use kernelseer_files::write_atomically;
 use kernelseer_formats::{Entry, Table};
 use kernelseer_learn::stats::geometric_mean;
-use kernelseer_smm::{Blend, KernelSet, Setup, Shape, Workload};
+use kernelseer_smm::{KernelSet, Setup, Shape, Workload};
 use serde_json::{Value, json};
 
-use super::Flags;
+use super::Strategy;
+use super::plan::Plan;
 use crate::console::{self, note};
 use crate::dbcsr::{models, tables};
-use crate::recorder::Run;
 
-/// A run whose measuring is over.
+/// What a run ends with. It is made first, so that a bad table or model is found before any measuring.
 pub struct Ending<'a> {
-    pub flags: &'a Flags,
+    pub plan: &'a Plan<'a>,
     pub setup: &'a Setup,
-    pub history: &'a History,
-    pub blend: &'a Blend,
-    /// Each shape's, if they come from a log.
-    pub flops: Option<&'a HashMap<Shape, f64>>,
-    pub seed: u64,
+    pub strategy: Strategy,
+    pub prior: Option<Model>,
+    table: Table,
 }
 
-impl Ending<'_> {
-    /// Writes the model and the table if they are asked for. `verdicts` are there after a polish.
-    /// Returns the summary as JSON and as lines.
-    pub fn write(
-        &self,
-        run: &Run,
-        verdicts: Option<Vec<Verdict>>,
-        prior: Option<&Model>,
-        mut table: Table,
-        shapes: &[Shape],
-    ) -> Result<(Value, Vec<String>)> {
-        let Self { flags, setup, blend, seed, .. } = *self;
-        let (mut summary, mut lines) = (serde_json::to_value(run)?, run.lines(&flags.output));
+impl<'a> Ending<'a> {
+    pub fn new(plan: &'a Plan, setup: &'a Setup, strategy: Strategy) -> Result<Self> {
+        let flags = plan.flags;
+        let table = tables::read_for_merging(flags.merge.as_deref(), &plan.shapes, &setup.device)?;
+        let prior =
+            (!flags.from_nothing).then(|| models::choose(flags.model.as_deref(), Some(&setup.device))).transpose()?;
+        if let Some(prior) = prior.as_ref().filter(|prior| !prior.about.kernel_set.matches(&setup.kernel_set)) {
+            note(format!(
+                "The model is of the kernel set {}, and serves as the prior for {}.",
+                prior.about.kernel_set, setup.kernel_set
+            ));
+        }
+        Ok(Self { plan, setup, strategy, prior, table })
+    }
+
+    /// The polish of these shapes, if that is the strategy.
+    pub fn polishing(&self, shapes: &[Shape]) -> Option<Polishing<'_>> {
+        let Self { plan, setup, .. } = self;
+        let model = self.prior.as_ref().filter(|_| self.strategy == Strategy::Polish)?;
+        let present = self.table.entries.iter().map(|entry| (entry.shape, entry.config)).collect();
+        let mut polishing =
+            Polishing::new(model, setup.device.limits, shapes.into(), present, plan.blend.clone(), plan.common.seed);
+        plan.flops.iter().for_each(|flops| polishing.weigh(flops));
+        Some(polishing)
+    }
+
+    /// Writes the model and the table of these shapes if they are asked for, and prints the summary,
+    /// which so far tells where the rows came from.
+    pub fn end(&self, history: &History, shapes: &[Shape], mut summary: Value, mut lines: Vec<String>) -> Result<()> {
+        let (Plan { flags, blend, flops, common, .. }, setup) = (self.plan, self.setup);
+        let (prior, mut table, seed) = (self.prior.as_ref(), self.table.clone(), common.seed);
+        let verdicts = (self.polishing(shapes))
+            .map(|polishing| Vec::from_iter(shapes.iter().filter_map(|shape| polishing.verdict(history, *shape))));
 
         // Only a time taken now, of the library's own kernels, is what DBCSR means by "autotuned".
         let why_predicted = match setup.kernel_set.name.as_str() {
-            _ if run.replay => Some("a replay measures nothing"),
+            _ if flags.replay.is_some() || history.rows().iter().any(|row| row.has_origin(origin::REPLAY)) => {
+                Some("a replay measures nothing")
+            }
             KernelSet::BUILTIN => {
                 Some("the built-in kernels were measured, and DBCSR's may prefer others; --source names those")
             }
@@ -51,7 +71,7 @@ impl Ending<'_> {
         };
         if let Some(verdicts) = &verdicts {
             summary["polish"] = enter_verdicts(&mut table, verdicts, why_predicted.is_none(), &mut lines);
-            if let Some(gain) = self.flops.and_then(|flops| weighted_gain(verdicts, flops)) {
+            if let Some(gain) = flops.as_ref().and_then(|flops| weighted_gain(verdicts, flops)) {
                 lines.push(format!("Weighted by the log's flops: {gain:.3}x."));
                 summary["polish"]["gain_by_flops"] = json!(gain);
             }
@@ -65,7 +85,7 @@ impl Ending<'_> {
         }
 
         let refitting = flags.save_model.is_some() || flags.table.is_some() && verdicts.is_none();
-        let refitted = if refitting { self.refit(prior)? } else { None };
+        let refitted = if refitting { self.refit(history)? } else { None };
         if let Some((path, model)) = flags.save_model.as_ref().zip(refitted.as_ref()) {
             models::save(model, path)?;
             lines.push(format!("Wrote {}: {}.", path.display(), model.about));
@@ -90,12 +110,12 @@ impl Ending<'_> {
             ));
             (summary["table"], summary["dbcsr_file"]) = (json!(merged), json!(file));
         }
-        Ok((summary, lines))
+        console::summary(common.json, &summary, || lines)
     }
 
     /// The model after all measurements; `None` if they are too few and the prior can stand in.
-    fn refit(&self, prior: Option<&Model>) -> Result<Option<Model>> {
-        let Self { flags, setup, history, seed, .. } = *self;
+    fn refit(&self, history: &History) -> Result<Option<Model>> {
+        let (flags, setup, prior, seed) = (self.plan.flags, self.setup, self.prior.as_ref(), self.plan.common.seed);
         note("Fitting the model.");
         let files = vec![crate::flags::file_name(&flags.output)];
         match (Training { setup, observations: history.rows(), winners: &[], prior, files, effort: Effort::Full, seed })
