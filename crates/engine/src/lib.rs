@@ -6,6 +6,7 @@
 pub mod evaluation;
 mod model;
 mod predict;
+mod quick;
 mod replay;
 mod search;
 pub mod shipped;

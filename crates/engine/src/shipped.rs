@@ -1,4 +1,6 @@
 //! The models in this program, and the shapes that they are scored on.
+//!
+//! The folder `shipped` links to them, since a packaged crate holds only what lies below its root.
 
 use anyhow::{Context, Result};
 use kernelseer_smm::Device;
@@ -6,10 +8,10 @@ use kernelseer_smm::Device;
 use crate::Model;
 
 /// The first is the default.
-const MODELS: [&[u8]; 2] = [include_bytes!("../../../models/h100.model"), include_bytes!("../../../models/h200.model")];
+const MODELS: [&[u8]; 2] = [include_bytes!("../shipped/h100.model"), include_bytes!("../shipped/h200.model")];
 
 /// The list of shapes that no shipped model learns from, and that `tune` never draws to learn from.
-pub const RESERVED_SHAPES: &str = include_str!("../../../training_data/scoring/reserved_shapes.txt");
+pub const RESERVED_SHAPES: &str = include_str!("../shipped/reserved_shapes.txt");
 
 /// All of them.
 pub fn all() -> Result<Vec<Model>> {

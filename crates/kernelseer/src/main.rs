@@ -3,7 +3,9 @@
 mod clblast;
 mod console;
 mod dbcsr;
+mod doctor;
 mod flags;
+mod manual;
 mod opencl;
 mod recorder;
 mod route;
@@ -13,7 +15,7 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::flags::Common;
 
@@ -45,6 +47,12 @@ enum Command {
     /// The commands for CLBlast
     #[command(subcommand)]
     Clblast(Box<clblast::Command>),
+    /// Say whether this machine has a GPU, a driver, NVRTC and OpenCL, and how to get what it lacks
+    Doctor(doctor::Flags),
+    /// Print a shell's completion script
+    Completions(manual::CompletionFlags),
+    /// Print the man page, or write one for each command
+    Man(manual::ManFlags),
 }
 
 /// Whether the answer is yes.
@@ -58,6 +66,9 @@ fn run() -> Result<bool> {
         Command::Opencl(command) => opencl::run(*command, common),
         Command::KernelTuner(command) => tuner::run(*command, common),
         Command::Clblast(command) => clblast::run(*command, common),
+        Command::Doctor(flags) => doctor::run(flags, common),
+        Command::Completions(flags) => manual::completions(flags, Arguments::command()).map(|()| true),
+        Command::Man(flags) => manual::man(flags, Arguments::command(), common).map(|()| true),
     }
 }
 

@@ -7,7 +7,7 @@ use kernelseer_smm::{Device, Observation, Scope, Setup, Shape, Status};
 use rand::seq::SliceRandom;
 
 use super::member::{Example, Member};
-use super::rows::{classify, relevance, weigh};
+use super::rows::{MOST_ROWS, classify, relevance, thin, weigh};
 use super::{About, Errors, Learnt, Model, Quality, Winner, contests};
 use crate::origin;
 
@@ -66,7 +66,7 @@ impl Training<'_> {
     /// them to learn from. Tables and the autotuner's logs do not.
     pub fn measured_freely(observations: &[Observation]) -> bool {
         let is_free = |row: &&Observation| row.outcome.status == Status::Ok && !row.has_origin(origin::IMPORTED);
-        is_enough(&Vec::from_iter(observations.iter().filter(is_free)))
+        is_enough(observations.iter().filter(is_free))
     }
 
     /// Fits the model. The same data and seed give the same model.
@@ -79,8 +79,10 @@ impl Training<'_> {
     fn fit_all(self) -> Result<Model> {
         let usable = self.observations.iter().filter(|row| !row.has_origin(origin::PROBE));
         let (timed, failed): (Vec<&Observation>, Vec<_>) = usable.partition(|row| row.outcome.status == Status::Ok);
-        let mut shapes: BTreeSet<Shape> = timed.iter().map(|row| row.shape).collect();
-        let enough = is_enough(&timed);
+        // Collecting would first copy and sort the shape of every row.
+        let mut shapes = BTreeSet::new();
+        shapes.extend(timed.iter().map(|row| row.shape));
+        let enough = is_enough(timed.iter().copied());
         ensure!(
             enough || self.winners.len() >= Self::LEAST_WINNERS,
             "too little data to learn from: {} timed configurations of {} shapes and {} autotuned entries; \
@@ -97,7 +99,7 @@ impl Training<'_> {
         let mut order = Vec::from_iter(shapes.iter().copied());
         order.shuffle(&mut kernelseer_smm::random(self.seed, 0));
         let left_out = [0, 1].map(|fold| order.iter().copied().skip(fold).step_by(FOLDS).collect::<BTreeSet<Shape>>());
-        let examples = weigh(&timed, &self.setup.device.limits);
+        let examples = weigh(&thin(&timed, MOST_ROWS, self.seed), &timed, &self.setup.device.limits);
         let prior_members = self.prior.map(|prior| &prior.learnt.members);
         let members = match enough {
             true => Some(self.each_member(&examples, &left_out, |index, own, seed| {
@@ -168,11 +170,12 @@ impl Training<'_> {
         let measured_freely =
             Self::measured_freely(self.observations) || knowing.is_some_and(|prior| prior.about.measured_freely);
         let trusted = |prior: &Model| prior.about.scope == Scope::Legal && contests::bear_out(prior, self.winners);
+        let compilers = timed.chunk_by(|a, b| a.setup.compiler == b.setup.compiler).map(|run| &run[0].setup.compiler);
         About {
             device: self.setup.device.clone(),
             sources: Device::of_data(timed.iter().copied(), self.winners.iter().map(|winner| &*winner.device)),
             kernel_set: self.setup.kernel_set.clone(),
-            compilers: timed.iter().map(|row| &row.setup.compiler).filter(|name| !name.is_empty()).cloned().collect(),
+            compilers: compilers.filter(|name| !name.is_empty()).cloned().collect(),
             files: self.files.clone(),
             measurements: timed.len(),
             failures,
@@ -187,7 +190,10 @@ impl Training<'_> {
     }
 }
 
-fn is_enough(timed: &[&Observation]) -> bool {
-    timed.len() >= Training::LEAST_MEASUREMENTS
-        && BTreeSet::from_iter(timed.iter().map(|row| row.shape)).len() >= Training::LEAST_SHAPES
+fn is_enough<'a>(timed: impl Iterator<Item = &'a Observation>) -> bool {
+    let mut shapes = BTreeSet::new();
+    timed.zip(1..).any(|(row, count)| {
+        shapes.insert(row.shape);
+        count >= Training::LEAST_MEASUREMENTS && shapes.len() >= Training::LEAST_SHAPES
+    })
 }

@@ -1,6 +1,6 @@
 //! The files that a command learns from: observations, the autotuner's logs, and tuned tables.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -132,9 +132,10 @@ impl Data {
             note(format!("{}: taken as {setup}; --device and --kernel-set say otherwise.", path.display()));
         }
         let failures = found.rows.iter().filter(|row| row.outcome.status != Status::Ok).count();
-        let shapes = BTreeSet::from_iter(found.rows.iter().map(|row| row.shape)).len();
+        let mut seen = HashSet::new();
+        let shapes = found.rows.iter().map(|row| row.shape).filter(|shape| seen.insert(*shape)).count();
         let read = Read { measurements: found.rows.len() - failures, failures, shapes, ..Read::default() };
-        self.observations.extend(found.rows);
+        append(&mut self.observations, found.rows);
         Ok((setup.device.clone(), read))
     }
 
@@ -164,5 +165,16 @@ impl Data {
         }
         let winners = table.entries.len();
         Ok((device, Read { winners, predicted_skipped: entries - winners, shapes: winners, ..Read::default() }))
+    }
+}
+
+/// Moves rows a piece at a time, so that a large file's are never in memory twice.
+fn append(all: &mut Vec<Observation>, mut more: Vec<Observation>) {
+    const PIECE: usize = 100_000;
+    more.reverse();
+    while !more.is_empty() {
+        let piece = more.drain(more.len().saturating_sub(PIECE)..);
+        all.extend(piece.rev());
+        more.shrink_to_fit();
     }
 }
