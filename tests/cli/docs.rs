@@ -1,20 +1,69 @@
+//! The pages on DBCSR's CUDA tables. Each other page is followed by its own library's tests.
+
+use crate::cp2k::follow;
 use crate::support::*;
+use crate::winners::planted;
+
+/// A folder with the repository's files, and with those that the pages take as the user's.
+fn furnished(scratch: Scratch) -> Scratch {
+    for folder in ["training_data", "models", "scripts"] {
+        std::os::unix::fs::symlink(repository(folder), scratch.path(folder)).unwrap();
+    }
+    for device in ["K20X", "K40", "K80", "P100", "V100", "A100", "H100"] {
+        scratch.write(&format!("parameters_{device}.json"), planted());
+    }
+    std::fs::create_dir(scratch.path("tuning_runs")).unwrap();
+    let copies = [
+        ("tests/fixtures/autotuner.log", "tuning_runs/exe0.log"),
+        ("training_data/scoring/h100_validation.json", "validation.json"),
+    ];
+    for (from, to) in copies {
+        std::fs::copy(repository(from), scratch.path(to)).unwrap();
+    }
+    scratch.write("autotuned.json", planted()).write("mygpu.csv", first_rows(200));
+    scratch
+}
 
 #[test]
-fn every_flag_in_the_documentation_exists() {
+fn the_pages_on_tables_and_their_evidence_can_be_followed() {
+    let scratch = furnished(Scratch::new());
+    for page in ["tables", "evidence", "without-a-gpu"] {
+        follow(&format!("docs/{page}.md"), &scratch);
+    }
+    scratch.run("check full.json --device A100").succeeds().prints("74088 entries (96 autotuned");
+    assert!(scratch.read("report.html").contains("random forest"));
+}
+
+#[test]
+fn the_page_on_measuring_can_be_followed() {
+    let Some(scratch) = Scratch::with_nvrtc().map(furnished) else { return };
+    follow("docs/measuring.md", &scratch);
+    assert_eq!(rows(&scratch.read("replayed.csv")).len(), 330);
+}
+
+#[test]
+fn the_benchmarks_can_be_prepared() {
+    let scratch = furnished(Scratch::new());
+    if !scratch.program("python").args(["-c", "import pandas"]).output().is_ok_and(|done| done.status.success()) {
+        assert!(std::env::var_os("CI").is_none(), "CI has to provide pandas");
+        return skip("Python with pandas is absent");
+    }
+    follow("docs/benchmarks.md", &scratch);
+    scratch.run("check alone.json").succeeds().prints("19 entries");
+}
+
+#[test]
+fn every_command_that_needs_a_gpu_is_at_least_well_formed() {
     let pages = std::fs::read_dir(repository("docs")).unwrap().map(|page| page.unwrap().path());
-    let pages = pages
-        .filter(|page| page.extension().is_some_and(|extension| extension == "md"))
-        .chain([repository("README.md")]);
-    let text = String::from_iter(pages.map(|page| std::fs::read_to_string(page).unwrap())).replace("\\\n", " ");
-    let scripts = text.split("```sh").skip(1).filter_map(|rest| rest.split("```").next());
-    let commands = Vec::from_iter(scripts.flat_map(str::lines).filter_map(|line| line.strip_prefix("kernelseer ")));
+    let pages = pages.filter(|page| page.extension().is_some_and(|extension| extension == "md"));
+    let texts = pages.chain([repository("README.md")]).map(|page| std::fs::read_to_string(page).unwrap());
+    let text = String::from_iter(texts).replace("\\\n", " ");
+    let marked = text.lines().filter_map(|line| line.strip_prefix("kernelseer ")?.strip_suffix("# needs a GPU"));
+    let commands = Vec::from_iter(marked);
     assert!(commands.len() > 10);
     for command in commands {
-        let mut words = command.split_whitespace().take_while(|word| !word.starts_with('#'));
-        let help = Scratch::new().run(&format!("{} --help", words.next().unwrap())).succeeds().stdout;
-        for flag in words.filter(|word| word.starts_with("--")) {
-            assert!(help.split_whitespace().any(|word| word == flag), "{command}: {flag}");
-        }
+        // With --help last, the flags before it are parsed and nothing is run.
+        let script = format!("'{BINARY}' {} --help", command.split(" > ").next().unwrap());
+        Done::from(Scratch::new().program("bash").args(["-c", &script]).output().unwrap()).succeeds();
     }
 }

@@ -31,6 +31,7 @@ fn a_trial_becomes_a_time_and_an_error_a_failure() {
 fn every_spelling_of_a_log_gives_the_same_rows() {
     let variants = [
         OLD.into(),
+        OLD.replace("ERROR", "\x1b[31mERROR").replace('\n', "\x1b[0m\n"),
         OLD.replace('\n', "\r\n").to_uppercase(),
         MODERN.replace("OK ", "0: OK ").replace('\n', "\r"),
         MODERN.replace("(m=4, n=4, k=4,", "(**{'m': 4, 'n': 4, 'k': 4,"),

@@ -4,6 +4,7 @@ mod check;
 mod clblast;
 mod confidence;
 mod cp2k;
+mod damage;
 mod docs;
 mod doctor;
 mod faults;

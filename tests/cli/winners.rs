@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::support::*;
 
 /// A table of 96 shapes whose winners follow a rule: the grouping is 5 for an even k, else 20.
-fn planted() -> String {
+pub fn planted() -> String {
     let line = |i: u32| {
         let (m, n, k) = (6 + i % 4, 6 + i / 4 % 4, 4 + i / 16);
         format!(

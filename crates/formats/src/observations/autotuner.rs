@@ -55,8 +55,10 @@ fn words(line: &str) -> Vec<&str> {
 
 /// Whether the line is a trial, whether that passed, and its words from the kernel's name on.
 fn verdict<'a>(words: &'a [&'a str]) -> Option<(bool, &'a [&'a str])> {
-    let place = words.windows(2).position(|pair| ["ok", "error"].contains(&pair[0]) && pair[1].starts_with(KERNEL))?;
-    Some((words[place] == "ok", &words[place + 1..]))
+    // A colour code's end sticks to the word that follows it.
+    let is_verdict = |word: &str| word.ends_with("ok") || word.ends_with("error");
+    let place = words.windows(2).position(|pair| is_verdict(pair[0]) && pair[1].starts_with(KERNEL))?;
+    Some((words[place].ends_with("ok"), &words[place + 1..]))
 }
 
 fn logged(setup: &Arc<Setup>, passed: bool, words: &[&str]) -> Result<Observation> {

@@ -1,0 +1,62 @@
+//! Gives the same bytes to every reader. The fuzzer and a seeded test share this.
+
+use std::path::Path;
+
+use anyhow::Result;
+use kernelseer_engine::{Confidence, Estimator};
+use kernelseer_formats::observations::{self, Defaults};
+use kernelseer_formats::{Listing, Log, Table, read_shapes};
+use kernelseer_smm::{Device, Shape, Workload, parse_shapes};
+use sha2::{Digest, Sha256};
+
+type Reader = fn(&Path) -> Result<()>;
+
+fn h100() -> Device {
+    Device::named("H100").expect("it is in the catalogue")
+}
+
+const TEXTS: [Reader; 9] = [
+    |path| observations::read(path, &Defaults { device: Some(h100()), kernel_set: None }).map(drop),
+    |path| Table::inspect(path, &h100().limits).map(drop),
+    |path| Listing::read(path).map(drop),
+    |path| read_shapes(path).map(drop),
+    |path| Log::read(&[path]).map(drop),
+    |path| kernelseer_smm_opencl::Table::read(path).map(drop),
+    |path| kernelseer_tuner::formats::read(path).map(drop),
+    |path| kernelseer_tuner::Problem::read(path, None).map(drop),
+    |path| kernelseer_clblast::Corpus::read(&[path.into()], &mut drop).map(drop),
+];
+
+const MODELS: [Reader; 4] = [
+    |path| {
+        let (model, shape) = (kernelseer_engine::Model::read(path)?, Shape { m: 9, n: 5, k: 13 });
+        let estimator = Estimator { model: &model, device: &model.about.device.limits };
+        let mut configs = estimator.precedents(shape);
+        configs.push(estimator.space(shape).sample(&mut kernelseer_smm::random(0, 0)));
+        Confidence::new(estimator).speeds(shape, &configs, Workload::TUNING);
+        Ok(())
+    },
+    |path| kernelseer_smm_opencl::Model::read(path).map(drop),
+    |path| kernelseer_tuner::Model::read(path).map(drop),
+    |path| kernelseer_clblast::Model::read(path).map(drop),
+];
+
+/// How many readers took the bytes. Panics if one panics, or refuses them without naming the file.
+pub fn read_in_every_way(bytes: &[u8]) -> usize {
+    let (mut bytes, mut readers) = (bytes.to_vec(), &TEXTS[..]);
+    if kernelseer_files::is_model(&bytes) {
+        // With a checksum that matches, the damage reaches what lies behind that check.
+        bytes.truncate(bytes.len().saturating_sub(Sha256::output_size()));
+        bytes.extend(Sha256::digest(&bytes));
+        readers = &MODELS;
+    } else if let Ok(spec) = str::from_utf8(&bytes[..bytes.len().min(40)]) {
+        let _ = parse_shapes(spec);
+    }
+    let file = tempfile::NamedTempFile::new().expect("the temporary folder can be written");
+    std::fs::write(&file, bytes).expect("the temporary folder has room");
+    let errors = Vec::from_iter(readers.iter().filter_map(|read| read(file.path()).err()));
+    for error in &errors {
+        assert!(format!("{error:#}").contains(&*file.path().to_string_lossy()), "no file is named in: {error:#}");
+    }
+    readers.len() - errors.len()
+}
