@@ -8,7 +8,8 @@ use rand::seq::IndexedRandom;
 
 use crate::support::*;
 
-const PIECES: [&[u8]; 12] = [b"", b"0", b"-1", b"4294967296", b"1e999", b",", b"\"", b"\n", b"{", b"]", b"\xff", b"\x7f"];
+const PIECES: [&[u8]; 12] =
+    [b"", b"0", b"-1", b"4294967296", b"1e999", b",", b"\"", b"\n", b"{", b"]", b"\xff", b"\x7f"];
 
 #[test]
 fn no_damage_makes_a_reader_panic_or_hide_the_files_name() {
@@ -21,7 +22,10 @@ fn no_damage_makes_a_reader_panic_or_hide_the_files_name() {
             // Most of a model is weights; its structure lies near its start and its end.
             let near = random.random_range(0..bytes.len().min(2000));
             let at = if random.random() { near } else { bytes.len() - 1 - near };
-            bytes.splice(at..bytes.len().min(at + random.random_range(0..3)), PIECES.choose(&mut random).unwrap().to_vec());
+            bytes.splice(
+                at..bytes.len().min(at + random.random_range(0..3)),
+                PIECES.choose(&mut random).unwrap().to_vec(),
+            );
             damaged += readers::read_in_every_way(&bytes);
         }
     }

@@ -1,6 +1,5 @@
 //! The pages on DBCSR's CUDA tables. Each other page is followed by its own library's tests.
 
-use crate::cp2k::follow;
 use crate::support::*;
 use crate::winners::planted;
 
@@ -56,8 +55,8 @@ fn the_benchmarks_can_be_prepared() {
 fn every_command_that_needs_a_gpu_is_at_least_well_formed() {
     let pages = std::fs::read_dir(repository("docs")).unwrap().map(|page| page.unwrap().path());
     let pages = pages.filter(|page| page.extension().is_some_and(|extension| extension == "md"));
-    let texts = pages.chain([repository("README.md")]).map(|page| std::fs::read_to_string(page).unwrap());
-    let text = String::from_iter(texts).replace("\\\n", " ");
+    let text =
+        String::from_iter(pages.chain([repository("README.md")]).flat_map(|page| blocks_of(page.to_str().unwrap())));
     let marked = text.lines().filter_map(|line| line.strip_prefix("kernelseer ")?.strip_suffix("# needs a GPU"));
     let commands = Vec::from_iter(marked);
     assert!(commands.len() > 10);

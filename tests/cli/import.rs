@@ -43,6 +43,13 @@ fn every_spelling_of_a_log_gives_the_same_rows() {
 }
 
 #[test]
+fn a_last_trial_without_a_line_end_is_left_out_aloud() {
+    let scratch = Scratch::new();
+    let done = scratch.write("a.log", OLD.trim_end()).run("import a.log --device P100 -o o.csv");
+    done.succeeds().notes("a.log, line 3: this trial may be cut short").prints("2 rows");
+}
+
+#[test]
 fn a_folder_gives_each_trial_once() {
     let scratch = Scratch::new();
     std::fs::create_dir_all(scratch.path("runs/tune_4x4x4")).unwrap();

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use kernelseer::Model;
 
-use crate::cp2k::follow;
 use crate::support::*;
 
 /// The wheel of CUDA 12's NVRTC; `None` if it is absent, which in CI is an error.

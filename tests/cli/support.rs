@@ -162,6 +162,28 @@ impl Scratch {
     }
 }
 
+/// The shell blocks of a page of the manual, with continued lines joined.
+pub fn blocks_of(page: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(repository(page)).unwrap().replace("\\\n", " ");
+    text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).map(String::from).collect()
+}
+
+/// Runs the commands of these blocks, except those that need a GPU.
+#[track_caller]
+pub fn follow_blocks(blocks: impl IntoIterator<Item = String>, scratch: &Scratch) -> Done {
+    let text = String::from_iter(blocks);
+    let commands = Vec::from_iter(text.lines().filter(|line| !line.ends_with("# needs a GPU")));
+    assert!(!commands.is_empty());
+    let script = format!("kernelseer() {{ '{BINARY}' \"$@\"; }}\n{}", commands.join("\n"));
+    Done::from(scratch.program("bash").args(["-euc", &script]).output().unwrap()).succeeds()
+}
+
+/// The same for a whole page.
+#[track_caller]
+pub fn follow(page: &str, scratch: &Scratch) -> Done {
+    follow_blocks(blocks_of(page), scratch)
+}
+
 #[derive(Debug)]
 pub struct Done {
     pub code: Option<i32>,

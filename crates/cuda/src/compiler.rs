@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::locate;
 use crate::nvrtc::{Image, Program, Version};
-use crate::worker::{Reply, Request, Worker, unexpected};
+use crate::worker::{Reply, Request, Silence, Worker, unexpected};
 
 /// A program takes seconds. One that takes this long is counted as refused.
 const COMPILE_LIMIT: Duration = Duration::from_secs(180);
@@ -123,13 +123,18 @@ impl Compiler {
             options.push("--no-cache".into());
         }
         let request = Request::Compile(Program { source: source.into(), options, entries, to_ptx: target.ptx });
-        let mut worker = self.worker.take().map_or_else(|| Worker::start(libraries.as_deref()), Ok)?;
-        match worker.ask(&request, COMPILE_LIMIT) {
-            Ok(Reply::Compiled(result)) => {
-                self.worker = Some(worker);
-                Ok(result)
+        // A process may be killed from outside, as for lack of memory, so the source gets a second chance.
+        let mut died = false;
+        loop {
+            let mut worker = self.worker.take().map_or_else(|| Worker::start(libraries.as_deref()), Ok)?;
+            match worker.ask(&request, COMPILE_LIMIT) {
+                Ok(Reply::Compiled(result)) => {
+                    self.worker = Some(worker);
+                    return Ok(result);
+                }
+                Err(Silence::Died) if !died => died = true,
+                other => return Ok(Err(unexpected(other, "compiling").to_string())),
             }
-            other => Ok(Err(unexpected(other, "compiling").to_string())),
         }
     }
 }

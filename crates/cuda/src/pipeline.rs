@@ -1,6 +1,7 @@
 //! What every family of kernels is measured by: a compiling process for each core feeds a measuring
 //! process for each GPU, which is started anew after a fault or a hang.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::thread;
 use std::time::Duration;
@@ -193,7 +194,7 @@ impl Runner {
 
     /// Measures a job. A kernel that takes the process down is marked, and the rest run in a new one.
     fn measure<F: Family>(&mut self, job: &F::Job, mut compiled: Compiled) -> Result<F::Outcomes> {
-        let mut retried = false;
+        let (mut retried, mut died_in) = (false, HashSet::new());
         loop {
             let mut worker = self.worker.take().map_or_else(|| self.attach(), Ok)?;
             let (answer, running) = self.ask(&mut worker, &F::measure(job, compiled.clone()));
@@ -206,6 +207,8 @@ impl Runner {
                 Err(silence) => Err(silence),
             };
             match running {
+                // A kernel's fault comes as a reply. A silent end may be a kill from outside, unless it recurs.
+                Some(index) if matches!(other, Err(Silence::Died)) && died_in.insert(index) => {}
                 Some(index) => compiled.failures[index] = Some(self.blame(other)),
                 // No kernel of this job has run, but an earlier one may have damaged the context.
                 None if !retried => retried = true,

@@ -9,6 +9,7 @@ mod manual;
 mod opencl;
 mod recorder;
 mod route;
+mod shares;
 mod tuner;
 
 use std::io::ErrorKind;
@@ -60,6 +61,8 @@ fn run() -> Result<bool> {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == kernelseer_cuda::WORKER_ARGUMENT) {
         return kernelseer_cuda::serve().map(|()| true);
     }
+    // Past a limit on file sizes, a write should fail like one to a full disk, not kill.
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())?;
     let Arguments { command, common } = Arguments::parse_from(route::with_library(std::env::args_os().collect())?);
     match command {
         Command::Dbcsr(command) => dbcsr::run(*command, common),

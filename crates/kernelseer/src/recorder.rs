@@ -13,18 +13,13 @@ use kernelseer_engine::tune::{self, Budget, History, Listener, Progress, Strateg
 use kernelseer_formats::Journal;
 use kernelseer_smm::{Bench, Observation, Setup, Status};
 use serde::Serialize;
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::console::{self, note};
 
 /// Without a terminal, as in a batch job, progress is a line this often.
 const LOG_EVERY: Duration = Duration::from_secs(20);
 const BAR_STEPS: usize = 1000;
-
-/// Past a limit on file sizes, a write should fail like one to a full disk, not kill.
-pub fn survive_size_limit() -> Result<()> {
-    Ok(signal_hook::flag::register(SIGXFSZ, Arc::default()).map(drop)?)
-}
 
 /// Is set by Ctrl-C or a termination, which end the measuring. Once it is set, they end the program.
 pub fn stop_on_signal() -> Result<Arc<AtomicBool>> {
@@ -132,7 +127,6 @@ pub struct Recorder {
 impl Recorder {
     /// Opens or continues the file.
     pub fn open(path: &Path, bench: &dyn Bench) -> Result<(Journal, History)> {
-        survive_size_limit()?;
         let (journal, earlier) = Journal::open(path, &bench.setup())?;
         ensure!(
             earlier.iter().all(|row| row.has_origin(origin::REPLAY) != bench.is_live()),

@@ -7,6 +7,7 @@ mod forest;
 mod layers;
 mod network;
 mod posterior;
+mod scaler;
 pub mod stats;
 pub mod surrogate;
 

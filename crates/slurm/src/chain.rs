@@ -171,7 +171,7 @@ impl Chain<'_> {
             // Whatever becomes of a task, the others' measurements are worth having.
             let after = [vec!["--dependency=afterany:\"$job\"".into()], for_merging.clone()].concat();
             let (what, ending) =
-                if is_last { ("merge and write the results", &*roll_call) } else { ("merge and train", "") };
+                if is_last { ("merge and write the results", &*roll_call) } else { ("merge for the next round", "") };
             script += &self.job(&format!("{round}{what}"), after, &folder.file("merge.log"), merge, ending);
         }
         Ok(script)

@@ -11,12 +11,12 @@ const USUAL_CORES: u16 = 8;
 #[command(next_help_heading = "Slurm")]
 pub struct Options {
     /// Submit an array of N tasks that each measure a share, and a job that merges and writes the results
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", requires = "output", value_parser = value_parser!(u16).range(1..))]
     pub slurm: Option<u16>,
     /// Print the script that submits the jobs, and do not run it
     #[arg(long, visible_alias = "dry-run", requires = "slurm")]
     pub print_script: bool,
-    /// Divide the budget among this many arrays; each starts from a model of all that was measured before it
+    /// Divide the budget among this many arrays; each starts from all that was measured before it
     #[arg(long, value_name = "N", requires = "slurm", default_value_t = 1)]
     #[arg(value_parser = value_parser!(u16).range(1..=100))]
     pub rounds: u16,

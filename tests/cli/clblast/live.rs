@@ -48,7 +48,10 @@ fn predicted_rows_are_correct_in_every_family_that_can_be_run() {
 #[test]
 fn a_wrong_product_an_illegal_row_and_a_hang_each_fail_validation() {
     let Some(scratch) = with_device() else { return };
-    scratch.write("xgemm_32.hpp", fixture("xgemm").replace("8, 8, 16, 8, 8, 16", "8, 8, 20, 8, 8, 16"));
+    // In every row, since the one that is looked up depends on this machine's vendor.
+    let broken =
+        fixture("xgemm").replace("8, 8, 16, 8, 8", "8, 8, 20, 8, 8").replace("8, 8, 64, 8, 8", "8, 8, 20, 8, 8");
+    scratch.write("xgemm_32.hpp", broken);
     scratch.run("validate xgemm_32.hpp").exits(1).prints("ILLEGAL: MDIMC*VWM must divide MWG");
     scratch
         .run(&format!("validate {TABLES} --families copy --timeout 1ms"))
@@ -85,8 +88,7 @@ fn tune_measures_its_budget_and_its_timings_serve_later_predictions() {
 fn the_manuals_live_commands_work() {
     let Some(scratch) = with_device() else { return };
     scratch.run(&format!("train {TABLES} -o clblast.model")).succeeds();
-    let done = Done::from(scratch.program("bash").args(["-c", &documented("--local", true)]).output().unwrap());
-    done.succeeds().prints("rows are correct");
+    follow_manual(true, &scratch).prints("rows are correct");
 }
 
 #[test]

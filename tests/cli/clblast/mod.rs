@@ -58,10 +58,7 @@ fn values(parameters: &Value) -> Vec<u64> {
     parameters.as_object().unwrap().values().map(|value| value.as_u64().unwrap()).collect()
 }
 
-/// The commands of the manual that contain `word`, or that lack it, as one script.
-fn documented(word: &str, present: bool) -> String {
-    let page = std::fs::read_to_string(repository("docs/clblast.md")).unwrap().replace("\\\n", " ");
-    let blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
-    let blocks = blocks.filter(|block| block.starts_with("kernelseer") && block.contains(word) == present);
-    format!("set -e\nkernelseer() {{ '{BINARY}' \"$@\"; }}\n{}", String::from_iter(blocks))
+/// Runs the manual's blocks that use this machine's device, or the others.
+fn follow_manual(live: bool, scratch: &Scratch) -> Done {
+    follow_blocks(blocks_of("docs/clblast.md").into_iter().filter(|block| block.contains("--local") == live), scratch)
 }

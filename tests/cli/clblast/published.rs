@@ -85,8 +85,7 @@ fn the_manuals_commands_work() {
     for (target, link) in [("data/tables", "CLBlast/src/database/kernels"), ("data/tuner_json/adreno_740", "results")] {
         std::os::unix::fs::symlink(scratch.path(target), scratch.path(link)).unwrap();
     }
-    let done = Done::from(scratch.program("bash").args(["-c", &documented("--local", false)]).output().unwrap());
-    done.succeeds().prints("173 devices").prints("replayed");
+    follow_manual(false, &scratch).prints("173 devices").prints("replayed");
 }
 
 #[test]

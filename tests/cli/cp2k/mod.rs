@@ -26,15 +26,6 @@ fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
     list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
 }
 
-/// Runs the commands of a page of the manual, except those that need a GPU.
-pub fn follow(page: &str, scratch: &Scratch) {
-    let text = std::fs::read_to_string(repository(page)).unwrap().replace("\\\n", " ");
-    let scripts = text.split("```sh").skip(1).filter_map(|rest| rest.split("```").next());
-    let commands = scripts.flat_map(str::lines).filter(|line| !line.ends_with("# needs a GPU"));
-    let script = format!("kernelseer() {{ '{BINARY}' \"$@\"; }}\n{}", Vec::from_iter(commands).join("\n"));
-    Done::from(scratch.program("bash").args(["-euc", &script]).output().unwrap()).succeeds();
-}
-
 #[test]
 fn the_manual_leads_from_a_log_to_a_table_with_its_heaviest_shapes() {
     let scratch = Scratch::new();

@@ -29,6 +29,6 @@ fn the_manual_can_be_followed() {
     let scratch = Scratch::new();
     scratch.write("tune_multiply_A100.csv", mixed_text().replace("Made-up GPU", "NVIDIA A100"));
     scratch.write("tune_multiply_V100.csv", mixed_text().replace("Made-up GPU", "Tesla V100"));
-    crate::cp2k::follow("docs/opencl.md", &scratch);
+    follow("docs/opencl.md", &scratch);
     assert!(scratch.read("filled.csv").lines().count() > mixed_text().lines().count());
 }

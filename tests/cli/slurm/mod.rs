@@ -7,6 +7,8 @@ mod shards;
 
 use std::collections::HashSet;
 
+pub use cluster::Cluster;
+
 use crate::faults::{finish, kernels};
 use crate::support::*;
 

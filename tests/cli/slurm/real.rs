@@ -1,6 +1,5 @@
 //! On a real Slurm. `.ci/checks/slurm` runs these.
 
-use super::cluster::Cluster;
 use super::*;
 use crate::faults::{eventually, send, with_fault};
 

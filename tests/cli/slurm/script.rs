@@ -63,7 +63,7 @@ fn a_run_goes_on_with_other_tasks_from_what_was_never_gathered() {
 #[test]
 fn the_manuals_commands_reach_sbatch_with_their_options() {
     let scratch = with_clients().with("QUEUED", "1");
-    let page = fs::read_to_string(repository("docs/cluster.md")).unwrap().replace("\\\n", " ");
+    let page = blocks_of("docs/cluster.md").concat();
     let mut commands =
         page.lines().filter_map(|line| line.strip_prefix("kernelseer ")).filter(|line| line.contains("--slurm"));
     let summary = scratch.run(&format!("{} --json", commands.next().unwrap())).succeeds().json();

@@ -41,6 +41,18 @@ fn the_manuals_shares_end_in_a_table() {
 }
 
 #[test]
+fn shares_that_were_killed_at_any_byte_are_gathered() {
+    let scratch = Scratch::new();
+    scratch.run(&format!("{DEEP} --budget 12 -o whole.csv")).succeeds();
+    let whole = scratch.read("whole.csv");
+    let header = whole.find('\n').unwrap() + 1;
+    for (share, length) in [0, 20, header, header + 20, whole.len() - 40].into_iter().enumerate() {
+        scratch.write(&format!("{share}.csv"), &whole[..length]);
+    }
+    scratch.run("tune --gather 0.csv 1.csv 2.csv 3.csv 4.csv -o all.csv").succeeds().prints("holds 11 rows");
+}
+
+#[test]
 fn a_gathered_run_can_be_divided_anew() {
     let scratch = Scratch::new();
     for (count, budget) in [(2, 60), (3, 130)] {

@@ -15,12 +15,7 @@ fn shell(scratch: &Scratch, line: &str) -> Done {
 
 #[test]
 fn the_manuals_commands_run() {
-    let (scratch, page) =
-        (with_examples(), std::fs::read_to_string(repository("docs/kernel-tuner.md")).unwrap().replace("\\\n", " "));
-    let lines = page.split("```sh\n").skip(1).flat_map(|rest| rest.split("```").next().unwrap().lines());
-    let runnable = Vec::from_iter(lines.filter(|line| !line.contains("# needs a GPU")));
-    assert!(runnable.len() > 8);
-    shell(&scratch, &format!("set -e\n{}", runnable.join("\n")));
+    follow("docs/kernel-tuner.md", &with_examples()).prints("best-elsewhere");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod live;
 mod models;
 mod published;
 mod replay;
+mod shares;
 
 use serde_json::{Map, Value, json};
 

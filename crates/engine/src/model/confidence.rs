@@ -1,7 +1,6 @@
 //! How far to trust an estimate, and where measuring would help most.
 
-use kernelseer_smm::features::roofline_us;
-use kernelseer_smm::{Config, MAX_DIMENSION, Scope, Shape, Workload};
+use kernelseer_smm::{Config, MAX_DIMENSION, Scope, Shape, Workload, roofline_us};
 use rayon::prelude::*;
 use serde::Serialize;
 

@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use kernelseer_learn::{Examples, Layout, Network, Schedule};
-use kernelseer_smm::Shape;
-use kernelseer_smm::features::{KERNEL, OCCUPANCY, WORKLOAD, roofline_us};
+use kernelseer_smm::features::{KERNEL, OCCUPANCY, WORKLOAD};
+use kernelseer_smm::{Shape, roofline_us};
 use serde::{Deserialize, Serialize};
 
 use super::member::{Case, Example, Item, Member, matrix, view};

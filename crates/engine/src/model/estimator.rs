@@ -1,7 +1,7 @@
 //! A model applied to one device.
 
-use kernelseer_smm::features::{Kernel, roofline_us};
-use kernelseer_smm::{Blend, Config, Limits, Scope, Shape, Space, Workload};
+use kernelseer_smm::features::Kernel;
+use kernelseer_smm::{Blend, Config, Limits, Scope, Shape, Space, Workload, roofline_us};
 
 use super::member::{Features, Member};
 use super::{About, Model};

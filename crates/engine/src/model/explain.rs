@@ -1,7 +1,6 @@
 //! What limits a kernel, and why it was chosen over its rivals. All of it is the model's estimate.
 
-use kernelseer_smm::features::{Roofline, roofline};
-use kernelseer_smm::{Blend, Config, PARAMETERS, Shape, Space};
+use kernelseer_smm::{Blend, Config, PARAMETERS, Roofline, Shape, Space, roofline};
 use serde::Serialize;
 
 use super::Estimator;

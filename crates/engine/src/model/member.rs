@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use kernelseer_learn::{Contests, Examples, Layout, Network, Schedule};
-use kernelseer_smm::features::{KERNEL, Kernel, OCCUPANCY, Occupancy, WORKLOAD, roofline_us};
-use kernelseer_smm::{Resources, Timing, Workload};
+use kernelseer_smm::features::{KERNEL, Kernel, OCCUPANCY, Occupancy, WORKLOAD};
+use kernelseer_smm::{Resources, Timing, Workload, roofline_us};
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 

@@ -90,16 +90,18 @@ pub(super) fn read_log(path: &Path, defaults: &Defaults) -> Result<Observations>
     let (setup, assumed) = setup(path, defaults)?;
     let (mut text, mut line, mut rows) =
         (BufReader::new(Lines::new(kernelseer_files::open(path)?)), Vec::new(), Vec::new());
+    let mut torn_line = None;
     for number in 1.. {
         let place = || format!("{}, line {number}", path.display());
         line.clear();
         text.read_until(b'\n', &mut line).with_context(place)?;
         let (ended, lower) = (line.ends_with(b"\n"), String::from_utf8_lossy(&line).to_lowercase());
-        if let Some((passed, words)) = verdict(&words(&lower)).filter(|_| ended || lower.trim_end().ends_with(UNIT)) {
+        if let Some((passed, words)) = verdict(&words(&lower)) {
             ensure!(rows.len() < MAX_TRIALS, "{}: more trials than the limit of {}", place(), rows.len());
             match logged(&setup, passed, words) {
                 Err(error) if ended => return Err(error.context(place())),
-                trial => rows.extend(trial.ok()),
+                Ok(trial) if ended || lower.trim_end().ends_with(UNIT) => rows.push(trial),
+                _ => torn_line = Some(number),
             }
         }
         if !ended {
@@ -107,7 +109,7 @@ pub(super) fn read_log(path: &Path, defaults: &Defaults) -> Result<Observations>
         }
     }
     ensure!(!rows.is_empty(), "{}: it has no finished trial", path.display());
-    Ok(Observations { rows, assumed })
+    Ok(Observations { rows, assumed, torn_line })
 }
 
 /// Whether the sheet has the autotuner's column of speeds.
@@ -131,5 +133,5 @@ pub(super) fn read_collected(sheet: Sheet, path: &Path, defaults: &Defaults) -> 
         rows.push(trial(&setup, row.shape()?, config, Some(gflops))?);
         Ok(())
     })?;
-    Ok(Observations { rows, assumed })
+    Ok(Observations { rows, assumed, torn_line: None })
 }

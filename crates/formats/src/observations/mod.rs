@@ -48,6 +48,8 @@ pub struct Observations {
     pub rows: Vec<Observation>,
     /// Whether the device or the kernel set is an assumption that the user should hear of.
     pub assumed: bool,
+    /// The number of a last line that was cut short, and is left out.
+    pub torn_line: Option<usize>,
 }
 
 /// Reads a file, plain or gzipped, whose rows are all of one device and kernel set. It may also be

@@ -131,6 +131,9 @@ impl Data {
         if found.assumed {
             note(format!("{}: taken as {setup}; --device and --kernel-set say otherwise.", path.display()));
         }
+        if let Some(line) = found.torn_line {
+            note(format!("warning: {}, line {line}: this trial may be cut short, and is left out.", path.display()));
+        }
         let failures = found.rows.iter().filter(|row| row.outcome.status != Status::Ok).count();
         let mut seen = HashSet::new();
         let shapes = found.rows.iter().map(|row| row.shape).filter(|shape| seen.insert(*shape)).count();

@@ -19,7 +19,7 @@ use rand_pcg::Pcg64Mcg;
 use crate::features::Features;
 use crate::model::warp;
 use crate::objective::Scale;
-use crate::{Candidates, Config, Entry, Objective, Prior};
+use crate::{Candidates, Config, Entry, Objective, Prior, Share};
 use pool::Pool;
 use temper::Temper;
 
@@ -71,6 +71,7 @@ pub struct Chooser<'a> {
     /// Proposed, and not yet measured.
     pending: Vec<Config>,
     taken: HashSet<Config>,
+    share: Share,
     /// The lowest cost so far, and how many were measured at the last progress.
     progress: (f64, usize),
     /// For a run that measures all, those that are left.
@@ -98,6 +99,7 @@ impl<'a> Chooser<'a> {
             seen: Vec::new(),
             pending: Vec::new(),
             taken: HashSet::new(),
+            share: Share::WHOLE,
             progress: (f64::INFINITY, 0),
             queue: None,
             random: Pcg64Mcg::seed_from_u64(seed),
@@ -107,6 +109,13 @@ impl<'a> Chooser<'a> {
         }
         chooser.pool = Some(chooser.draw_pool()?);
         Ok(chooser)
+    }
+
+    /// The same, proposing only this share's configurations. It still learns from any.
+    pub fn within(mut self, share: Share) -> Self {
+        self.share = share;
+        self.pool.iter_mut().for_each(|pool| pool.restrict(share));
+        self
     }
 
     fn whole(&self) -> Option<&'a [Config]> {
@@ -174,7 +183,9 @@ impl<'a> Chooser<'a> {
             }
         };
         configs.extend(self.seen.iter().map(|(config, _)| config).chain(&self.pending).cloned());
-        Pool::new(configs, &self.taken, &self.features, self.prior)
+        let mut pool = Pool::new(configs, &self.taken, &self.features, self.prior)?;
+        pool.restrict(self.share);
+        Ok(pool)
     }
 
     /// Fits the scales and the process to the measurements. `None` while none has run.
@@ -270,6 +281,7 @@ impl<'a> Chooser<'a> {
     pub(crate) fn propose_any(&mut self, count: usize) -> Vec<Config> {
         let mut queue = self.queue.take().unwrap_or_else(|| {
             let mut all = self.candidates.all().unwrap_or_default().to_vec();
+            all.retain(|config| self.share.has(config));
             all.shuffle(&mut self.random);
             all
         });

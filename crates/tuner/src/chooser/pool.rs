@@ -7,7 +7,7 @@ use anyhow::Result;
 use kernelseer_learn::surrogate::Points;
 
 use crate::features::Features;
-use crate::{Config, Estimate, Prior};
+use crate::{Config, Estimate, Prior, Share};
 
 /// Candidates and measured configurations, with what is known of them beforehand.
 pub(super) struct Pool {
@@ -38,5 +38,10 @@ impl Pool {
         };
         let open = configs.iter().map(|config| !taken.contains(config)).collect();
         Ok(Self { configs, places, points: points.into(), estimates, open })
+    }
+
+    /// Closes those of other shares.
+    pub fn restrict(&mut self, share: Share) {
+        self.open.iter_mut().zip(&self.configs).for_each(|(open, config)| *open &= share.has(config));
     }
 }

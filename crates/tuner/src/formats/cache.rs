@@ -74,6 +74,12 @@ pub(super) fn opening(results: &Results, objective: &Objective, own: Option<Json
     format!("{{\n{}\"cache\": {{", String::from_iter(lines))
 }
 
+/// Whether the text is the start of an [`opening`], and ends before that does.
+pub(super) fn is_within_opening(text: &str) -> bool {
+    const START: &str = "{\n\"device_name\"";
+    START.starts_with(text) || text.starts_with(START) && !text.contains("\"cache\": {")
+}
+
 /// An entry as it is appended, with its comma.
 pub(super) fn line(names: &[String], entry: &Entry) -> String {
     let mut fields = object(names, &entry.config);

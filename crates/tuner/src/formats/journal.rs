@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use kernelseer_files::Appender;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -28,6 +28,11 @@ impl Origin {
     pub fn new(source: Option<String>) -> Self {
         Self { version: Self::VERSION, replay: source.is_none(), source }
     }
+
+    /// Whether the entries were copied from a record.
+    pub fn is_replay(&self) -> bool {
+        self.replay
+    }
 }
 
 /// A cache, locked for appending.
@@ -39,35 +44,67 @@ pub struct Journal {
     pub dropped_torn_line: bool,
 }
 
-/// The entries of an earlier run, unless it was of anything else.
-fn earlier_entries(document: &Document, wanted: &Results, origin: &Origin) -> Result<Vec<Entry>> {
-    ensure!(
-        document.has("cache") && document.ends_with_cache(),
-        "this file exists, and is no cache that can be continued"
-    );
-    let mut found = cache::read(document)?;
-    let (own, run) = (found.runs.swap_remove(0), &wanted.runs[0]);
-    ensure!(found.kernel == wanted.kernel, "it holds the kernel {}, not {}", found.kernel, wanted.kernel);
-    ensure!(
-        found.names == wanted.names,
-        "its parameters are {}, not {}",
-        found.names.join(", "),
-        wanted.names.join(", ")
-    );
-    ensure!(same_device(&own.device, &run.device), "it holds measurements of {:?}, not {:?}", own.device, run.device);
-    ensure!(
-        own.size == run.size || own.spelt_size.is_none(),
-        "it holds the problem size {}, not {}",
-        own.size,
-        run.size
-    );
-    match document.optional::<Origin>("kernelseer")? {
-        Some(stored) if stored.version > Origin::VERSION => bail!("a newer kernelseer wrote it"),
-        stored if stored.as_ref().is_some_and(|stored| stored.replay) != origin.replay => {
-            bail!("replayed and live measurements cannot share a file")
+/// What a cache holds so far.
+pub struct Recorded {
+    /// With one run.
+    pub results: Results,
+    /// `None` if Kernel Tuner began the file.
+    pub origin: Option<Origin>,
+}
+
+impl Recorded {
+    fn of(document: &Document) -> Result<Self> {
+        ensure!(
+            document.has("cache") && document.ends_with_cache(),
+            "this file exists, and is no cache that can be continued"
+        );
+        let origin = document.optional::<Origin>("kernelseer")?;
+        ensure!(origin.as_ref().is_none_or(|it| it.version <= Origin::VERSION), "a newer kernelseer wrote it");
+        Ok(Self { results: cache::read(document)?, origin })
+    }
+
+    /// Reads a cache whose run may have been killed at any byte. `None` if that was before its first entry.
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        let text = kernelseer_files::read_whole(path)?;
+        if cache::is_within_opening(&text) {
+            return Ok(None);
         }
-        Some(stored) if stored != *origin => bail!("the kernel's source or options have changed since it was written"),
-        _ => Ok(own.entries),
+        let found = Document::parse(&without_nan(&text)).and_then(|document| Self::of(&document));
+        Ok(Some(found.with_context(|| path.display().to_string())?).filter(|it| it.results.entries().next().is_some()))
+    }
+
+    /// Its entries, unless they are of anything but the one run of `wanted`.
+    pub fn entries_for(self, wanted: &Results, origin: &Origin) -> Result<Vec<Entry>> {
+        let mut found = self.results;
+        let (own, run) = (found.runs.swap_remove(0), &wanted.runs[0]);
+        ensure!(found.kernel == wanted.kernel, "it holds the kernel {}, not {}", found.kernel, wanted.kernel);
+        ensure!(
+            found.names == wanted.names,
+            "its parameters are {}, not {}",
+            found.names.join(", "),
+            wanted.names.join(", ")
+        );
+        ensure!(
+            same_device(&own.device, &run.device),
+            "it holds measurements of {:?}, not {:?}",
+            own.device,
+            run.device
+        );
+        ensure!(
+            own.size == run.size || own.spelt_size.is_none(),
+            "it holds the problem size {}, not {}",
+            own.size,
+            run.size
+        );
+        match self.origin {
+            stored if stored.as_ref().is_some_and(|stored| stored.replay) != origin.replay => {
+                bail!("replayed and live measurements cannot share a file")
+            }
+            Some(stored) if stored != *origin => {
+                bail!("the kernel's source or options have changed since it was written")
+            }
+            _ => Ok(own.entries),
+        }
     }
 }
 
@@ -85,10 +122,10 @@ impl Journal {
                 ensure!(bytes.len() - text.len() < 4, "this file exists, and is not plain text in UTF-8");
                 let body = text.trim_start_matches('\u{feff}');
                 let document = Document::parse(body)?;
-                earlier = earlier_entries(&document, wanted, origin)?;
+                earlier = Recorded::of(&document)?.entries_for(wanted, origin)?;
                 (end, dropped_torn_line) =
                     (document.end_of_entries().map(|end| end + text.len() - body.len()), document.torn());
-                Ok(())
+                anyhow::Ok(())
             };
             read().map_err(|error| anyhow!("{}: {error:#}; name another output", path.display()))?;
         }

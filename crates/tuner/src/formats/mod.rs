@@ -17,7 +17,7 @@ use serde_json::{Map, Value as Json};
 use crate::{Config, Entry, MODEL_FORMAT, Objective, Results, Run, Size, Value, same_device};
 use document::Document;
 pub(crate) use document::without_nan;
-pub use journal::{Journal, Origin};
+pub use journal::{Journal, Origin, Recorded};
 
 /// The formats of results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,6 @@ use kernelseer_cuda::Reference;
 use kernelseer_engine::tune::{Budget, Learning, Sampling};
 use kernelseer_smm::Bench;
 use serde_json::json;
-use signal_hook::consts::SIGTERM;
 
 use super::ending::Ending;
 use super::plan::Plan;
@@ -25,7 +24,7 @@ fn open_bench(plan: &mut Plan) -> Result<Box<dyn Bench>> {
 pub fn run(mut plan: Plan, mut budget: Budget) -> Result<()> {
     let (flags, common, strategy) = (plan.flags, plan.common, plan.strategy(budget)?);
     let all = plan.to_measure(strategy)?;
-    let share = flags.shard.map(|shard| (shard, shares::deal(&plan, &all, shard)));
+    let share = flags.shares.shard.map(|shard| (shard, shares::deal(&plan, &all, shard)));
     let own = share.as_ref().map_or(&all, |(_, share)| &share.shapes);
     if let Some((shard, _)) = &share {
         note(format!("Share {shard} has {} of the {} shapes.", own.len(), all.len()));
@@ -57,9 +56,5 @@ pub fn run(mut plan: Plan, mut budget: Budget) -> Result<()> {
     drop(bench);
     let shapes = if share.is_some() { own } else { &plan.shapes };
     ending.end(&history, shapes, serde_json::to_value(&run)?, run.lines(&flags.output))?;
-    if share.is_some() && run.interrupted {
-        // A scheduler must not take the share for finished.
-        signal_hook::low_level::emulate_default_handler(SIGTERM)?;
-    }
-    Ok(())
+    flags.shares.end(run.interrupted)
 }

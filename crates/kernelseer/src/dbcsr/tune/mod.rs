@@ -11,11 +11,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use kernelseer_engine::tune::Budget;
-use kernelseer_slurm::{Options, Shard};
 
 use crate::dbcsr::kernels::KernelFlags;
 use crate::dbcsr::request::{ShapeFlags, WorkloadFlags};
 use crate::flags::{Common, check_output, duration};
+use crate::shares::ShareFlags;
 use plan::Plan;
 
 #[derive(Args)]
@@ -43,7 +43,7 @@ pub struct Flags {
     #[arg(long, conflicts_with = "model")]
     from_nothing: bool,
     /// The model to write at the end
-    #[arg(long, value_name = "MODEL")]
+    #[arg(long, value_name = "MODEL", conflicts_with = "shard")]
     save_model: Option<PathBuf>,
     /// What to measure [default: polish for up to 200 shapes, else learn]
     #[arg(long, value_name = "NAME", ignore_case = true)]
@@ -51,21 +51,12 @@ pub struct Flags {
     /// Take the times from recorded observations, with no GPU
     #[arg(long, value_name = "FILE", conflicts_with = "source")]
     replay: Option<PathBuf>,
-    /// Measure only share I of N, such as 2/8: its own shapes, and its part of a budget that is a number
-    #[arg(long, value_name = "I/N", conflicts_with_all = ["slurm", "gather", "table", "save_model"])]
-    shard: Option<Shard>,
-    /// What --gather wrote after the shares' last round. It counts towards the budget, and is not measured again
-    #[arg(long, value_name = "OBSERVATIONS", requires = "shard", conflicts_with_all = ["slurm", "gather"])]
-    after: Option<PathBuf>,
-    /// Measure nothing: add these shares, or folders of them, to the output, and write the table and the model
-    #[arg(long, value_name = "SHARE", num_args = 1.., conflicts_with = "slurm")]
-    gather: Vec<PathBuf>,
     #[command(flatten)]
     workload: WorkloadFlags,
     #[command(flatten)]
     kernels: Box<KernelFlags>,
     #[command(flatten)]
-    slurm: Box<Options>,
+    shares: Box<ShareFlags>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -87,7 +78,8 @@ fn budget(text: &str) -> Result<Budget> {
 
 /// No output may be another one, or an input. Only the table may take the place of the merged one.
 fn check_outputs(flags: &Flags, shares: &[PathBuf]) -> Result<()> {
-    let Flags { output, table, save_model, merge, model, replay, after, shapes, kernels, .. } = flags;
+    let Flags { output, table, save_model, merge, model, replay, shapes, kernels, .. } = flags;
+    let after = &flags.shares.after;
     let inputs = [model, replay, after, &shapes.shapes_from].into_iter().flatten().chain(&kernels.source).chain(shares);
     check_output(output, inputs.clone().chain(merge))?;
     save_model.iter().try_for_each(|path| check_output(path, inputs.clone().chain(merge).chain([output])))?;
@@ -96,10 +88,10 @@ fn check_outputs(flags: &Flags, shares: &[PathBuf]) -> Result<()> {
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
-    let shares = shares::files(&flags.gather, &flags.output)?;
+    let shares = crate::shares::files(&flags.shares.gather, "csv", &flags.output)?;
     check_outputs(&flags, &shares)?;
     let plan = Plan::new(&flags, common)?;
-    match (flags.budget.filter(|_| flags.gather.is_empty()), flags.slurm.slurm) {
+    match (flags.budget.filter(|_| flags.shares.gather.is_empty()), flags.shares.slurm.slurm) {
         (Some(budget), Some(tasks)) => slurm::run(&plan, budget, tasks),
         (Some(budget), None) => measuring::run(plan, budget),
         (None, _) => shares::gather(&plan, &shares),

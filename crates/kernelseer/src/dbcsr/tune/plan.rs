@@ -52,7 +52,7 @@ impl<'a> Plan<'a> {
         let (flags, shapes) = (self.flags, self.measurable.len());
         let too_thin = Training::LEAST_MEASUREMENTS..LEAST_POLISH * shapes;
         let thin = matches!(budget, Budget::Measurements(count) if too_thin.contains(&count));
-        let polish = shapes <= SHORT_LIST && !thin && !flags.from_nothing && flags.slurm.rounds == 1;
+        let polish = shapes <= SHORT_LIST && !thin && !flags.from_nothing && flags.shares.slurm.rounds == 1;
         let strategy = flags.strategy.unwrap_or(if polish { Strategy::Polish } else { Strategy::Learn });
         ensure!(
             strategy != Strategy::Polish || !flags.from_nothing,

@@ -6,7 +6,6 @@ use anyhow::{Context, Result, bail, ensure};
 use kernelseer_engine::origin;
 use kernelseer_engine::tune::{Budget, History, Seen, Share};
 use kernelseer_formats::Journal;
-use kernelseer_formats::observations::{self, Defaults};
 use kernelseer_slurm::Shard;
 use kernelseer_smm::{Bench, Observation, Setup, Shape};
 use serde_json::json;
@@ -14,37 +13,9 @@ use serde_json::json;
 use super::Flags;
 use super::ending::Ending;
 use super::plan::Plan;
-use crate::console::note;
 
 pub fn deal(plan: &Plan, shapes: &[Shape], shard: Shard) -> Share {
     Share::deal(shapes, plan.flops.as_ref(), shard.count()).swap_remove(shard.index())
-}
-
-/// The named files, and the CSV files in the named folders other than the output.
-pub fn files(named: &[PathBuf], output: &Path) -> Result<Vec<PathBuf>> {
-    let (mut files, output) = (Vec::new(), output.canonicalize().ok());
-    for path in named {
-        if !path.is_dir() {
-            files.push(path.clone());
-            continue;
-        }
-        for entry in walkdir::WalkDir::new(path).min_depth(1).max_depth(1).sort_by_file_name() {
-            let file = entry?.into_path();
-            if file.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("csv"))
-                && file.canonicalize().ok() != output
-            {
-                files.push(file);
-            }
-        }
-    }
-    Ok(files)
-}
-
-pub fn rows_of(path: &Path) -> Result<Vec<Observation>> {
-    if path.metadata().is_ok_and(|found| found.len() == 0) {
-        return Ok(Vec::new());
-    }
-    Ok(observations::read(path, &Defaults::default())?.rows)
 }
 
 /// Rows are pooled only if they are of one setup, and all live or all replayed.
@@ -88,14 +59,10 @@ pub fn resume(
     budget: Budget,
 ) -> Result<(History, Budget)> {
     let mut rows = Vec::new();
-    match &flags.after {
-        Some(path) if path.exists() => {
-            rows = rows_of(path)?;
-            let (setup, replay) = ((*bench.setup()).clone(), !bench.is_live());
-            Pool { setup, replay, source: "this run".into() }.admit(&rows, path)?;
-        }
-        Some(path) => note(format!("{} does not exist yet, so this is the first round.", path.display())),
-        None => {}
+    if let Some(path) = flags.shares.gathered() {
+        rows = Journal::read(path)?;
+        let (setup, replay) = ((*bench.setup()).clone(), !bench.is_live());
+        Pool { setup, replay, source: "this run".into() }.admit(&rows, path)?;
     }
     let (mut seen, gathered) = (Seen::default(), rows.len());
     rows.retain(|row| seen.is_new(row) && share.has(row.shape));
@@ -120,14 +87,13 @@ pub fn resume(
 pub fn gather(plan: &Plan, files: &[PathBuf]) -> Result<()> {
     let (output, mut pool, mut found) = (&plan.flags.output, None, Vec::new());
     for path in files.iter().chain(Some(output).filter(|output| output.exists())) {
-        let rows = rows_of(path)?;
+        let rows = Journal::read(path)?;
         if let Some(first) = rows.first() {
             pool.get_or_insert_with(|| Pool::of(first, path)).admit(&rows, path)?;
         }
         found.extend(rows);
     }
-    let names = || Vec::from_iter(plan.flags.gather.iter().map(|path| path.display().to_string())).join(", ");
-    let Pool { setup, replay, .. } = pool.with_context(|| format!("{}: no share holds a measurement", names()))?;
+    let Pool { setup, replay, .. } = pool.with_context(|| plan.flags.shares.nothing_to_gather())?;
 
     let ((mut journal, mut rows), mut seen) = (Journal::open(output, &setup)?, Seen::default());
     rows.retain(|row| seen.is_new(row));

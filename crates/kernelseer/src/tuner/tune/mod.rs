@@ -2,6 +2,7 @@
 
 mod report;
 mod search;
+mod shares;
 
 use std::path::{Path, PathBuf};
 
@@ -15,12 +16,13 @@ use super::live::{LiveFlags, default_of};
 use super::tables::TableFlags;
 use crate::console::note;
 use crate::flags::{Common, check_output, duration, file_name};
+use crate::shares::ShareFlags;
 use search::Search;
 
 #[derive(Args)]
 pub struct Flags {
     /// The T1 file of the kernel
-    #[arg(long, value_name = "T1", required_unless_present = "replay")]
+    #[arg(long, value_name = "T1", required_unless_present_any = ["replay", "gather"])]
     problem: Option<PathBuf>,
     /// What other GPUs and sizes taught [default: start from nothing]
     #[arg(long, value_name = "MODEL")]
@@ -49,6 +51,8 @@ pub struct Flags {
     objective: ObjectiveFlags,
     #[command(flatten)]
     live: LiveFlags,
+    #[command(flatten)]
+    shares: Box<ShareFlags>,
 }
 
 fn budget(text: &str) -> Result<Budget> {
@@ -57,6 +61,14 @@ fn budget(text: &str) -> Result<Budget> {
     (count.map(Budget::Measurements))
         .or_else(|| duration(text).ok().map(Budget::Time))
         .context("write a time such as 90s or 10m, a number of measurements such as 200, or all")
+}
+
+/// As the progress line and the Slurm jobs take it.
+fn shared_budget(budget: Budget) -> kernelseer_engine::tune::Budget {
+    match budget {
+        Budget::Time(limit) => kernelseer_engine::tune::Budget::Time(limit),
+        Budget::Measurements(limit) => kernelseer_engine::tune::Budget::Measurements(limit),
+    }
 }
 
 impl Flags {
@@ -82,6 +94,9 @@ fn live(flags: &Flags, problem: &Problem, common: Common) -> Result<()> {
     let model =
         flags.model.as_ref().map(|path| inputs::model_for(path, problem.kernel(), &results.names, &problem.path));
     let model = model.transpose()?;
+    if flags.shares.slurm.slurm.is_some() {
+        return shares::submit(flags, &results, &objective, budget, common);
+    }
 
     let mut bench = flags.live.open(problem, &default, common.seed)?;
     note(format!("Measuring {} on {}.", problem.kernel(), bench.device()));
@@ -142,6 +157,9 @@ fn replay(flags: &Flags, problem: Option<&Problem>, path: &Path, common: Common)
         matches!(budget, Budget::Measurements(_)),
         "a replay takes no time; give --budget a number of measurements"
     );
+    if flags.shares.slurm.slurm.is_some() {
+        return shares::submit(flags, &results, &objective, budget, common);
+    }
     let default = problem.as_ref().map(|problem| default_of(problem, &candidates)).transpose()?;
     results.values = problem.map_or(results.values, |problem| problem.space.values);
     results.runs.push(Run {
@@ -162,9 +180,16 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     );
     let problem = flags.problem.as_ref().map(|path| Problem::read(path, flags.size.as_ref())).transpose()?;
     let own = problem.as_ref().map(Problem::files).unwrap_or_default();
-    let used = || [&flags.model, &flags.replay, &flags.table_flags.merge].into_iter().flatten().chain(&own);
-    flags.output.iter().try_for_each(|output| check_output(output, used()))?;
+    let gathering = flags.output.as_deref().filter(|_| !flags.shares.gather.is_empty());
+    let files = gathering.map(|output| crate::shares::files(&flags.shares.gather, shares::EXTENSION, output));
+    let files = files.transpose()?.unwrap_or_default();
+    let used = || [&flags.model, &flags.replay, &flags.shares.after].into_iter().flatten().chain(&own).chain(&files);
+    flags.output.iter().try_for_each(|output| check_output(output, used().chain(&flags.table_flags.merge)))?;
+    // The table may take the place of the merged one.
     flags.table.iter().try_for_each(|table| check_output(table, used().chain(&flags.output)))?;
+    if let Some(output) = gathering {
+        return shares::gather(&flags, &files, output, common);
+    }
     match &flags.replay {
         Some(path) => replay(&flags, problem.as_ref(), path, common),
         None => live(&flags, &problem.context("--problem names the kernel")?, common),

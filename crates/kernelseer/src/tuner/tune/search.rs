@@ -1,20 +1,21 @@
 //! A search as the user meets it, live or replayed: its cache, its progress, its table.
 
+use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use anyhow::{Result, bail};
-use kernelseer_tuner::formats::{Journal, Origin};
+use anyhow::{Context, Result, bail, ensure};
+use kernelseer_tuner::formats::{Journal, Origin, Recorded};
 use kernelseer_tuner::{
-    Bench, Budget, Candidates, Chooser, Config, Model, Objective, Prior, Results, Run, Session, Step, describe,
-    same_device,
+    Bench, Budget, Candidates, Chooser, Config, Entry, Model, Objective, Prior, Results, Run, Session, Share, Step,
+    describe, same_device,
 };
 
-use super::Flags;
 use super::report::Report;
+use super::{Flags, shared_budget};
 use crate::console::{self, note};
 use crate::flags::Common;
-use crate::recorder::{Meter, note_resuming, stop_on_signal, survive_size_limit};
+use crate::recorder::{Meter, note_resuming, stop_on_signal};
 use crate::tuner::figure;
 
 /// If this many fail before one runs, the fault is in the kernel or its T1 file, not in them.
@@ -50,6 +51,21 @@ impl Search<'_> {
         }
     }
 
+    fn allowed(&self, entries: Vec<Entry>) -> Result<Vec<Entry>> {
+        let mut kept = Vec::new();
+        for entry in entries {
+            kept.extend(self.candidates.contains(&entry.config)?.then_some(entry));
+        }
+        Ok(kept)
+    }
+
+    /// What all shares measured in earlier rounds.
+    fn gathered(&self, origin: &Origin) -> Result<Vec<Entry>> {
+        let Some(path) = self.flags.shares.gathered() else { return Ok(Vec::new()) };
+        let entries = Recorded::read(path)?.map(|found| found.entries_for(&self.results, origin)).transpose();
+        self.allowed(entries.with_context(|| path.display().to_string())?.unwrap_or_default())
+    }
+
     pub fn run(self, bench: &mut dyn Bench, origin: &Origin, common: Common) -> Result<()> {
         let Self { flags, results, objective, budget, record, .. } = &self;
         let (mut run, is_live) = (results.runs[0].clone(), record.is_none());
@@ -57,17 +73,26 @@ impl Search<'_> {
         let prior = self.model.as_ref().map(|model| Prior::new(model, &run.device, std::slice::from_ref(&run.size)));
         prior.iter().for_each(|prior| self.introduce(prior));
         let chooser = Chooser::new(&self.candidates, prior.as_ref(), objective, common.seed)?;
+        let share = flags.shares.shard.map_or(Share::WHOLE, |it| Share { index: it.index(), count: it.count() });
+        run.entries = self.gathered(origin)?;
+        let budget = share.budget(*budget, run.entries.len(), self.candidates.all().map(<[_]>::len));
 
         let mut journal = None;
         if let Some(path) = &flags.output {
-            survive_size_limit()?;
             let (opened, earlier) = Journal::open(path, results, objective, origin)?;
-            let all = earlier.len();
-            for entry in earlier {
-                run.entries.extend(self.candidates.contains(&entry.config)?.then_some(entry));
-            }
-            note_resuming(path, opened.dropped_torn_line, run.entries.len());
-            if let forbidden @ 1.. = all - run.entries.len() {
+            let (all, mut own) = (earlier.len(), self.allowed(earlier)?);
+            note_resuming(path, opened.dropped_torn_line, own.len());
+            let (forbidden, gathered) =
+                (all - own.len(), HashSet::<_>::from_iter(run.entries.iter().map(|it| &it.config)));
+            own.retain(|entry| !gathered.contains(&entry.config));
+            ensure!(
+                own.iter().all(|entry| share.has(&entry.config)),
+                "{}: it has configurations of another share. Give each share its own file; to divide a run anew, \
+                 --gather it and name the result with --after",
+                path.display()
+            );
+            run.entries.extend(own);
+            if forbidden > 0 {
                 note(format!(
                     "{}: {forbidden} entries are no longer allowed; they stay, but do not count.",
                     path.display()
@@ -76,13 +101,10 @@ impl Search<'_> {
             journal = Some(opened);
         }
         // A replay looks the default up, which costs no measurement and tells the search nothing.
-        let mut session =
-            Session::new(chooser, bench, *budget, &run.entries, self.default.as_ref().filter(|_| is_live))?;
+        let default = self.default.as_ref().filter(|default| is_live && share.has(default));
+        let mut session = Session::new(chooser.within(share), bench, budget, &run.entries, default)?;
         let (stop, start, earlier, mut reported) = (stop_on_signal()?, Instant::now(), run.entries.len(), Vec::new());
-        let mut meter = Meter::new(match *budget {
-            Budget::Time(limit) => kernelseer_engine::tune::Budget::Time(limit),
-            Budget::Measurements(limit) => kernelseer_engine::tune::Budget::Measurements(limit),
-        });
+        let mut meter = Meter::new(shared_budget(budget));
         let mut best = run.ranked(objective).first().map(|(_, value)| *value);
         while !stop.load(Ordering::Relaxed) {
             match session.step()? {
@@ -117,12 +139,15 @@ impl Search<'_> {
         drop(meter);
         let interrupted = stop.swap(true, Ordering::Relaxed);
         journal.map(Journal::close).transpose()?;
-        if let Some(last) = run.entries.last().filter(|_| is_live && best.is_none() && !interrupted) {
+        // A small share may well have nothing that runs.
+        let telling = flags.shares.shard.is_none() || run.entries.len() >= HOPELESS;
+        if let Some(last) = run.entries.last().filter(|_| is_live && best.is_none() && !interrupted && telling) {
             bail!("none of {} configurations ran; the last: {}", run.entries.len(), last.detail());
         }
 
         let report = Report::new(&self, &run, &session, earlier, interrupted);
         table.filter(|_| best.is_some()).map(|table| table.write(vec![run])).transpose()?;
-        console::summary(common.json, &report, || report.lines())
+        console::summary(common.json, &report, || report.lines())?;
+        flags.shares.end(interrupted)
     }
 }
