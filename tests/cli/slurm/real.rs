@@ -100,7 +100,10 @@ fn a_task_that_gives_up_is_named_and_a_cancelled_run_stays_so_until_submitted_ag
     cluster.wait_for_all();
     assert!(cluster.log("o.csv", 2).contains("Giving up after 0 requeues"));
     let log = cluster.scratch.read("o.csv.shares/merge.log");
-    assert!(log.contains("Wrote t.json") && log.contains("Task 2 did not finish") && !log.contains("Task 1"), "{log}");
+    assert!(
+        log.contains(r#""entries": 11"#) && log.contains("Task 2 did not finish") && !log.contains("Task 1"),
+        "{log}"
+    );
     assert!(cluster.ask(&format!("scontrol show job {}", jobs[1]["id"])).contains("ExitCode=1:0"));
 
     cluster.scratch.run(&tune).succeeds();
