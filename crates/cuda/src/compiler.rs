@@ -87,7 +87,11 @@ impl Installation {
 
     /// Such as `nvrtc 13.0 cubin`.
     pub fn describe(&self) -> String {
-        format!("nvrtc {}.{} {}", self.version.major, self.version.minor, if self.target.ptx { "ptx" } else { "cubin" })
+        format!("{} {}", self.version(), if self.target.ptx { "ptx" } else { "cubin" })
+    }
+
+    pub fn version(&self) -> String {
+        format!("nvrtc {}.{}", self.version.major, self.version.minor)
     }
 
     /// The folder of CUDA's own headers, where one lies beside the library's.

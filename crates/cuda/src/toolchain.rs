@@ -27,6 +27,11 @@ impl Toolchain {
         self.installation.describe()
     }
 
+    /// Such as `nvrtc 13.0`.
+    pub fn version(&self) -> String {
+        self.installation.version()
+    }
+
     /// Compiles each kernel, on all cores, and returns the compiler's complaint where it has one.
     pub fn try_each(&self, kernels: &[(Shape, Config)], tick: impl Fn() + Sync) -> Result<Vec<Option<String>>> {
         self.kernels.check_source(&mut self.installation.compiler())?;

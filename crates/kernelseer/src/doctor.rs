@@ -55,7 +55,7 @@ fn trial(bench: &mut CudaBench) -> Result<String> {
 
 fn cuda(nvrtc: Option<PathBuf>, seed: u64) -> Vec<Finding> {
     let newest = Target { capability: u32::MAX, ptx: false };
-    let compiler = Toolchain::find(nvrtc.as_deref(), Kernels::builtin(), newest).map(|found| found.describe());
+    let compiler = Toolchain::find(nvrtc.as_deref(), Kernels::builtin(), newest).map(|found| found.version());
     let (kernels, reference) = (Kernels::builtin(), Reference::Cpu);
     let (driver, gpu, trial) =
         match CudaBench::open(Settings { kernels, nvrtc, ptx: false, reference, timeout: PATIENCE, seed }) {
