@@ -25,6 +25,15 @@ fn a_report_shows_a_validations_own_figures_and_provenance() {
 }
 
 #[test]
+fn summaries_of_version_1_open() {
+    let (scratch, fixture) = (Scratch::new(), "tests/fixtures/evaluation_v1.json");
+    scratch.run(&format!("report @{fixture} @{VALIDATION} -o r.html")).succeeds();
+    let stored: serde_json::Value = serde_json::from_slice(&std::fs::read(repository(fixture)).unwrap()).unwrap();
+    assert_eq!(stored["format"], 1);
+    assert!(scratch.read("r.html").contains("random forest") && scratch.read("r.html").contains("580.178.04"));
+}
+
+#[test]
 fn a_table_alone_is_never_shown_as_measured() {
     let scratch = Scratch::new();
     scratch.run("predict --shapes 4x4x4,4x4x5,60x60x60 -o A100.json").succeeds();
@@ -51,6 +60,7 @@ fn bad_input_is_refused_with_its_place() {
         (run[..900].to_owned(), "in.json: EOF while parsing"),
         (run.replacen("threads=", "thread=", 1), "lacks threads=NUMBER at line"),
         (run.replacen("\"us\": [", "\"us\": [0,", 1), "in.json: it holds a time that no kernel takes"),
+        (r#"{"format": 2, "findings": 7}"#.into(), "in.json: this has format 2, which needs a newer kernelseer"),
         ("{ }".into(), "in.json: this is no table with entries"),
     ] {
         scratch.write("in.json", contents).run("report in.json -o r.html").refuses(message);

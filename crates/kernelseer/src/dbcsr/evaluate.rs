@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::console::{self, note};
 use crate::dbcsr::data::DataFlags;
+use crate::dbcsr::report::SUMMARY_FORMAT;
 use crate::flags::Common;
 
 #[derive(Args)]
@@ -88,7 +89,9 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     skipped.iter().for_each(|cause| note(format!("warning: left out {cause}.")));
 
     let unknown = findings.iter().any(|finding| finding.evidence == Evidence::Winners).then_some(Evidence::UNKNOWABLE);
-    let summary = json!({ "seed": common.seed, "findings": findings, "skipped": skipped, "unknown": unknown });
+    let summary = json!({
+        "format": SUMMARY_FORMAT, "seed": common.seed, "findings": findings, "skipped": skipped, "unknown": unknown,
+    });
     console::summary(common.json, &summary, || {
         let mut parts = Vec::from_iter(findings.iter().map(lines));
         let kinds = [Evidence::Measurements, Evidence::Winners].into_iter();

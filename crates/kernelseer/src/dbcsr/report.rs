@@ -45,6 +45,14 @@ pub struct Flags {
     workload: WorkloadFlags,
 }
 
+/// The version of the JSON of `validate` and `evaluate`, which users keep for a report.
+pub const SUMMARY_FORMAT: u32 = 1;
+
+#[derive(Deserialize)]
+struct Version {
+    format: Option<u32>,
+}
+
 /// The keys that tell the two kinds of summary apart.
 #[derive(Deserialize)]
 struct Summary {
@@ -79,6 +87,8 @@ impl Inputs {
         }
         let text = read_whole(path)?;
         let mut attempt = || {
+            let format = serde_json::from_str::<Version>(&text)?.format.unwrap_or(1);
+            ensure!(format <= SUMMARY_FORMAT, "this has format {format}, which needs a newer kernelseer");
             match serde_json::from_str(&text)? {
                 Summary { findings: Some(findings), .. } => self.findings.extend(findings),
                 Summary { speedups: Some(_), .. } => {

@@ -8,12 +8,14 @@ use kernelseer_smm::{Setup, Shape, Status, Workload};
 use serde::Serialize;
 
 use crate::console;
+use crate::dbcsr::report::SUMMARY_FORMAT;
 
 /// The generic kernel's place in a contest.
 pub const FALLBACK: usize = 1;
 
 #[derive(Serialize)]
 pub struct Report {
+    format: u32,
     #[serde(flatten)]
     setup: Setup,
     driver: Option<String>,
@@ -117,6 +119,7 @@ impl Report {
         let wrong_rival =
             shapes.iter().flat_map(|row| &row.rivals).flatten().any(|kernel| kernel.status == Status::WrongResult);
         Self {
+            format: SUMMARY_FORMAT,
             setup: setup.clone(),
             driver,
             seed,
