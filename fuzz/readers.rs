@@ -1,4 +1,4 @@
-//! Gives the same bytes to every reader. The fuzzer and a seeded test share this.
+//! Every reader, as the fuzzer and a seeded test call it.
 
 use std::path::Path;
 
@@ -41,22 +41,23 @@ const MODELS: [Reader; 4] = [
     |path| kernelseer_clblast::Model::read(path).map(drop),
 ];
 
-/// How many readers took the bytes. Panics if one panics, or refuses them without naming the file.
-pub fn read_in_every_way(bytes: &[u8]) -> usize {
-    let (mut bytes, mut readers) = (bytes.to_vec(), &TEXTS[..]);
+/// How many readers there are.
+pub const COUNT: usize = TEXTS.len() + MODELS.len();
+
+/// Whether this reader takes the bytes. Panics if it panics, or refuses them without naming the file.
+pub fn takes(reader: usize, bytes: &[u8]) -> bool {
+    let mut bytes = bytes.to_vec();
     if kernelseer_files::is_model(&bytes) {
         // With a checksum that matches, the damage reaches what lies behind that check.
         bytes.truncate(bytes.len().saturating_sub(Sha256::output_size()));
         bytes.extend(Sha256::digest(&bytes));
-        readers = &MODELS;
     } else if let Ok(spec) = str::from_utf8(&bytes[..bytes.len().min(40)]) {
         let _ = parse_shapes(spec);
     }
     let file = tempfile::NamedTempFile::new().expect("the temporary folder can be written");
     std::fs::write(&file, bytes).expect("the temporary folder has room");
-    let errors = Vec::from_iter(readers.iter().filter_map(|read| read(file.path()).err()));
-    for error in &errors {
-        assert!(format!("{error:#}").contains(&*file.path().to_string_lossy()), "no file is named in: {error:#}");
-    }
-    readers.len() - errors.len()
+    let read = TEXTS.iter().chain(&MODELS).nth(reader).expect("there is such a reader");
+    let Err(error) = read(file.path()) else { return true };
+    assert!(format!("{error:#}").contains(&*file.path().to_string_lossy()), "no file is named in: {error:#}");
+    false
 }

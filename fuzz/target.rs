@@ -1,8 +1,19 @@
-//! libFuzzer's entry.
+//! libFuzzer's entry, for the reader whose number is in the variable `READER`.
 #![no_main]
 
 mod readers;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    readers::read_in_every_way(bytes);
+use std::sync::LazyLock;
+
+static READER: LazyLock<usize> = LazyLock::new(|| {
+    let number = std::env::var("READER").ok().and_then(|number| number.parse().ok());
+    number.filter(|number| *number < readers::COUNT).unwrap_or_else(|| {
+        // This is how fuzz/run learns their number.
+        println!("{}", readers::COUNT);
+        std::process::exit(1)
+    })
+});
+
+libfuzzer_sys::fuzz_target!(init: LazyLock::force(&READER), |bytes: &[u8]| {
+    readers::takes(*READER, bytes);
 });
