@@ -72,6 +72,7 @@ fn bad_input_is_refused_with_its_place() {
         (good.replacen("35.87", "\"1,234\"", 1), "in.csv, line 2: us_tuning is \"1,234\", not a plain number"),
         (good.replacen(",96,", ",32,", 1), "in.csv, line 2: the status is ok, but this cannot run"),
         (ours.replacen("\n1,", "\n2,", 1), "in.csv, line 2: format 2 is newer"),
+        (ours.replacen(",1181,", ",30.000,", 1), "in.csv, line 2: stack_size is \"30.000\"; save the table without"),
         (ours.replacen("H100", "Z9", 1), "in.csv, line 2: unknown device \"Z9\""),
         (ours.replacen("H100", "H200", 1), "in.csv, line 3: this row has device H100"),
         (format!("{good}{}", "x".repeat(2 << 20)), "a line is longer than the limit"),

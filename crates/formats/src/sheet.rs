@@ -43,7 +43,8 @@ fn reader<R: Read>(separator: u8, text: R) -> csv::Reader<R> {
 }
 
 fn header_in(line: &[u8]) -> Option<(u8, StringRecord)> {
-    SEPARATORS.into_iter().find_map(|separator| {
+    // Making a reader takes far longer than reading a line.
+    SEPARATORS.into_iter().filter(|separator| line.contains(separator)).find_map(|separator| {
         let mut cells = StringRecord::from_byte_record_lossy(reader(separator, line).byte_records().next()?.ok()?);
         cells.trim();
         let has = |name: &&str| cells.iter().any(|cell| cell.eq_ignore_ascii_case(name));
@@ -187,6 +188,14 @@ impl Row<'_> {
         let number = self.number(column)?.with_context(|| self.missing(column))?;
         ensure!(f64::from(number as u32) == number, "{column} is {number}, not a whole number from 0 to {}", u32::MAX);
         Ok(number as u32)
+    }
+
+    /// As [`Self::whole`] where thousands are usual, so that a spreadsheet's 30.000 is not read as 30.
+    pub fn count(&self, column: &str) -> Result<u32> {
+        let cell = self.required(column)?;
+        let grouped = cell.rsplit_once(['.', ',']).is_some_and(|(_, digits)| digits.len() == 3);
+        ensure!(!grouped, "{column} is {cell:?}; save the table without thousands separators");
+        self.whole(column)
     }
 
     /// The columns `m`, `n` and `k`.

@@ -122,15 +122,11 @@ impl Row {
         }
         let gflops =
             cells.number("gflops")?.filter(|speed| *speed >= 0.0).context("GFLOPS must be a number, 0 or more")?;
-        // A spreadsheet's 30.000 or 30,000 would read as 30.
-        let stack = cells.required("s")?;
-        let grouped = stack.rsplit_once(['.', ',']).is_some_and(|(_, digits)| digits.len() == 3);
-        ensure!(!grouped, "S is {stack:?}; save the table without thousands separators");
         Ok(Self {
             device: device::checked(cells.required("device")?)?.into(),
             precision: cells.whole("typeid")?.to_string().parse().context("TYPEID")?,
             gflops: (gflops, cells.required("gflops")?.replace(',', ".")),
-            tuning: Tuning { sides: cells.dimensions()?.0, stack_size: cells.whole("s")?, values, has_xf },
+            tuning: Tuning { sides: cells.dimensions()?.0, stack_size: cells.count("s")?, values, has_xf },
         })
     }
 

@@ -52,7 +52,7 @@ fn a_bad_row_is_named_with_its_line() {
         (";1;5;5;8;", ";1;5;0;8;", "line 3: 5x0x8 has a dimension 0"),
         (";0;24;", ";0;2x;", "line 2: bs is \"2x\""),
         (";0;24;", ";-1;24;", "line 2: GFLOPS must be a number, 0 or more"),
-        (";30000;", ";30.000;", "line 2: S is \"30.000\"; save the table without thousands separators"),
+        (";30000;", ";30.000;", "line 2: s is \"30.000\"; save the table without thousands separators"),
         (";0;24;", ";0;0;24;", "line 2: 24 fields"),
         ("Made-up", "=Made-up", "starts like a formula"),
         (";1;0;1;0;0\n", "", "cut short"),

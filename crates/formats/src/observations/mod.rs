@@ -164,7 +164,7 @@ fn timings(row: &Row) -> Result<Vec<Timing>> {
         ensure!((1e-3..1e9).contains(&us), "{column} is {us}, which is no kernel's time in microseconds");
         let workload = match Workload::STANDARD.get(index) {
             Some(standard) => *standard,
-            None => Workload::new(row.whole("stack_size")?, row.whole("run_min")?, row.whole("run_max")?)?,
+            None => Workload::new(row.count("stack_size")?, row.count("run_min")?, row.count("run_max")?)?,
         };
         timings.push(Timing { workload, us: us as f32 });
     }
