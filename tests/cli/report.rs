@@ -25,6 +25,14 @@ fn a_report_shows_a_validations_own_figures_and_provenance() {
 }
 
 #[test]
+fn other_sources_under_the_same_name_are_told_apart() {
+    let (scratch, run) = (Scratch::new(), std::fs::read_to_string(repository(VALIDATION)).unwrap());
+    scratch.write("edited.json", run.replace("h52b28b5ba2c", "h00000000000"));
+    scratch.run("report edited.json").succeeds().prints("h52b28b5ba2c), unlike this run");
+    assert!(!scratch.run(&format!("report @{VALIDATION}")).succeeds().stdout.contains("unlike this run"));
+}
+
+#[test]
 fn summaries_of_version_1_open() {
     let (scratch, fixture) = (Scratch::new(), "tests/fixtures/evaluation_v1.json");
     scratch.run(&format!("report @{fixture} @{VALIDATION} -o r.html")).succeeds();

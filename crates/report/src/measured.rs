@@ -198,7 +198,7 @@ impl Validation {
             text += &format!(
                 " Its data are of the {} and the kernel set {}, unlike this run.",
                 about.source_names(),
-                about.kernel_set.name
+                about.kernel_set
             );
         }
         let caption =
