@@ -29,6 +29,7 @@ fn a_table_alone_teaches_its_rule_and_nothing_beyond_the_autotuner() {
     assert!(top[0]["parameters"]["tile_m"] == 2 && top[0]["parameters"]["tile_n"] == 2, "{top}");
     assert_eq!([&top[0]["outside"], &top[2]["outside"]].map(Value::to_string), ["[]", r#"["shape"]"#]);
     scratch.run("predict --model m.model --shapes 8 --workload short").succeeds().notes("no such workload");
+    scratch.run("predict --model m.model --shapes 8 -o t.json").succeeds().prints("for the workload \"tuning\".");
 }
 
 #[test]

@@ -108,7 +108,7 @@ impl<'a> Confidence<'a> {
 
     fn knows(&self, workload: Workload) -> bool {
         let model = self.estimator.model;
-        match model.learnt.members[0].only_workload() {
+        match model.only_workload() {
             Some(only) => workload == only,
             None if !model.about.measured_freely => workload == Workload::TUNING,
             None => {

@@ -22,7 +22,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use kernelseer_learn::Classifier;
-use kernelseer_smm::{Config, Device, KernelSet, Limits, Scope, Shape};
+use kernelseer_smm::{Config, Device, KernelSet, Limits, Scope, Shape, Workload};
 use serde::{Deserialize, Serialize};
 
 pub use confidence::{Confidence, Outside, Speed};
@@ -126,6 +126,11 @@ impl Model {
     /// Whether it, or the model that it started from, learnt from this shape.
     pub fn has_seen(&self, shape: Shape) -> bool {
         self.learnt.shapes.contains(&shape)
+    }
+
+    /// The workload of all its data, if they have only one. It then ranks configurations alike on any other.
+    pub fn only_workload(&self) -> Option<Workload> {
+        self.learnt.members[0].only_workload()
     }
 
     /// Whether it has data of this shape on this very device.

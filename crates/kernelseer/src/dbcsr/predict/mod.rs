@@ -11,7 +11,7 @@ use clap::Args;
 use kernelseer_engine::{Confidence, Estimator, Predictor};
 use kernelseer_files::write_atomically;
 use kernelseer_formats::observations::Defaults;
-use kernelseer_smm::{Device, Shape};
+use kernelseer_smm::{Blend, Device, Shape};
 use serde_json::json;
 
 use crate::console::{self, note};
@@ -174,11 +174,12 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         );
         lines.extend(flags.output.iter().map(|output| {
             format!(
-                "Wrote {}: {} entries for the {}, {} of them newly predicted for {blend}.",
+                "Wrote {}: {} entries for the {}, {} of them newly predicted for {}.",
                 output.display(),
                 merged.entries,
                 device.name,
-                merged.predicted
+                merged.predicted,
+                model.only_workload().map_or_else(|| blend.clone(), Blend::only)
             )
         }));
         lines
