@@ -3,9 +3,11 @@
 //! The folder `shipped` links to them, since a packaged crate holds only what lies below its root.
 
 use anyhow::{Context, Result};
+use kernelseer_files::ModelFormat;
 use kernelseer_smm::Device;
 
 use crate::Model;
+use crate::model::About;
 
 /// The first is the default.
 const MODELS: [&[u8]; 2] = [include_bytes!("../shipped/h100.model"), include_bytes!("../shipped/h200.model")];
@@ -25,6 +27,8 @@ pub fn default() -> Result<Model> {
 
 /// The one whose device is most like this one.
 pub fn nearest(device: &Device) -> Result<Model> {
-    let distance = |model: &Model| model.about.device.limits.distance(&device.limits);
-    all()?.into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).context("no model is built in")
+    let distance = |bytes| Ok((ModelFormat::peek::<About>(bytes)?.device.limits.distance(&device.limits), bytes));
+    let distances = MODELS.into_iter().map(distance).collect::<Result<Vec<_>>>()?;
+    let (_, bytes) = distances.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).context("no model is built in")?;
+    Model::from_bytes(bytes)
 }

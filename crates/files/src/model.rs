@@ -69,6 +69,12 @@ impl ModelFormat {
         Ok((serde_json::from_slice(about).context(DAMAGED)?, postcard::from_bytes(learnt).context(DAMAGED)?))
     }
 
+    /// The first of them alone, which is much quicker. Nothing else is checked.
+    pub fn peek<About: DeserializeOwned>(bytes: &[u8]) -> Result<About> {
+        let (about, _) = first_line(bytes).and_then(|(_, rest)| first_line(rest)).context(DAMAGED)?;
+        serde_json::from_slice(about).context(DAMAGED)
+    }
+
     /// Reads a model's file, and has `build` check its two parts and join them.
     pub fn read<About: DeserializeOwned, Learnt: DeserializeOwned, Model>(
         self,
