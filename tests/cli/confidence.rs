@@ -20,6 +20,19 @@ fn an_interval_holds_its_estimate_and_widens_on_another_device() {
 }
 
 #[test]
+fn an_interval_allows_that_higher_peak_rates_gain_nothing() {
+    let scratch = Scratch::new();
+    scratch.write("fast.json", r#"{"name": "Fast", "like": "H100", "bandwidth_gbs": 6700, "fp64_gflops": 67000}"#);
+    scratch.run("predict --shapes 23 -o t.json").succeeds();
+    let gflops = |device: &str, which: &str| {
+        let scored = scratch.run(&format!("score t.json --model @models/h100.model --device {device} --intervals"));
+        rows(&scored.succeeds().stdout)[0][&format!("{which}_gflops")].parse::<f64>().unwrap()
+    };
+    let own = gflops("H100", "predicted");
+    assert!(gflops("fast.json", "predicted") > 1.3 * own && gflops("fast.json", "low") < own);
+}
+
+#[test]
 fn an_explanation_is_of_the_entry_that_is_written() {
     let scratch = Scratch::new();
     let why =

@@ -79,20 +79,20 @@ impl Speed {
 pub struct Confidence<'a> {
     /// The model and the device.
     pub estimator: Estimator<'a>,
-    /// Whether each shape is in the data of the model's own devices.
-    known: Vec<bool>,
+    /// For each m and n, a bit for each k that is in the data of the model's own devices.
+    known: Vec<u128>,
 }
 
-fn place(m: u32, n: u32, k: u32) -> usize {
-    (((m - 1) * MAX_DIMENSION + n - 1) * MAX_DIMENSION + k - 1) as usize
+fn place(m: u32, n: u32) -> usize {
+    ((m - 1) * MAX_DIMENSION + n - 1) as usize
 }
 
 impl<'a> Confidence<'a> {
     /// Prepares for any number of shapes.
     pub fn new(estimator: Estimator<'a>) -> Self {
-        let (learnt, mut known) = (&estimator.model.learnt, vec![false; MAX_DIMENSION.pow(3) as usize]);
+        let (learnt, mut known) = (&estimator.model.learnt, vec![0; MAX_DIMENSION.pow(2) as usize]);
         for &Shape { m, n, k } in learnt.shapes.difference(&learnt.foreign_shapes) {
-            known[place(m, n, k)] = true;
+            known[place(m, n)] |= 1 << k;
         }
         Self { estimator, known }
     }
@@ -102,8 +102,8 @@ impl<'a> Confidence<'a> {
             let reach = ((NEAR * size as f32) as u32).max(1);
             (size - reach).max(1)..=(size + reach).min(MAX_DIMENSION)
         };
-        let (first, last) = around(k).into_inner();
-        around(m).any(|m| around(n).any(|n| self.known[place(m, n, first)..=place(m, n, last)].contains(&true)))
+        let near: u128 = around(k).map(|k| 1 << k).sum();
+        around(m).any(|m| around(n).any(|n| self.known[place(m, n)] & near != 0))
     }
 
     fn knows(&self, workload: Workload) -> bool {
@@ -124,14 +124,17 @@ impl<'a> Confidence<'a> {
         let (items, cases) = model.learnt.members[0].inputs(&kernels, &features, &[workload]);
         let (times, roof) = (self.estimator.us(shape, configs, workload), roofline_us(shape, workload, device));
         let shares = Vec::from_iter(times.iter().map(|us| (roof / *us as f32).ln()));
-        let distance = model.about.sources.iter().map(|source| source.limits.distance(device)).fold(f64::MAX, f64::min);
+        let source = self.estimator.nearest_source();
+        let distance = source.distance(device) as f32;
+        // Estimates follow the peak rates from one device to another, and a kernel may not follow them at all.
+        let rescaled = (roof / roofline_us(shape, workload, source)).ln();
         let (familiar, space) = (self.is_familiar(shape), self.estimator.space(shape));
 
         let on_trust = model.about.scope == Scope::Legal && !model.about.measured_freely;
         let speed = |((config, us), mut width): ((&Config, f64), f32)| {
             width *= if familiar { 1.0 } else { UNFAMILIAR };
             let doubts = [
-                (Outside::Device, distance > 0.0, TRANSFER * distance as f32),
+                (Outside::Device, distance > 0.0, (TRANSFER * distance).hypot(rescaled)),
                 (Outside::Shape, !familiar, 0.0),
                 (Outside::Workload, !self.knows(workload), UNTIMED),
                 (Outside::Configuration, on_trust && !space.autotuner_tries(config), UNTIMED),

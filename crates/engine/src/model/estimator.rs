@@ -34,11 +34,16 @@ impl<'a> Estimator<'a> {
     /// how peak rates act. So a model of tables alone sees the rates of its nearest source, with this
     /// device's multiprocessors, registers and shared memory.
     pub(super) fn seen(&self) -> Limits {
-        let About { scope: Scope::Autotuner, sources, .. } = &self.model.about else { return *self.device };
-        let apart = |source: &&Limits| source.distance(self.device);
-        let nearest = sources.iter().map(|source| &source.limits).min_by(|a, b| apart(a).total_cmp(&apart(b)));
-        let Limits { bandwidth_gbs, fp64_gflops, .. } = *nearest.unwrap_or(self.device);
+        let About { scope: Scope::Autotuner, .. } = &self.model.about else { return *self.device };
+        let Limits { bandwidth_gbs, fp64_gflops, .. } = *self.nearest_source();
         Limits { bandwidth_gbs, fp64_gflops, ..*self.device }
+    }
+
+    /// Of the devices that the model has data of, the one most like this.
+    pub(super) fn nearest_source(&self) -> &'a Limits {
+        let apart = |source: &&Limits| source.distance(self.device);
+        let sources = self.model.about.sources.iter().map(|source| &source.limits);
+        sources.min_by(|a, b| apart(a).total_cmp(&apart(b))).unwrap_or(self.device)
     }
 
     /// The microseconds that configurations take on a workload, if they run. They must be able to launch.
