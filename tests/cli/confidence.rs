@@ -20,7 +20,7 @@ fn an_interval_holds_its_estimate_and_widens_on_another_device() {
 }
 
 #[test]
-fn an_interval_allows_that_higher_peak_rates_gain_nothing() {
+fn an_interval_allows_that_doubled_peak_rates_gain_nothing_or_everything() {
     let scratch = Scratch::new();
     scratch.write("fast.json", r#"{"name": "Fast", "like": "H100", "bandwidth_gbs": 6700, "fp64_gflops": 67000}"#);
     scratch.run("predict --shapes 23 -o t.json").succeeds();
@@ -29,7 +29,7 @@ fn an_interval_allows_that_higher_peak_rates_gain_nothing() {
         rows(&scored.succeeds().stdout)[0][&format!("{which}_gflops")].parse::<f64>().unwrap()
     };
     let own = gflops("H100", "predicted");
-    assert!(gflops("fast.json", "predicted") > 1.3 * own && gflops("fast.json", "low") < own);
+    assert!(gflops("fast.json", "low") < own && gflops("fast.json", "high") > 2.0 * own);
 }
 
 #[test]
