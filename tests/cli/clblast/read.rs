@@ -43,6 +43,7 @@ fn a_header_from_another_editor_is_the_same_table_and_keeps_its_comments() {
         (format!("\u{feff}{clean}"), clean.clone()),
         (clean.replace('\n', "\r\n"), clean.replace('\n', "\r\n")),
         (clean.replace("\n    ", "\n\t").replace(", ", ",").replace("\t{ // Intel", "\n\t{ // Intel"), clean.clone()),
+        (clean.replace('\n', "\r"), clean.clone()),
         (noted.clone(), noted),
     ] {
         scratch.write("copy_32.hpp", text).run("clblast merge copy_32.hpp --into copy_32.hpp -o out").succeeds();

@@ -134,7 +134,7 @@ impl Reader<'_> {
             }
             braces += usize::from(brace(&code));
             ensure!(brace(&code) || ["", "#include$"].contains(&code.as_str()), "this is no line of a CLBlast table");
-            kept.push(text.trim_end_matches('\r').into());
+            kept.push(text.into());
         }
         ensure!(braces == 2, "a CLBlast table stands within the namespaces clblast and database");
         Ok(kept)
@@ -176,7 +176,8 @@ impl Table {
     /// Reads a header. An error names the line.
     pub fn parse(text: &str) -> Result<Self> {
         ensure!(!text.trim().is_empty(), "the file is empty");
-        let mut reader = Reader { lines: text.lines(), number: 0, remarks: Vec::new() };
+        let lines = text.replace("\r\n", "\n").replace('\r', "\n");
+        let mut reader = Reader { lines: lines.lines(), number: 0, remarks: Vec::new() };
         reader.table(text.contains("\r\n")).with_context(|| format!("line {}", reader.number))
     }
 }
