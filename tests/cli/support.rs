@@ -23,14 +23,25 @@ pub fn skip(reason: &str) {
     let _ = writeln!(std::io::stderr(), "SKIPPED {}: {reason}", std::thread::current().name().unwrap_or("a test"));
 }
 
-/// The folder with DBCSR's published tables, which are not part of this repository.
-pub fn published_tables() -> Option<PathBuf> {
-    let folder =
-        std::env::var_os("DBCSR_TABLES").map_or_else(|| repository("../shared/data/dbcsr/tables"), PathBuf::from);
+/// A folder of another project's files, which are not part of this repository. `variable` may name it.
+fn published(place: &str, variable: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os(variable).map_or_else(|| repository("../shared/data").join(place), PathBuf::from);
     if !folder.is_dir() {
-        skip("DBCSR's tables are absent; DBCSR_TABLES names their folder");
+        skip(&format!("the published files of {place} are absent; {variable} names their folder"));
     }
     folder.is_dir().then_some(folder)
+}
+
+/// The folder with DBCSR's published tables.
+pub fn published_tables() -> Option<PathBuf> {
+    published("dbcsr/tables", "DBCSR_TABLES")
+}
+
+/// A scratch folder in which `data` leads to such a folder.
+pub fn beside_published(place: &str, variable: &str) -> Option<Scratch> {
+    let (folder, scratch) = (published(place, variable)?, Scratch::new());
+    std::os::unix::fs::symlink(folder, scratch.path("data")).unwrap();
+    Some(scratch)
 }
 
 /// The text of a gzipped file of the repository.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::rules::broken_rule;
+use crate::rules::{broken_rule, legal_stages};
 use crate::run::{Trials, fastest};
 use crate::{Corpus, Device, Family, Limits, Origin, Row, Run, Slot};
 
@@ -45,8 +45,7 @@ impl Timings {
         let mut problems: BTreeMap<_, Vec<&Run>> = BTreeMap::new();
         runs.iter().for_each(|run| problems.entry((run.origin, &run.arguments)).or_default().push(run));
         // A small device may allow only a third of a space.
-        let legal = family.complete_stages().iter().filter(|row| broken_rule(family, row).is_none()).count();
-        let full = FULL_SEARCH.min(legal.div_ceil(3)).max(2);
+        let full = FULL_SEARCH.min(legal_stages(family).count().div_ceil(3)).max(2);
         let timings = problems.into_iter().map(|((origin, _), runs)| {
             let (mut trials, mut whole) = (merged(runs), true);
             if family == Family::Xdot && trials.iter().any(|(row, _)| row.contains(&0)) {
@@ -144,10 +143,15 @@ impl Known {
         all
     }
 
+    /// Every row that ran on it, tuned or timed.
+    pub(crate) fn proven_rows(&self) -> impl Iterator<Item = (&Slot, &Row)> {
+        let timed = self.timings.iter().flat_map(|(slot, one)| one.trials.iter().map(move |(row, _)| (slot, row)));
+        self.rows.iter().chain(timed)
+    }
+
     /// The most that its rows and timings ask of it, which it must therefore allow.
     pub(crate) fn proven_limits(&self) -> Limits {
-        let timed = self.timings.iter().flat_map(|(slot, one)| one.trials.iter().map(move |(row, _)| (slot, row)));
-        let needs = self.rows.iter().chain(timed).map(|(&slot, row)| Limits::needed(slot, row));
+        let needs = self.proven_rows().map(|(&slot, row)| Limits::needed(slot, row));
         needs.fold(Limits::default(), Limits::widened)
     }
 

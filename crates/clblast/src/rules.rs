@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::{Family, Slot};
+use crate::{Family, Row, Slot};
 
 /// No device has work-groups larger than this, and it keeps the products below from overflowing.
 const MAX_VALUE: u32 = 8192;
@@ -204,6 +204,11 @@ impl From<Version> for String {
     }
 }
 
+/// The rows of the tuner's complete stages that break no rule.
+pub(crate) fn legal_stages(family: Family) -> impl Iterator<Item = Row> {
+    family.complete_stages().into_iter().filter(move |row| broken_rule(family, row).is_none())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -211,8 +216,7 @@ mod tests {
 
     #[test]
     fn as_many_rows_are_legal_as_the_librarys_tuner_tries() {
-        let legal =
-            |family: Family| family.complete_stages().iter().filter(|row| broken_rule(family, row).is_none()).count();
+        let legal = |family: Family| legal_stages(family).count();
         assert_eq!([Family::Xgemm, Family::XgemmDirect, Family::XgemvFast].map(legal), [578 + 407, 46, 30]);
     }
 

@@ -10,4 +10,4 @@ mod output;
 pub use append::Appender;
 pub use input::{Lines, open, read_whole, start_of};
 pub use model::{ModelFormat, is_model};
-pub use output::{check_writable, write_atomically};
+pub use output::{check_writable, write_atomically, write_whole};

@@ -56,6 +56,11 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::R
     attempt().with_context(|| format!("{}: cannot write it", path.display()))
 }
 
+/// The same for contents that are at hand.
+pub fn write_whole(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    write_atomically(path, |out| out.write_all(contents.as_ref()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,6 +2,7 @@
 //!
 //! This crate knows no kernel, no file and no GPU. It is internal to the `kernelseer` command.
 
+mod budget;
 mod classifier;
 mod forest;
 mod layers;
@@ -11,6 +12,7 @@ mod scaler;
 pub mod stats;
 pub mod surrogate;
 
+pub use budget::Budget;
 pub use classifier::Classifier;
 pub use forest::Forest;
 pub use network::{Contests, Examples, Layout, Network, Schedule};

@@ -5,21 +5,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::json;
 
-use crate::{Bench, Chooser, Config, Entry};
+use crate::{Bench, Budget, Chooser, Config, Entry};
 
 /// How often a session returns while it waits.
 const TICK: Duration = Duration::from_millis(50);
 /// The field of an entry that holds the milliseconds that its run had taken by then.
 const TUNING_TIME: &str = "tuning_time";
-
-/// How much to measure, counting what an earlier run left in the same file.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Budget {
-    /// For so long.
-    Time(Duration),
-    /// So many configurations, failures included.
-    Measurements(usize),
-}
 
 /// What happened next.
 #[derive(Debug)]

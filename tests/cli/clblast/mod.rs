@@ -6,8 +6,6 @@ mod predict;
 mod published;
 mod read;
 
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -22,14 +20,7 @@ fn fixture(family: &str) -> String {
 
 /// A scratch folder in which `data` leads to CLBlast's own files; `None` if they are absent.
 fn with_published() -> Option<Scratch> {
-    let folder = std::env::var_os("CLBLAST_DATA").map_or_else(|| repository("../shared/data/clblast"), PathBuf::from);
-    if !folder.is_dir() {
-        skip("CLBlast's tables are absent; CLBLAST_DATA names their folder");
-        return None;
-    }
-    let scratch = Scratch::new();
-    std::os::unix::fs::symlink(folder, scratch.path("data")).unwrap();
-    Some(scratch)
+    beside_published("clblast", "CLBLAST_DATA")
 }
 
 /// A tuner file of an ARM GPU, with a time for each set of values.

@@ -1,6 +1,6 @@
 //! CLBlast's own tables, changes and tuner files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use kernelseer_clblast::{Corpus, Device, Kind, Origin, Table};
 

@@ -1,20 +1,10 @@
 //! Other projects' files, which are not part of this repository.
 
-use std::path::PathBuf;
-
 use super::*;
 
 /// A scratch folder in which `data` leads to them.
 fn with_data() -> Option<Scratch> {
-    let folder =
-        std::env::var_os("KERNEL_TUNER_DATA").map_or_else(|| repository("../shared/data/kernel_tuner"), PathBuf::from);
-    if !folder.is_dir() {
-        skip("Kernel Tuner's sample files are absent; KERNEL_TUNER_DATA names their folder");
-        return None;
-    }
-    let scratch = Scratch::new();
-    std::os::unix::fs::symlink(folder, scratch.path("data")).unwrap();
-    Some(scratch)
+    beside_published("kernel_tuner", "KERNEL_TUNER_DATA")
 }
 
 #[test]

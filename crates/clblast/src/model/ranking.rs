@@ -10,7 +10,7 @@ use super::kinship::Tie;
 use super::profile::Profile;
 use super::weights::{Strays, Weights, Witness};
 use crate::known::{Known, Timings};
-use crate::rules::broken_rule;
+use crate::rules::legal_stages;
 use crate::{Family, Limits, Precision, Row, Slot, Version};
 
 /// A row that is e times less likely to win than another is taken to need this much more time.
@@ -64,14 +64,9 @@ impl<'a> Ranker<'a> {
         ties: &'a [Tie],
     ) -> Self {
         // Whole rows only: those of the tuner's complete stages, and those that ran on some device.
-        let mut candidates = BTreeSet::from_iter(family.complete_stages());
-        candidates.retain(|row| broken_rule(family, row).is_none());
-        for one in known {
-            let timed = one.timings.iter().flat_map(|(slot, one)| one.trials.iter().map(move |(row, _)| (slot, row)));
-            candidates.extend(
-                one.rows.iter().chain(timed).filter(|(slot, _)| slot.family == family).map(|(_, row)| row.clone()),
-            );
-        }
+        let mut candidates = BTreeSet::from_iter(legal_stages(family));
+        let proven = known.iter().flat_map(|one| one.proven_rows()).filter(|(slot, _)| slot.family == family);
+        candidates.extend(proven.map(|(_, row)| row.clone()));
         candidates.retain(|row| target.version.objection(family, row).is_none());
 
         let mut witnesses = Vec::from_iter(Witness::all(family, known).into_iter().map(|witness| (witness, 1.0)));

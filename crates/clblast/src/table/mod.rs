@@ -77,6 +77,11 @@ pub(crate) struct Architecture {
     pub entries: Vec<Entry>,
 }
 
+/// Every row of these architectures, with the one that it is in.
+fn entries_of(architectures: &[Architecture]) -> impl Iterator<Item = (&Architecture, &Entry)> {
+    architectures.iter().flat_map(|one| one.entries.iter().map(move |entry| (one, entry)))
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Block {
     pub vendor: String,
@@ -171,16 +176,15 @@ impl Table {
     /// Every row, defaults included, with the device that its place spells.
     pub(crate) fn entries(&self) -> impl Iterator<Item = (Device, &Entry)> {
         self.blocks.iter().flat_map(|block| {
-            let within = block.architectures.iter().flat_map(|one| one.entries.iter().map(move |entry| (one, entry)));
-            within.map(|(architecture, entry)| (block.device(architecture, entry), entry))
+            entries_of(&block.architectures).map(|(architecture, entry)| (block.device(architecture, entry), entry))
         })
     }
 
     /// The place of each default row, with the tuned devices whose timings it is computed from.
     pub(crate) fn defaults(&self) -> Vec<([usize; 3], Vec<Device>)> {
         let members = |block: &Block, architectures: &[Architecture]| {
-            let entries = architectures.iter().flat_map(|one| one.entries.iter().map(move |entry| (one, entry)));
-            let tuned = entries.filter(|(_, entry)| !entry.is_default() && entry.origin() == Origin::Tuned);
+            let tuned =
+                entries_of(architectures).filter(|(_, entry)| !entry.is_default() && entry.origin() == Origin::Tuned);
             Vec::from_iter(tuned.map(|(one, entry)| block.device(one, entry)))
         };
         let mut defaults = Vec::new();
@@ -208,8 +212,7 @@ impl Table {
             !absent.is_empty() && absent.iter().any(|gone| gone.is(&block.device(architecture, entry)))
         };
         let is_emptied = |block: &Block, architectures: &[Architecture]| {
-            let rows = architectures.iter().flat_map(|one| one.entries.iter().map(move |entry| (one, entry)));
-            let mut rows = rows.filter(|(_, entry)| !entry.is_default()).peekable();
+            let mut rows = entries_of(architectures).filter(|(_, entry)| !entry.is_default()).peekable();
             rows.peek().is_some() && rows.all(|(one, entry)| is_absent(block, one, entry))
         };
         let own = self.blocks.iter().find(|block| block.vendor == device.vendor && block.kind == device.kind);

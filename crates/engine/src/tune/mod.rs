@@ -16,6 +16,7 @@ use anyhow::{Result, bail};
 use kernelseer_smm::{Bench, Config, Job, Observation, Report, Shape, Status, Workload};
 
 pub use history::History;
+pub use kernelseer_learn::Budget;
 pub use learn::{Learning, Sampling};
 pub use list::Listed;
 pub use polish::{Polishing, Verdict};
@@ -27,15 +28,6 @@ use crate::origin;
 const TICK: Duration = Duration::from_millis(50);
 /// If this many fail before one runs, the fault is in the source or its entry, not in them.
 const HOPELESS: usize = 60;
-
-/// How much to measure, counting what an earlier run left in the same file.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Budget {
-    /// For so long.
-    Time(Duration),
-    /// So many configurations, failures included.
-    Measurements(usize),
-}
 
 /// What is left of a budget once everything under way has arrived.
 #[derive(Clone, Copy, Debug)]

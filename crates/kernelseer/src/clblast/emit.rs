@@ -4,14 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use kernelseer_clblast::{Additions, Corpus, Device, Language, Origin, Row, Run, Slot, Table, Version};
-use kernelseer_files::write_atomically;
+use kernelseer_files::write_whole;
 
 use crate::console::note;
 use crate::flags::check_output;
-
-pub fn write(path: &Path, text: &str) -> Result<()> {
-    write_atomically(path, |out| out.write_all(text.as_bytes()))
-}
 
 /// Makes the folders for these files, and refuses any file that is an input or cannot be written.
 pub fn prepare(folder: &Path, places: impl IntoIterator<Item = PathBuf>, inputs: &[PathBuf]) -> Result<()> {
@@ -24,7 +20,7 @@ pub fn prepare(folder: &Path, places: impl IntoIterator<Item = PathBuf>, inputs:
 }
 
 pub fn write_tables(folder: &Path, tables: &[Table]) -> Result<()> {
-    tables.iter().try_for_each(|table| write(&folder.join(table.place()), &table.text()))?;
+    tables.iter().try_for_each(|table| write_whole(&folder.join(table.place()), table.text()))?;
     note(format!("Wrote {} headers to {}.", tables.len(), folder.display()));
     Ok(())
 }
@@ -66,7 +62,7 @@ impl Outputs<'_> {
     }
 
     pub fn write_run(&self, slot: Slot, run: &Run) -> Result<()> {
-        self.tuner_files.map_or(Ok(()), |folder| write(&folder.join(Run::file_name(slot)), &run.text()))
+        self.tuner_files.map_or(Ok(()), |folder| write_whole(&folder.join(Run::file_name(slot)), run.text()))
     }
 
     /// Writes the headers and the code.
@@ -87,7 +83,7 @@ impl Outputs<'_> {
             write_tables(folder, &tables)?;
         }
         for path in self.code {
-            write(path, &Language::of(path)?.source(self.device, rows))?;
+            write_whole(path, Language::of(path)?.source(self.device, rows))?;
             note(format!("Wrote {}.", path.display()));
         }
         Ok(())

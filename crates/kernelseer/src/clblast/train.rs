@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use kernelseer_clblast::Model;
-use kernelseer_files::write_atomically;
+use kernelseer_files::write_whole;
 use serde_json::{Map, json};
 
 use super::flags::read;
@@ -28,7 +28,7 @@ impl Train {
         check_output(&self.output, &corpus.files)?;
         let model = Model::train(corpus, common.seed)?;
         let bytes = model.encode()?;
-        write_atomically(&self.output, |out| out.write_all(&bytes))?;
+        write_whole(&self.output, &bytes)?;
         describe(&model, common)
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use kernelseer_engine::{About, Model, Quality, shipped};
-use kernelseer_files::write_atomically;
+use kernelseer_files::write_whole;
 use kernelseer_smm::{Device, Scope};
 
 use crate::console::note;
@@ -29,8 +29,7 @@ pub fn choose(path: Option<&Path>, device: Option<&Device>) -> Result<Model> {
 }
 
 pub fn save(model: &Model, path: &Path) -> Result<()> {
-    let bytes = model.to_bytes()?;
-    write_atomically(path, |out| out.write_all(&bytes))
+    write_whole(path, model.to_bytes()?)
 }
 
 /// What a model was trained on and how good it is.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use kernelseer_engine::Estimator;
 use kernelseer_engine::evaluation::Finding;
-use kernelseer_files::{read_whole, write_atomically};
+use kernelseer_files::{read_whole, write_whole};
 use kernelseer_formats::Table;
 use kernelseer_formats::observations::Defaults;
 use kernelseer_report::{Entries, Material, Validation};
@@ -135,11 +135,10 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     };
     let page = material.page();
 
-    let write = |path: &Path, text: String| write_atomically(path, |out| out.write_all(text.as_bytes()));
-    flags.markdown.iter().try_for_each(|path| write(path, page.markdown()))?;
+    flags.markdown.iter().try_for_each(|path| write_whole(path, page.markdown()))?;
     let Some(output) = &flags.output else { return console::print(page.markdown().trim_end()) };
     let is_markdown = output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
-    write(output, if is_markdown { page.markdown() } else { page.html() })?;
+    write_whole(output, if is_markdown { page.markdown() } else { page.html() })?;
     let written = Vec::from_iter([output].into_iter().chain(&flags.markdown).map(|path| path.display().to_string()));
     console::summary(common.json, &json!({ "wrote": written, "measured": measured.is_some() }), || {
         vec![format!("Wrote {}", written.join(" and "))]

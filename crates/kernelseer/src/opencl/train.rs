@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use kernelseer_files::write_atomically;
+use kernelseer_files::write_whole;
 use kernelseer_smm_opencl::{About, Model, Source};
 
 use crate::console;
@@ -44,7 +44,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     check_output(&flags.output, &flags.files)?;
     let model = Model::train(&flags.files)?;
     let bytes = model.to_bytes()?;
-    write_atomically(&flags.output, |out| out.write_all(&bytes))?;
+    write_whole(&flags.output, &bytes)?;
     let wrote =
         format!("Wrote {}. `kernelseer evaluate` on the tables shows its held-out quality.", flags.output.display());
     console::summary(common.json, &model.about, || [lines(&model.about), vec![wrote]].concat())

@@ -11,7 +11,7 @@ mod wisdom;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use kernelseer_files::{read_whole, write_atomically};
+use kernelseer_files::{read_whole, write_whole};
 use serde_json::{Map, Value as Json};
 
 use crate::{Config, Entry, MODEL_FORMAT, Objective, Results, Run, Size, Value, same_device};
@@ -160,7 +160,7 @@ pub fn render(format: Format, results: &Results, objective: &Objective) -> Resul
 /// Writes a file of this format, whole or not at all.
 pub fn write(path: &Path, format: Format, results: &Results, objective: &Objective) -> Result<()> {
     let text = render(format, results, objective).with_context(|| path.display().to_string())?;
-    write_atomically(path, |out| out.write_all(text.as_bytes()))
+    write_whole(path, text)
 }
 
 /// Takes the parameters' values out of an object.

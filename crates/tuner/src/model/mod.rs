@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use kernelseer_files::{ModelFormat, write_atomically};
+use kernelseer_files::{ModelFormat, write_whole};
 use kernelseer_learn::surrogate::Scales;
 use serde::{Deserialize, Serialize};
 
@@ -160,7 +160,7 @@ impl Model {
     /// Writes its file, whole or not at all.
     pub fn write(&self, path: &Path) -> Result<()> {
         let bytes = MODEL_FORMAT.encode(&self.about, &self.learnt())?;
-        write_atomically(path, |out| out.write_all(&bytes))
+        write_whole(path, &bytes)
     }
 
     /// With its parameters in this order, or an error that says how they differ.

@@ -63,14 +63,6 @@ fn budget(text: &str) -> Result<Budget> {
         .context("write a time such as 90s or 10m, a number of measurements such as 200, or all")
 }
 
-/// As the progress line and the Slurm jobs take it.
-fn shared_budget(budget: Budget) -> kernelseer_engine::tune::Budget {
-    match budget {
-        Budget::Time(limit) => kernelseer_engine::tune::Budget::Time(limit),
-        Budget::Measurements(limit) => kernelseer_engine::tune::Budget::Measurements(limit),
-    }
-}
-
 impl Flags {
     /// The budget, which is never more than there are candidates.
     fn budget(&self, problem: Option<&Problem>, candidates: &Candidates) -> Result<Budget> {

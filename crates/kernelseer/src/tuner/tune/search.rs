@@ -11,8 +11,8 @@ use kernelseer_tuner::{
     describe, same_device,
 };
 
+use super::Flags;
 use super::report::Report;
-use super::{Flags, shared_budget};
 use crate::console::{self, note};
 use crate::flags::Common;
 use crate::recorder::{Meter, note_resuming, stop_on_signal};
@@ -104,7 +104,7 @@ impl Search<'_> {
         let default = self.default.as_ref().filter(|default| is_live && share.has(default));
         let mut session = Session::new(chooser.within(share), bench, budget, &run.entries, default)?;
         let (stop, start, earlier, mut reported) = (stop_on_signal()?, Instant::now(), run.entries.len(), Vec::new());
-        let mut meter = Meter::new(shared_budget(budget));
+        let mut meter = Meter::new(budget);
         let mut best = run.ranked(objective).first().map(|(_, value)| *value);
         while !stop.load(Ordering::Relaxed) {
             match session.step()? {

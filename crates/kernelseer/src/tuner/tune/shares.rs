@@ -8,7 +8,7 @@ use kernelseer_tuner::formats::{Journal, Recorded};
 use kernelseer_tuner::{Budget, Objective, Results, describe, object};
 use serde_json::json;
 
-use super::{Flags, shared_budget};
+use super::Flags;
 use crate::console;
 use crate::flags::Common;
 use crate::shares::{Jobs, typed};
@@ -30,7 +30,7 @@ pub fn submit(flags: &Flags, empty: &Results, objective: &Objective, budget: Bud
         extension: EXTENSION,
         is_empty: |path| Recorded::read(path).is_ok_and(|found| found.is_none()),
         tasks: options.slurm.unwrap_or(1),
-        budget: shared_budget(budget),
+        budget,
         needs_gpu: flags.replay.is_none(),
         refits: false,
     };
