@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use kernelseer_engine::tune::Budget;
 
 #[derive(Args, Clone, Copy)]
 pub struct Common {
@@ -19,6 +20,12 @@ pub struct Common {
 pub fn duration(text: &str) -> Result<Duration> {
     let duration = humantime::parse_duration(text.trim()).ok().filter(|duration| !duration.is_zero());
     duration.context("write a time such as 90s, 10m or 1h30m")
+}
+
+/// A number of measurements, or a time.
+pub fn count_or_time(text: &str) -> Option<Budget> {
+    let count = text.trim().parse().ok().filter(|count| *count > 0);
+    count.map(Budget::Measurements).or_else(|| duration(text).ok().map(Budget::Time))
 }
 
 /// Refuses an output that cannot be written, or that would destroy one of the `others`.

@@ -14,7 +14,7 @@ use kernelseer_engine::tune::Budget;
 
 use crate::dbcsr::kernels::KernelFlags;
 use crate::dbcsr::request::{ShapeFlags, WorkloadFlags};
-use crate::flags::{Common, check_output, duration};
+use crate::flags::{Common, check_output, count_or_time};
 use crate::shares::ShareFlags;
 use plan::Plan;
 
@@ -70,10 +70,7 @@ enum Strategy {
 }
 
 fn budget(text: &str) -> Result<Budget> {
-    let count = text.trim().parse().ok().filter(|count| *count > 0).map(Budget::Measurements);
-    count
-        .or_else(|| duration(text).ok().map(Budget::Time))
-        .context("write a time such as 90s or 10m, or a number of measurements such as 200")
+    count_or_time(text).context("write a time such as 90s or 10m, or a number of measurements such as 200")
 }
 
 /// No output may be another one, or an input. Only the table may take the place of the merged one.

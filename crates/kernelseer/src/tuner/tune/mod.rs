@@ -15,7 +15,7 @@ use super::inputs::{self, ObjectiveFlags, device_name};
 use super::live::{LiveFlags, default_of};
 use super::tables::TableFlags;
 use crate::console::note;
-use crate::flags::{Common, check_output, duration, file_name};
+use crate::flags::{Common, check_output, count_or_time, file_name};
 use crate::shares::ShareFlags;
 use search::Search;
 
@@ -56,11 +56,10 @@ pub struct Flags {
 }
 
 fn budget(text: &str) -> Result<Budget> {
-    let count =
-        if text.trim() == "all" { Some(usize::MAX) } else { text.trim().parse().ok().filter(|count| *count > 0) };
-    (count.map(Budget::Measurements))
-        .or_else(|| duration(text).ok().map(Budget::Time))
-        .context("write a time such as 90s or 10m, a number of measurements such as 200, or all")
+    if text.trim() == "all" {
+        return Ok(Budget::Measurements(usize::MAX));
+    }
+    count_or_time(text).context("write a time such as 90s or 10m, a number of measurements such as 200, or all")
 }
 
 impl Flags {
