@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use anyhow::Result;
-use kernelseer_engine::{Confidence, Estimator};
-use kernelseer_formats::observations::{self, Defaults};
-use kernelseer_formats::{Listing, Log, Table, read_shapes};
-use kernelseer_smm::{Device, Shape, Workload, parse_shapes};
+use kernelseer_dbcsr::formats::observations::{
+    Defaults, {self},
+};
+use kernelseer_dbcsr::formats::{Listing, Log, Table, read_shapes};
+use kernelseer_dbcsr::kernel::{Device, Shape, Workload, parse_shapes};
+use kernelseer_dbcsr::model::{Confidence, Estimator};
 use sha2::{Digest, Sha256};
 
 type Reader = fn(&Path) -> Result<()>;
@@ -21,23 +23,23 @@ const TEXTS: [Reader; 9] = [
     |path| Listing::read(path).map(drop),
     |path| read_shapes(path).map(drop),
     |path| Log::read(&[path]).map(drop),
-    |path| kernelseer_smm_opencl::Table::read(path).map(drop),
-    |path| kernelseer_tuner::formats::read(path).map(drop),
-    |path| kernelseer_tuner::Problem::read(path, None).map(drop),
+    |path| kernelseer_dbcsr::opencl::Table::read(path).map(drop),
+    |path| kernelseer_kernel_tuner::formats::read(path).map(drop),
+    |path| kernelseer_kernel_tuner::Problem::read(path, None).map(drop),
     |path| kernelseer_clblast::Corpus::read(&[path.into()], &mut drop).map(drop),
 ];
 
 const MODELS: [Reader; 4] = [
     |path| {
-        let (model, shape) = (kernelseer_engine::Model::read(path)?, Shape { m: 9, n: 5, k: 13 });
+        let (model, shape) = (kernelseer_dbcsr::model::Model::read(path)?, Shape { m: 9, n: 5, k: 13 });
         let estimator = Estimator { model: &model, device: &model.about.device.limits };
         let mut configs = estimator.precedents(shape);
-        configs.push(estimator.space(shape).sample(&mut kernelseer_smm::random(0, 0)));
+        configs.push(estimator.space(shape).sample(&mut kernelseer_dbcsr::kernel::random(0, 0)));
         Confidence::new(estimator).speeds(shape, &configs, Workload::TUNING);
         Ok(())
     },
-    |path| kernelseer_smm_opencl::Model::read(path).map(drop),
-    |path| kernelseer_tuner::Model::read(path).map(drop),
+    |path| kernelseer_dbcsr::opencl::Model::read(path).map(drop),
+    |path| kernelseer_kernel_tuner::Model::read(path).map(drop),
     |path| kernelseer_clblast::Model::read(path).map(drop),
 ];
 
@@ -47,7 +49,7 @@ pub const COUNT: usize = TEXTS.len() + MODELS.len();
 /// Whether this reader takes the bytes. Panics if it panics, or refuses them without naming the file.
 pub fn takes(reader: usize, bytes: &[u8]) -> bool {
     let mut bytes = bytes.to_vec();
-    if kernelseer_files::is_model(&bytes) {
+    if kernelseer_core::files::is_model(&bytes) {
         // With a checksum that matches, the damage reaches what lies behind that check.
         bytes.truncate(bytes.len().saturating_sub(Sha256::output_size()));
         bytes.extend(Sha256::digest(&bytes));

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use kernelseer_learn::stats::{geometric_mean, quantile};
+use kernelseer_core::stats::{geometric_mean, quantile};
 
 use crate::support::*;
 

@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use kernelseer_engine::shipped;
+use kernelseer_dbcsr::model::shipped;
 
 use crate::support::*;
 
@@ -107,7 +107,7 @@ fn a_table_teaches_its_speeds_and_its_predicted_entries_nothing() {
         .iter()
         .zip(halves)
         .map(|(row, half)| (row["predicted_gflops"].parse::<f64>().unwrap() / half - 1.0).abs());
-    assert!(kernelseer_learn::stats::quantile(&Vec::from_iter(errors), 0.5).unwrap() < 0.1);
+    assert!(kernelseer_core::stats::quantile(&Vec::from_iter(errors), 0.5).unwrap() < 0.1);
 
     scratch
         .write("h100.csv", first_rows(200))
@@ -141,10 +141,12 @@ fn stored_files_of_version_one_still_open() {
 
 #[test]
 fn no_built_in_model_has_seen_a_scoring_shape() {
-    let reserved = HashSet::<_>::from_iter(kernelseer_formats::parse_shape_list(shipped::RESERVED_SHAPES).unwrap());
+    let reserved =
+        HashSet::<_>::from_iter(kernelseer_dbcsr::formats::parse_shape_list(shipped::RESERVED_SHAPES).unwrap());
     assert!(reserved.len() >= 100);
     for file in ["h100_held_out.csv.gz", "h100_deep.csv.gz"] {
-        let shapes = kernelseer_formats::read_shapes(&repository(&format!("training_data/scoring/{file}"))).unwrap();
+        let shapes =
+            kernelseer_dbcsr::formats::read_shapes(&repository(&format!("training_data/scoring/{file}"))).unwrap();
         assert!(shapes.iter().all(|shape| reserved.contains(shape)));
     }
     for model in shipped::all().unwrap() {

@@ -35,7 +35,7 @@ fn a_polish_proposes_only_recorded_kernels_and_gets_near_the_best() {
     assert!(measured.iter().all(|row| row["origin"].starts_with("replay+")));
     let (found, best) = (best_times(&measured), best_times(&recorded));
     let share =
-        kernelseer_learn::stats::geometric_mean(&Vec::from_iter(best.iter().map(|(shape, best)| best / found[shape])));
+        kernelseer_core::stats::geometric_mean(&Vec::from_iter(best.iter().map(|(shape, best)| best / found[shape])));
     assert!(share.unwrap() > 0.98, "{share:?}");
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use kernelseer_files::{read_whole, start_of};
+use kernelseer_core::files::{read_whole, start_of};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 

@@ -1,6 +1,8 @@
 //! A device, as the library's lookup names it.
 
-use std::fmt::{self, Display};
+use std::fmt::{
+    Display, {self},
+};
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, bail, ensure};

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use kernelseer_learn::stats::{geometric_mean, mean, quantile};
+use kernelseer_core::stats::{geometric_mean, mean, quantile};
 use rayon::prelude::*;
 use serde::Serialize;
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use kernelseer_smm::{Bench, Job, Outcome, Report, Setup};
+use kernelseer_dbcsr::bench::{Bench, Job, Report};
+use kernelseer_dbcsr::kernel::{Outcome, Setup};
 
 use crate::compiler::{Compiled, Compiler};
 use crate::nvrtc::Image;

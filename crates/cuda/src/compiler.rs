@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use kernelseer_smm::Status;
+use kernelseer_dbcsr::kernel::Status;
 use serde::{Deserialize, Serialize};
 
 use crate::locate;

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUevent_flags};
+use cudarc::driver::sys::{
+    CUdevice_attribute as Attribute, CUevent_flags, {self},
+};
 use cudarc::driver::{
     CudaContext, CudaEvent, CudaFunction, CudaModule, CudaStream, LaunchConfig, PinnedHostSlice, PushKernelArg, result,
 };
 use cudarc::nvrtc::Ptx;
-use kernelseer_smm::{Device, Limits};
+use kernelseer_dbcsr::kernel::{Device, Limits};
 use serde::{Deserialize, Serialize};
 
 use crate::nvrtc::Image;

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, DeviceRepr, DriverError, PushKernelArg, ValidAsZeroBits};
 use cudarc::nvrtc::Ptx;
-use kernelseer_smm::features::OPERAND_BLOCKS;
-use kernelseer_smm::{Config, Job, Outcome, Resources, Shape, Status, Timing, Workload};
+use kernelseer_dbcsr::bench::Job;
+use kernelseer_dbcsr::kernel::features::OPERAND_BLOCKS;
+use kernelseer_dbcsr::kernel::{Config, Outcome, Resources, Shape, Status, Timing, Workload};
 use serde::{Deserialize, Serialize};
 
 use crate::compiler::Compiled;
-use crate::gpu::{self, SWEEP, Stopwatch, grid};
+use crate::gpu::{
+    SWEEP, Stopwatch, grid, {self},
+};
 use crate::nvrtc::Image;
 use crate::stack::{Seeds, Stack, element};
 use crate::worker::Announce;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use kernelseer_smm::{Config, KernelSet, PARAMETERS, Shape};
+use kernelseer_dbcsr::kernel::{Config, KernelSet, PARAMETERS, Shape};
 use sha2::{Digest, Sha256};
 
 const MAX_SOURCE_BYTES: u64 = 16 << 20;
@@ -151,7 +151,7 @@ mod tests {
     #[test]
     fn placeholders_are_filled_and_unknown_ones_refused() {
         let shape = Shape { m: 4, n: 5, k: 6 };
-        let config = kernelseer_smm::fallback(shape).unwrap();
+        let config = kernelseer_dbcsr::kernel::fallback(shape).unwrap();
         assert_eq!(Kernels::builtin().entry(shape, &config), "smm_medium<4, 5, 6, 2, 2, 256, 30, 1>");
         assert_eq!(expand("X={{w},{threads}}", shape, &config), "X={0,256}");
         assert!(check_placeholders("f<{tile}>").unwrap_err().to_string().contains("{tile}"));

@@ -25,7 +25,7 @@ pub use bench::{CudaBench, Settings};
 pub use compiler::{Failure, Target};
 pub use harness::Reference;
 pub use kernels::Kernels;
-pub use kernelseer_smm::Status;
+pub use kernelseer_dbcsr::kernel::Status;
 pub use pipeline::Event;
 pub use toolchain::Toolchain;
 pub use worker::{WORKER_ARGUMENT, serve};

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
-use kernelseer_smm::{Device, Status};
+use kernelseer_dbcsr::kernel::{Device, Status};
 
 use crate::Target;
 use crate::compiler::{Compiled, Compiler, Failure, Installation};

@@ -1,7 +1,7 @@
 //! A random stack on the host, and its products worked out on the CPU.
 
-use kernelseer_smm::features::OPERAND_BLOCKS;
-use kernelseer_smm::{Shape, Workload};
+use kernelseer_dbcsr::kernel::features::OPERAND_BLOCKS;
+use kernelseer_dbcsr::kernel::{Shape, Workload};
 use ndarray::Array2;
 use ndarray::linalg::general_mat_mul;
 use rand::Rng;
@@ -25,7 +25,7 @@ pub(crate) struct Seeds {
 
 impl Seeds {
     pub fn new(seed: u64) -> Self {
-        let [a, b, c] = kernelseer_smm::random(seed, 0).random();
+        let [a, b, c] = kernelseer_dbcsr::kernel::random(seed, 0).random();
         Self { a, b, c }
     }
 }
@@ -42,7 +42,7 @@ pub(crate) struct Stack {
 impl Stack {
     pub fn new(shape: Shape, workload: Workload, seed: u64) -> Self {
         let Shape { m, n, k } = shape;
-        let mut random = kernelseer_smm::random(seed, shape.id() << 32 | u64::from(workload.stack_size));
+        let mut random = kernelseer_dbcsr::kernel::random(seed, shape.id() << 32 | u64::from(workload.stack_size));
         let mut stack = Self { shape, entries: Vec::with_capacity(3 * workload.stack_size as usize), starts: vec![0] };
         for (c, length) in workload.runs(&mut random).into_iter().enumerate() {
             for _ in 0..length {

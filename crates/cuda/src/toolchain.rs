@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use kernelseer_smm::{Config, Shape, Status};
+use kernelseer_dbcsr::kernel::{Config, Shape, Status};
 use rayon::prelude::*;
 
 use crate::compiler::{Compiled, Compiler, Failure, Installation};
@@ -53,7 +53,7 @@ impl Kernels {
     /// Fails if the source is refused whatever the configuration.
     pub(crate) fn check_source(&self, compiler: &mut Compiler) -> Result<()> {
         let shape = Shape { m: 4, n: 4, k: 4 };
-        if let Some(config) = kernelseer_smm::fallback(shape).filter(|_| !self.compile_singly())
+        if let Some(config) = kernelseer_dbcsr::kernel::fallback(shape).filter(|_| !self.compile_singly())
             && let Err(log) = compiler.run(&self.source, self.options(shape, &config), Vec::new())?
         {
             bail!("the kernels do not compile:\n{log}");

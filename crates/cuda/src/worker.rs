@@ -3,7 +3,9 @@
 //! A worker is this same program. It talks over a socket on its standard input, so that whatever
 //! a user's kernel prints cannot get among the messages.
 
-use std::io::{self, Read, Write};
+use std::io::{
+    Read, Write, {self},
+};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -13,15 +15,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use kernelseer_smm::{Job, Outcome};
+use kernelseer_dbcsr::bench::Job;
+use kernelseer_dbcsr::kernel::Outcome;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::compiler::Compiled;
-use crate::gpu::{self, Card};
+use crate::gpu::{
+    Card, {self},
+};
 use crate::harness::{Harness, Reference};
 use crate::launch::{Geometry, Repeats, Rig, Rigging, Timed};
-use crate::nvrtc::{self, Image, Program, Version};
+use crate::nvrtc::{
+    Image, Program, Version, {self},
+};
 
 /// The argument that makes the program a worker.
 pub const WORKER_ARGUMENT: &str = "--internal-worker";

@@ -2,12 +2,12 @@
 
 use std::process::Command;
 
-use kernelseer_smm::{Algorithm, Config, Device, Shape, Space};
+use kernelseer_dbcsr::kernel::{Algorithm, Config, Device, Shape, Space};
 use rand::seq::IndexedRandom;
 
 #[test]
 fn every_algorithm_is_right_for_random_shapes_and_parameters() {
-    let (device, mut random) = (Device::named("H100").unwrap().limits, kernelseer_smm::random(5, 0));
+    let (device, mut random) = (Device::named("H100").unwrap().limits, kernelseer_dbcsr::kernel::random(5, 0));
     let mut kernels: Vec<(Shape, Config)> = Vec::new();
     for algorithm in Algorithm::ALL {
         let draws = std::iter::repeat_with(|| {

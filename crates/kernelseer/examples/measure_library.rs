@@ -5,9 +5,10 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use kernelseer::Model;
-use kernelseer_engine::{Estimator, Predictor, shipped};
-use kernelseer_learn::stats::{geometric_mean, quantile};
-use kernelseer_smm::{Blend, Config, parse_shapes};
+use kernelseer_core::stats::{geometric_mean, quantile};
+use kernelseer_dbcsr::kernel::{Blend, Config, parse_shapes};
+use kernelseer_dbcsr::model::{Estimator, shipped};
+use kernelseer_dbcsr::search::Predictor;
 use rand::seq::IndexedRandom;
 
 const SHAPES: usize = 300;
@@ -24,7 +25,7 @@ fn main() -> Result<()> {
     let command = Predictor { estimator, blend: &blend, top: 1, effort: 1.0, seed: 1 };
     for cube in ["4..45", "1..80"] {
         let [mut loading, mut both, mut speeds] = [const { Vec::new() }; 3];
-        for &shape in parse_shapes(cube)?.choose_multiple(&mut kernelseer_smm::random(0, 0), SHAPES) {
+        for &shape in parse_shapes(cube)?.choose_multiple(&mut kernelseer_dbcsr::kernel::random(0, 0), SHAPES) {
             let start = Instant::now();
             let loaded = Model::builtin(&model.about.device.name)?;
             loading.push(1e3 * start.elapsed().as_secs_f64());

@@ -16,14 +16,14 @@
 use std::fmt;
 use std::path::Path;
 
-use kernelseer_engine::{Confidence, Estimator, Speed, shipped};
-use kernelseer_formats::Entry;
-use kernelseer_smm::{Blend, Device, Shape};
+use kernelseer_dbcsr::formats::Entry;
+use kernelseer_dbcsr::kernel::{Blend, Device, Shape};
+use kernelseer_dbcsr::model::{Confidence, Estimator, Speed, shipped};
 
 /// What was learnt of DBCSR's kernels, applied to one GPU. Threads may share it.
 #[derive(Clone)]
 pub struct Model {
-    learnt: kernelseer_engine::Model,
+    learnt: kernelseer_dbcsr::model::Model,
     device: Device,
 }
 
@@ -56,7 +56,7 @@ impl Model {
     /// # Ok::<(), kernelseer::Error>(())
     /// ```
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let learnt = kernelseer_engine::Model::read(path.as_ref()).map_err(Error)?;
+        let learnt = kernelseer_dbcsr::model::Model::read(path.as_ref()).map_err(Error)?;
         Ok(Self { device: learnt.about.device.clone(), learnt })
     }
 

@@ -1,16 +1,6 @@
 //! The `kernelseer` command: flags and glue. The work is done in the other crates.
 
-mod clblast;
-mod console;
-mod dbcsr;
-mod doctor;
-mod flags;
-mod manual;
-mod opencl;
-mod recorder;
-mod route;
-mod shares;
-mod tuner;
+mod cli;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -18,7 +8,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::flags::Common;
+use crate::cli::flags::Common;
+use crate::cli::{clblast, console, dbcsr, doctor, kernel_tuner, manual, opencl, route};
 
 /// Learns from tuned GPU kernels and predicts the parameters of untuned ones.
 #[derive(Parser)]
@@ -44,7 +35,7 @@ enum Command {
     Opencl(Box<opencl::Command>),
     /// The commands for any CUDA kernel, with Kernel Tuner's files
     #[command(subcommand)]
-    KernelTuner(Box<tuner::Command>),
+    KernelTuner(Box<kernel_tuner::Command>),
     /// The commands for CLBlast
     #[command(subcommand)]
     Clblast(Box<clblast::Command>),
@@ -67,7 +58,7 @@ fn run() -> Result<bool> {
     match command {
         Command::Dbcsr(command) => dbcsr::run(*command, common),
         Command::Opencl(command) => opencl::run(*command, common),
-        Command::KernelTuner(command) => tuner::run(*command, common),
+        Command::KernelTuner(command) => kernel_tuner::run(*command, common),
         Command::Clblast(command) => clblast::run(*command, common),
         Command::Doctor(flags) => doctor::run(flags, common),
         Command::Completions(flags) => manual::completions(flags, Arguments::command()).map(|()| true),

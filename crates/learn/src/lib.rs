@@ -2,17 +2,14 @@
 //!
 //! This crate knows no kernel, no file and no GPU. It is internal to the `kernelseer` command.
 
-mod budget;
 mod classifier;
 mod forest;
 mod layers;
 mod network;
 mod posterior;
 mod scaler;
-pub mod stats;
 pub mod surrogate;
 
-pub use budget::Budget;
 pub use classifier::Classifier;
 pub use forest::Forest;
 pub use network::{Contests, Examples, Layout, Network, Schedule};

@@ -93,7 +93,7 @@ fn published_logs_have_the_totals_that_their_sources_state() {
     assert!(!listed.is_empty());
     for line in listed {
         let cells = Vec::from_iter(line.split('|').map(|cell| cell.trim_matches([' ', '`'])));
-        let log = kernelseer_formats::Log::read(&[folder.join(cells[0])]).unwrap();
+        let log = kernelseer_dbcsr::formats::Log::read(&[folder.join(cells[0])]).unwrap();
         assert_eq!([log.shapes.len().to_string(), log.flops().to_string()], cells[1..3], "{line}");
         assert!(log.blocks == 1 && log.warnings().count() == 0, "{line}");
         assert_eq!(log.gpu_stack_size().is_some(), cells[0].contains("gpu"), "{line}");

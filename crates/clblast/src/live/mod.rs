@@ -10,20 +10,20 @@ mod worker;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use kernelseer_learn::stats::quantile;
+use kernelseer_core::stats::quantile;
+pub use library::Library;
+pub use opencl::{Local, Place};
+use problem::problems;
 use rand::SeedableRng;
 use rand::seq::IteratorRandom;
 use serde::Serialize;
+pub use serve::{Fault, serve};
+use serve::{Setup, Task};
+use worker::Worker;
 
 use crate::model::search::{Outcome, ROUND};
 use crate::predict::no_candidate;
 use crate::{Family, Predictor, Row, Slot, Trials};
-pub use library::Library;
-pub use opencl::{Local, Place};
-use problem::problems;
-pub use serve::{Fault, serve};
-use serve::{Setup, Task};
-use worker::Worker;
 
 /// How often rivals take turns when `validate` compares them, and in a round and the final of `tune`.
 const VALIDATION_TURNS: usize = 15;

@@ -10,12 +10,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use kernelseer_files::ModelFormat;
+use kernelseer_core::files::ModelFormat;
 use serde::{Deserialize, Serialize};
+use weights::Weights;
 
 use crate::known::Known;
 use crate::{Corpus, Origin, Row, Slot};
-use weights::Weights;
 
 const FORMAT: ModelFormat = ModelFormat { library: "clblast", version: 1 };
 

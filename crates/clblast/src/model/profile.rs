@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kernelseer_learn::stats::spearman;
+use kernelseer_core::stats::spearman;
 
 use super::weights::{coordinate, softmax};
 use crate::known::Timings;

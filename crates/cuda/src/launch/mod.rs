@@ -8,11 +8,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use kernelseer_smm::Status;
-use serde::{Deserialize, Serialize};
-
 pub use argument::{Argument, Check, Contents, Element, Passing, Tolerance};
+use kernelseer_dbcsr::kernel::Status;
 pub(crate) use rig::Rig;
+use serde::{Deserialize, Serialize};
 
 use crate::compiler::{Compiled, Compiler, Failure};
 use crate::nvrtc::Image;

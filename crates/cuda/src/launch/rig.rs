@@ -4,14 +4,18 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
-use cudarc::driver::sys::{self, CUfunction_attribute};
+use cudarc::driver::sys::{
+    CUfunction_attribute, {self},
+};
 use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, DevicePtr, PushKernelArg, result};
 use cudarc::nvrtc::Ptx;
-use kernelseer_smm::Status;
+use kernelseer_dbcsr::kernel::Status;
 
 use super::{Argument, Element, Geometry, Passing, Repeats, Rigging, Timed, Tolerance};
 use crate::compiler::{Compiled, Failure};
-use crate::gpu::{self, SWEEP, Stopwatch, grid};
+use crate::gpu::{
+    SWEEP, Stopwatch, grid, {self},
+};
 use crate::nvrtc::Image;
 use crate::worker::Announce;
 

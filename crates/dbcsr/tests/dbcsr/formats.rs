@@ -1,0 +1,105 @@
+//! Seeded properties of the readers and writers.
+
+use std::fs;
+use std::sync::Arc;
+
+use kernelseer_dbcsr::formats::observations::{
+    Defaults, {self},
+};
+use kernelseer_dbcsr::formats::{Entry, Journal, Listing, Table, read_shapes};
+use kernelseer_dbcsr::kernel::{
+    Device, KernelSet, Limits, Observation, Outcome, Random, Resources, Setup, Shape, Space, Status, Timing, Workload,
+};
+use rand::Rng;
+use rand::seq::IndexedRandom;
+
+fn observations(count: u32, random: &mut Random) -> Vec<Observation> {
+    let limits = Limits { multiprocessors: 7, ..Device::named("A100").unwrap().limits };
+    let device = Device { name: "A \"quoted\", odd card".into(), limits };
+    let kernel_set = KernelSet { name: "mine".into(), hash: "h123".into() };
+    let setup = Arc::new(Setup { device, kernel_set, compiler: "nvrtc 13.0 ptx".into() });
+    let observation = |k| {
+        let shape = Shape::new(random.random_range(1..=80), random.random_range(1..=80), k).unwrap();
+        let workloads = Workload::STANDARD.into_iter().chain([Workload::sample(random)]);
+        let timings = workloads.map(|workload| Timing { workload, us: random.random_range(1..4000) as f32 / 4.0 });
+        let resources = Resources { registers: 40, local_bytes: 8, shared_bytes: 496, blocks_per_sm: 3 };
+        let timed = Outcome { noise: 0.0125, ..Outcome::timed(timings.collect(), Some(resources)) };
+        let outcome = if k % 4 == 0 { Outcome::failed(Status::Hang, "") } else { timed };
+        let config = Space { shape, device: &limits }.sample(random);
+        Observation { setup: setup.clone(), shape, config, outcome, origin: "model+near".into(), elapsed_s: 1.5 }
+    };
+    (1..=count).map(observation).collect()
+}
+
+fn table_text(rows: &[Observation]) -> Vec<u8> {
+    let (mut table, mut text) = (Table::default(), Vec::new());
+    table.update(
+        rows.iter().map(|row| Entry::new(row.shape, row.config, row.outcome.us(Workload::LONG).map(f64::from))),
+    );
+    table.write(&mut text).unwrap();
+    text
+}
+
+#[test]
+fn what_is_written_is_read_back() {
+    let (folder, rows) = (tempfile::tempdir().unwrap(), observations(80, &mut kernelseer_dbcsr::kernel::random(1, 0)));
+    let path = folder.path().join("file");
+    Journal::open(&path, &rows[0].setup).unwrap().0.append(&rows).unwrap();
+    assert_eq!(observations::read(&path, &Defaults::default()).unwrap().rows, rows);
+
+    fs::write(&path, table_text(&rows)).unwrap();
+    let table = Table::read(&path).unwrap();
+    assert!(table.entries.len() == rows.len() && table.entries.is_sorted_by_key(|entry| entry.shape));
+    for row in &rows {
+        let entry = table.by_shape()[&row.shape];
+        assert_eq!((entry.config, entry.perf), (row.config, row.outcome.us(Workload::LONG).map(f64::from)));
+    }
+}
+
+#[test]
+fn a_journal_cut_at_any_byte_keeps_exactly_its_whole_rows() {
+    let (folder, rows) = (tempfile::tempdir().unwrap(), observations(3, &mut kernelseer_dbcsr::kernel::random(2, 0)));
+    let path = folder.path().join("file");
+    Journal::open(&path, &rows[0].setup).unwrap().0.append(&rows).unwrap();
+    let whole = fs::read(&path).unwrap();
+    for cut in 0..=whole.len() {
+        fs::write(&path, &whole[..cut]).unwrap();
+        let (mut journal, earlier) = Journal::open(&path, &rows[0].setup).unwrap();
+        assert_eq!(earlier.len(), whole[..cut].iter().filter(|byte| **byte == b'\n').count().saturating_sub(1));
+        journal.append(&rows[earlier.len()..]).unwrap();
+        assert_eq!(fs::read(&path).unwrap(), whole);
+    }
+}
+
+#[test]
+fn a_damaged_file_is_read_or_refused_by_name() {
+    let (folder, mut random) = (tempfile::tempdir().unwrap(), kernelseer_dbcsr::kernel::random(3, 0));
+    let (path, rows) = (folder.path().join("damaged"), observations(4, &mut random));
+    Journal::open(&path, &rows[0].setup).unwrap().0.append(&rows).unwrap();
+    let originals = [fs::read(&path).unwrap(), table_text(&rows), b"4x5x6\n7 8 9 # note\n".to_vec()];
+    let pieces: [&[u8]; 14] =
+        [b"", b"0", b"-1", b"29999", b"4294967296", b"1e999", b",", b"\"", b"\n", b"\r", b"{", b"]", b"\xff", b"\0"];
+    let (device, mut refusals) = (Device::named("H100").unwrap().limits, 0);
+    for _ in 0..600 {
+        let mut bytes = originals.choose(&mut random).unwrap().clone();
+        for _ in 0..random.random_range(1..3) {
+            let at = random.random_range(0..bytes.len());
+            bytes.splice(
+                at..bytes.len().min(at + random.random_range(0..3)),
+                pieces.choose(&mut random).unwrap().to_vec(),
+            );
+        }
+        fs::write(&path, bytes).unwrap();
+        let errors = [
+            observations::read(&path, &Defaults::default()).err(),
+            Table::inspect(&path, &device).err(),
+            Listing::read(&path).err(),
+            read_shapes(&path).err(),
+        ];
+        for error in errors.into_iter().flatten() {
+            assert!(error.to_string().starts_with(path.to_str().unwrap()), "{error:#}");
+            refusals += 1;
+        }
+    }
+    assert!((600..2400).contains(&refusals));
+}

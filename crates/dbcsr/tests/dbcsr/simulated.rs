@@ -1,0 +1,162 @@
+//! The tuning loop against a made-up device, whose fastest configurations are known.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use anyhow::Result;
+use kernelseer_core::Budget;
+use kernelseer_dbcsr::bench::{Bench, Job, Report};
+use kernelseer_dbcsr::kernel::{
+    Algorithm, Blend, Config, Device, KernelSet, Observation, Outcome, Setup, Shape, Space, Status, Timing, fallback,
+    parse_shapes,
+};
+use kernelseer_dbcsr::model::{Effort, Estimator, Training, shipped};
+use kernelseer_dbcsr::origin;
+use kernelseer_dbcsr::search::Predictor;
+use kernelseer_dbcsr::tune::{
+    History, Learning, Listener, Polishing, Progress, Sampling, Strategy, {self},
+};
+
+/// Takes a configuration's time from `slowness`, where `None` is a fault. Jobs finish out of order.
+struct Simulated<F> {
+    slowness: F,
+    noise: f32,
+    queue: VecDeque<Job>,
+}
+
+fn simulated<F: Fn(&Job, &Config) -> Option<f32>>(slowness: F) -> Simulated<F> {
+    Simulated { slowness, noise: 0.0, queue: VecDeque::new() }
+}
+
+impl<F: Fn(&Job, &Config) -> Option<f32>> Bench for Simulated<F> {
+    fn setup(&self) -> Arc<Setup> {
+        let kernel_set = KernelSet { name: "simulated".into(), hash: String::new() };
+        Arc::new(Setup { device: Device::named("A100").unwrap(), kernel_set, compiler: String::new() })
+    }
+
+    fn capacity(&self) -> usize {
+        3
+    }
+
+    fn submit(&mut self, job: Job) {
+        self.queue.push_back(job);
+    }
+
+    fn receive(&mut self, _: Duration) -> Result<Option<Report>> {
+        let job =
+            if self.queue[0].id.is_multiple_of(2) { self.queue.pop_front() } else { self.queue.swap_remove_back(0) }
+                .unwrap();
+        let outcome = |config: &Config| match (self.slowness)(&job, config) {
+            None => Outcome::failed(Status::Fault, "planted"),
+            Some(slowness) => {
+                let us = |size: u32| slowness * (5.0 + job.shape.flops() as f32 * size as f32 / 5e6);
+                let timings = job.workloads.iter().map(|&workload| Timing { workload, us: us(workload.stack_size) });
+                Outcome { noise: self.noise, ..Outcome::timed(timings.collect(), None) }
+            }
+        };
+        let outcomes = job.configs.iter().map(outcome).collect();
+        Ok(Some(Report::Finished(job, outcomes)))
+    }
+}
+
+struct Counting(usize);
+
+impl Listener for Counting {
+    fn record(&mut self, observations: &[Observation]) -> Result<()> {
+        self.0 += observations.len();
+        Ok(())
+    }
+    fn progress(&mut self, _: &Progress) {}
+    fn warn(&mut self, _: &str) {}
+}
+
+fn run(strategy: &mut dyn Strategy, bench: &mut dyn Bench, history: &mut History, budget: usize) -> Result<Progress> {
+    let mut recorded = Counting(history.rows().len());
+    let progress =
+        tune::run(strategy, bench, history, Budget::Measurements(budget), &AtomicBool::new(false), &mut recorded)?;
+    assert_eq!(recorded.0, history.rows().len());
+    Ok(progress)
+}
+
+fn learn(bench: &mut dyn Bench, history: &mut History, budget: usize) -> Result<Progress> {
+    let mut learning =
+        Learning::new(bench, parse_shapes("4..16")?, Blend::standard(), None, Sampling::Active, history, 1)?;
+    run(&mut learning, bench, history, budget)
+}
+
+#[test]
+fn learning_from_nothing_finds_a_planted_optimum_and_avoids_planted_faults() {
+    // A grouping of 20 is best, which no real GPU would have taught, and largeDB2 always faults.
+    let slowness = |config: &Config| 1.0 + 0.5 * (config.grouping as f32 / 20.0).ln().abs();
+    let mut bench = simulated(|_, config| (config.algorithm != Algorithm::LargeDb2).then(|| slowness(config)));
+    let mut history = History::default();
+    learn(&mut bench, &mut history, 1600).unwrap();
+    learn(&mut bench, &mut history, 2500).unwrap();
+    assert_eq!(history.rows().len(), 2500);
+
+    let setup = bench.setup();
+    let device = &setup.device.limits;
+    let code = |row: &Observation| (row.shape, Space { shape: row.shape, device }.canonical(row.config));
+    assert_eq!(HashSet::<_>::from_iter(history.rows().iter().map(code)).len(), 2500, "something was measured twice");
+
+    let (observations, effort) = (history.rows(), Effort::Full);
+    let model = Training { setup: &setup, observations, winners: &[], prior: None, files: Vec::new(), effort, seed: 0 }
+        .fit()
+        .unwrap();
+    let probes = Vec::from_iter(history.rows().iter().filter(|row| row.has_origin(origin::PROBE)));
+    assert!(!probes.is_empty() && probes.iter().all(|row| !model.has_seen(row.shape)));
+    let predictor = Predictor {
+        estimator: Estimator { model: &model, device },
+        blend: &Blend::standard(),
+        top: 1,
+        effort: 1.0,
+        seed: 0,
+    };
+    for choice in predictor.choose(&parse_shapes("5,13").unwrap(), |_| ()) {
+        assert!(choice.configs[0].algorithm != Algorithm::LargeDb2 && slowness(&choice.configs[0]) < 1.2, "{choice:?}");
+    }
+}
+
+#[test]
+fn a_run_in_which_nothing_works_gives_up_with_the_cause() {
+    let error = learn(&mut simulated(|_, _| None), &mut History::default(), 1000).unwrap_err().to_string();
+    assert!(error.contains("configurations failed") && error.ends_with("fault: planted"), "{error}");
+}
+
+/// Polishes one shape whose present entry is the generic kernel. Returns whether that was kept, and the gain.
+fn polish(bench: &mut dyn Bench) -> (bool, Option<f64>) {
+    let (shape, model, mut history) = (Shape { m: 13, n: 13, k: 13 }, shipped::default().unwrap(), History::default());
+    let present = HashMap::from([(shape, fallback(shape).unwrap())]);
+    let mut polishing = Polishing::new(&model, bench.setup().device.limits, vec![shape], present, Blend::standard(), 0);
+    run(&mut polishing, bench, &mut history, 30).unwrap();
+    assert!((26..=30).contains(&history.rows().len()));
+    let verdict = polishing.verdict(&history, shape).unwrap();
+    assert!(verdict.chosen.has_origin(origin::FINAL));
+    (verdict.kept, verdict.gain.map(|gain| (gain * 100.0).round() / 100.0))
+}
+
+fn is_present(job: &Job, config: &Config) -> bool {
+    fallback(job.shape) == Some(*config)
+}
+
+#[test]
+fn a_polish_replaces_an_entry_only_for_a_gain_above_the_noise() {
+    let slowness = |job: &Job, config: &Config| Some(if is_present(job, config) { 1.03 } else { 1.0 });
+    assert_eq!(polish(&mut simulated(slowness)), (false, Some(1.03)));
+    assert_eq!(polish(&mut Simulated { noise: 0.02, ..simulated(slowness) }), (true, Some(1.0)));
+}
+
+#[test]
+fn a_lucky_first_timing_does_not_win_the_final() {
+    let slowness = |job: &Job, config: &Config| {
+        Some(if is_present(job, config) { 1.0 } else { [0.8, 1.1][usize::from(job.rounds > 1)] })
+    };
+    assert_eq!(polish(&mut simulated(slowness)), (true, Some(1.0)));
+}
+
+#[test]
+fn a_present_entry_that_fails_is_replaced() {
+    assert_eq!(polish(&mut simulated(|job, config| (!is_present(job, config)).then_some(1.0))), (false, None));
+}

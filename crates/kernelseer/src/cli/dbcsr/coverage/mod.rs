@@ -1,0 +1,84 @@
+//! `kernelseer coverage`
+
+mod report;
+mod saving;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use kernelseer_dbcsr::formats::observations::Defaults;
+use kernelseer_dbcsr::formats::{Log, Table};
+use kernelseer_dbcsr::kernel::Device;
+use kernelseer_dbcsr::model::{Estimator, Model};
+use report::{Report, Row};
+use saving::Saving;
+
+use crate::cli::console::{
+    note, {self},
+};
+use crate::cli::dbcsr::models;
+use crate::cli::dbcsr::request::{WorkloadFlags, warn_about};
+use crate::cli::flags::Common;
+
+#[derive(Args)]
+#[command(after_help = "Without a workload, the estimate is for the logs' average GPU stack size.")]
+pub struct Flags {
+    /// CP2K outputs, or excerpts with their DBCSR STATISTICS block
+    #[arg(required = true, value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    /// Say what DBCSR would do with this table [default: what the log says it did]
+    #[arg(long, value_name = "TABLE")]
+    table: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelFlags,
+    #[command(flatten)]
+    workload: WorkloadFlags,
+}
+
+/// Whose estimates a report shows.
+#[derive(Args)]
+pub struct ModelFlags {
+    /// The model that estimates the times [default: the built-in one nearest to the device]
+    #[arg(long, value_name = "MODEL")]
+    model: Option<PathBuf>,
+    /// The GPU [default: the model's, or the one in a table's name, or H100]
+    #[arg(long, value_name = "NAME", value_parser = Device::named)]
+    device: Option<Device>,
+}
+
+impl ModelFlags {
+    /// The model, and the device that these tables are for.
+    pub fn choose<'a>(&self, tables: impl IntoIterator<Item = &'a PathBuf>) -> Result<(Model, Device)> {
+        let named = tables.into_iter().find_map(|table| Defaults::default().device_for(table));
+        let wanted = self.device.clone().or(named.filter(|_| self.model.is_none()));
+        let model = models::choose(self.model.as_deref(), wanted.as_ref())?;
+        let device = wanted.unwrap_or_else(|| model.about.device.clone());
+        Ok((model, device))
+    }
+}
+
+/// Says so if an entry is illegal, which makes any account of the table doubtful. Returns how many rules are broken.
+pub fn warn_if_illegal(path: &Path, table: &Table, device: &Device) -> usize {
+    if let Some(problem) = table.illegal(&device.limits).next() {
+        note(format!("warning: {}, {problem} (`kernelseer check` lists all such entries)", path.display()));
+    }
+    table.illegal(&device.limits).count()
+}
+
+pub fn run(flags: Flags, common: Common) -> Result<()> {
+    let table = flags.table.as_deref().map(Table::read).transpose()?;
+    let log = Log::read(&flags.logs)?;
+    warn_about(&log);
+    let (model, device) = flags.model.choose(&flags.table)?;
+    if let Some((path, table)) = flags.table.as_ref().zip(table.as_ref()) {
+        warn_if_illegal(path, table, &device);
+    }
+    let blend = flags.workload.blend_for(&log)?;
+
+    let mut rows = Row::all(&log, table.as_ref());
+    let estimator = Estimator { model: &model, device: &device.limits };
+    let saving = Saving::estimate(&mut rows, estimator, &device.name, &blend, common.seed);
+    let report = Report::new(&log, flags.table.as_deref(), rows, saving);
+    console::summary(common.json, &report, || report.lines())
+}

@@ -1,0 +1,69 @@
+//! The flags that say which kernels are compiled, and how.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use kernelseer_cuda::{CudaBench, Kernels, Reference, Settings};
+use kernelseer_dbcsr::kernel::KernelSet;
+
+use crate::cli::flags::duration;
+
+#[derive(Args)]
+#[command(next_help_heading = "Kernels")]
+pub struct KernelFlags {
+    /// CUDA source with the stack calling convention, in place of the built-in kernels
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    pub source: Vec<PathBuf>,
+    /// A kernel's C++ name, with {m}, {n}, {k}, {algorithm}, {params} (the algorithm's parameters in
+    /// a table's order) or single parameters such as {tile_m}
+    #[arg(long, value_name = "TEMPLATE", requires = "source", default_value = Kernels::BUILTIN_ENTRY)]
+    entry: String,
+    /// A folder of headers, besides those of the sources
+    #[arg(long, short = 'I', value_name = "FOLDER", requires = "source")]
+    include: Vec<PathBuf>,
+    /// A macro, whose value may hold the placeholders of --entry
+    #[arg(long, short = 'D', value_name = "NAME[=VALUE]", requires = "source")]
+    define: Vec<String>,
+    /// What results call these kernels; say dbcsr for DBCSR's
+    #[arg(long, value_name = "NAME", requires = "source", default_value = "custom", value_parser = kernel_set_name)]
+    kernel_set: String,
+    /// Compile to PTX and let the driver finish, as DBCSR does
+    #[arg(long)]
+    pub ptx: bool,
+    /// The folder of libnvrtc.so, or a toolkit or Python environment that has it
+    #[arg(long, value_name = "FOLDER", env = "KERNELSEER_NVRTC")]
+    pub nvrtc: Option<PathBuf>,
+    /// A kernel that runs longer has hung
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration)]
+    timeout: Duration,
+}
+
+impl KernelFlags {
+    pub fn kernels(&self) -> Result<Kernels> {
+        if self.source.is_empty() {
+            return Ok(Kernels::builtin());
+        }
+        ensure!(
+            self.kernel_set != KernelSet::BUILTIN,
+            "--kernel-set builtin is the name of this program's own kernels"
+        );
+        Kernels::from_files(&self.kernel_set, &self.source, &self.entry, &self.include, &self.define)
+    }
+
+    pub fn bench(&self, reference: Reference, seed: u64) -> Result<CudaBench> {
+        let (kernels, nvrtc) = (self.kernels()?, self.nvrtc.clone());
+        CudaBench::open(Settings { kernels, nvrtc, ptx: self.ptx, reference, timeout: self.timeout, seed })
+    }
+}
+
+/// A name that stays plain text in any file.
+pub fn kernel_set_name(text: &str) -> Result<String> {
+    let plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+    ensure!(
+        plain && text.starts_with(char::is_alphabetic),
+        "start with a letter, and use only letters, digits, '.', '_' and '-'"
+    );
+    Ok(text.to_lowercase())
+}
