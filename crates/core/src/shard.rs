@@ -1,11 +1,20 @@
-//! One of several disjoint shares of a run.
+//! A run in disjoint shards: where one of them goes on from, and gathering all into one file.
+//!
+//! What belongs to a shard is up to the library. Messages and flags call a shard a share.
 
+use std::collections::HashSet;
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use walkdir::WalkDir;
 
-/// Share `I` of `N`, counted from 1.
+use crate::budget::Budget;
+use crate::journal::{Format, Journal};
+use crate::record::Record;
+
+/// Shard `I` of `N`, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shard {
     number: u16,
@@ -13,6 +22,9 @@ pub struct Shard {
 }
 
 impl Shard {
+    /// The only shard of an undivided run.
+    pub const WHOLE: Self = Self { number: 1, count: 1 };
+
     /// Which one it is, counted from 0.
     pub fn index(self) -> usize {
         usize::from(self.number - 1)
@@ -28,8 +40,9 @@ impl FromStr for Shard {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let numbers = text.split_once('/').and_then(|(i, n)| i.trim().parse().ok().zip(n.trim().parse().ok()));
-        let (number, count) = numbers.filter(|(_, count)| *count > 0).context("write I/N, such as 2/8")?;
+        const ADVICE: &str = "write I/N, such as 2/8";
+        let (number, count) = text.split_once('/').context(ADVICE)?;
+        let (Ok(number), Ok(count @ 1..)) = (number.trim().parse(), count.trim().parse()) else { bail!(ADVICE) };
         ensure!((1..=count).contains(&number), "shares are counted from 1/{count} to {count}/{count}");
         Ok(Self { number, count })
     }
@@ -39,4 +52,135 @@ impl fmt::Display for Shard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.number, self.count)
     }
+}
+
+/// A run's place among the shards.
+#[derive(Clone, Copy, Debug)]
+pub struct Part<'a> {
+    /// Which one it is.
+    pub shard: Shard,
+    /// The file that all shards are gathered into after each round.
+    pub after: Option<&'a Path>,
+}
+
+impl<'a> Part<'a> {
+    /// The file with all shards' earlier rounds, if there were any.
+    pub fn last_round(&self) -> Option<&'a Path> {
+        let path = self.after?;
+        if !path.exists() {
+            log::info!("{} does not exist yet, so this is the first round.", path.display());
+            return None;
+        }
+        Some(path)
+    }
+}
+
+/// What a library says of a run that a scheduler is to do in shards.
+pub struct Divisible {
+    /// The file that all measurements end up in.
+    pub output: PathBuf,
+    /// That of the shards' files.
+    pub extension: &'static str,
+    /// Whether a shard's file is known to hold no measurement.
+    pub is_empty: fn(&Path) -> bool,
+    /// How many shards there are.
+    pub tasks: u16,
+    /// That of the whole run.
+    pub budget: Budget,
+    /// Whether the tasks measure, as opposed to replaying.
+    pub needs_gpu: bool,
+    /// Whether a model passes from round to round. The gathered measurements always do.
+    pub refits: bool,
+}
+
+/// The files of some shards.
+#[derive(Clone, Debug)]
+pub struct Files {
+    /// In the order in which they are gathered.
+    pub paths: Vec<PathBuf>,
+    /// As the user gave them.
+    named: Vec<PathBuf>,
+}
+
+impl Files {
+    /// The named files, and those in the named folders that have this extension and are not the output.
+    pub fn find(named: &[PathBuf], extension: &str, output: &Path) -> Result<Self> {
+        let output = output.canonicalize().ok();
+        let mut paths = Vec::new();
+        for path in named {
+            if !path.is_dir() {
+                paths.push(path.clone());
+                continue;
+            }
+            for entry in WalkDir::new(path).min_depth(1).max_depth(1).sort_by_file_name() {
+                let file = entry?.into_path();
+                let has_extension = file.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
+                if has_extension && file.canonicalize().ok() != output {
+                    paths.push(file);
+                }
+            }
+        }
+        Ok(Self { paths, named: named.into() })
+    }
+
+    /// The error for files without any record.
+    pub fn hold_nothing(&self) -> Error {
+        let names: Vec<String> = self.named.iter().map(|path| path.display().to_string()).collect();
+        anyhow!("{}: no share holds a measurement", names.join(", "))
+    }
+}
+
+/// Each measurement once, where it first stands.
+pub fn distinct<R: Record>(mut records: Vec<R>) -> Vec<R> {
+    let mut seen = HashSet::new();
+    records.retain(|record| seen.insert(record.key()));
+    records
+}
+
+/// What a shard goes on from: the `gathered` records, and those of its `own` file that are not among them.
+///
+/// `objection` says what shows that a record belongs to another shard, in which case `own_file` is refused.
+pub fn resume<R: Record>(
+    gathered: Vec<R>,
+    own: Vec<R>,
+    own_file: &Path,
+    objection: impl Fn(&R) -> Option<String>,
+) -> Result<Vec<R>> {
+    let mut records = distinct(gathered);
+    let gathered_count = records.len();
+    records.extend(own);
+    let records = distinct(records);
+    if let Some(objection) = records[gathered_count..].iter().find_map(objection) {
+        bail!(
+            "{}: {objection}. Give each share its own file; \
+             to divide a run anew, --gather it and name the result with --after",
+            own_file.display()
+        );
+    }
+    Ok(records)
+}
+
+/// The records of a file after gathering.
+#[derive(Debug)]
+pub struct Gathered<R> {
+    /// Each once: those that the file had, and then the new ones.
+    pub records: Vec<R>,
+    /// How many of them were added now.
+    pub new: usize,
+}
+
+/// Adds to `output` those of the shards' records that it lacks. Doing it again adds nothing.
+pub fn gather<R: Record>(
+    output: &Path,
+    format: impl Format<Record = R> + 'static,
+    of_shards: Vec<R>,
+) -> Result<Gathered<R>> {
+    let (mut journal, earlier) = Journal::open(output, format)?;
+    let mut records = distinct(earlier);
+    let earlier_count = records.len();
+    records.extend(of_shards);
+    let records = distinct(records);
+    journal.append(&records[earlier_count..])?;
+    journal.close()?;
+    Ok(Gathered { new: records.len() - earlier_count, records })
 }

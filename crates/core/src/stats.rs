@@ -3,6 +3,7 @@
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 
+/// The 2.5% tails then hold 50 resamples each, which fixes an interval to about its third digit.
 const RESAMPLES: usize = 2000;
 
 /// The arithmetic mean.
@@ -15,17 +16,17 @@ pub fn geometric_mean(values: &[f64]) -> Option<f64> {
     mean(&values.iter().map(|value| value.ln()).collect::<Vec<_>>()).map(f64::exp)
 }
 
-/// The value below which `share` of the sample lies, interpolated linearly.
-pub fn quantile(values: &[f64], share: f64) -> Option<f64> {
+/// The value below which `fraction` of the sample lies, interpolated linearly.
+pub fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
-    let place = share * sorted.len().checked_sub(1)? as f64;
+    let place = fraction * sorted.len().checked_sub(1)? as f64;
     let (low, high) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
     Some(low + (high - low) * place.fract())
 }
 
 /// A 95% interval for the geometric mean, by the percentile bootstrap.
-pub fn geometric_interval(values: &[f64], seed: u64) -> Option<[f64; 2]> {
+pub(crate) fn geometric_interval(values: &[f64], seed: u64) -> Option<[f64; 2]> {
     if values.len() < 2 {
         return None;
     }

@@ -2,6 +2,7 @@
 //!
 //! This crate knows no kernel, no file and no GPU. It is internal to the `kernelseer` command.
 
+mod batch;
 mod classifier;
 mod forest;
 mod layers;
@@ -10,6 +11,7 @@ mod posterior;
 mod scaler;
 pub mod surrogate;
 
+pub use batch::Batch;
 pub use classifier::Classifier;
 pub use forest::Forest;
 pub use network::{Contests, Examples, Layout, Network, Schedule};

@@ -1,9 +1,7 @@
 //! Opening a user's file as text.
 
 use std::fs::File;
-use std::io::{
-    BufRead, BufReader, Read, {self},
-};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -14,9 +12,16 @@ use flate2::bufread::MultiGzDecoder;
 const MAX_WHOLE_BYTES: u64 = 256 << 20;
 /// No line of a streamed file comes near this.
 const MAX_LINE_BYTES: usize = 1 << 20;
+/// Enough for a title and a header, or for the keys that a JSON file begins with.
 const START_BYTES: u64 = 4096;
 
+/// ID1 and ID2 of RFC 1952.
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// A file's name without its folder, which means nothing on another machine.
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
+}
 
 /// Enough of a file's start to tell its kind.
 pub fn start_of(path: &Path) -> Result<Vec<u8>> {
@@ -74,14 +79,19 @@ impl<R> Lines<R> {
 
 impl<R: Read> Read for Lines<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (count, mut kept) = (self.inner.read(buffer)?, 0);
+        let count = self.inner.read(buffer)?;
+        let mut kept = 0;
         for index in 0..count {
             let byte = buffer[index];
-            if !(std::mem::replace(&mut self.after_return, byte == b'\r') && byte == b'\n') {
-                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
-                self.length = if buffer[kept] == b'\n' { 0 } else { self.length + 1 };
-                kept += 1;
+            let ends_a_pair = self.after_return && byte == b'\n';
+            self.after_return = byte == b'\r';
+            if ends_a_pair {
+                continue;
             }
+            let ends_a_line = matches!(byte, b'\r' | b'\n');
+            buffer[kept] = if ends_a_line { b'\n' } else { byte };
+            kept += 1;
+            self.length = if ends_a_line { 0 } else { self.length + 1 };
         }
         if self.length > MAX_LINE_BYTES {
             return Err(io::Error::other(format!("a line is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20)));

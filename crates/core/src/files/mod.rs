@@ -1,13 +1,12 @@
-//! Reading, writing and storing files, whichever library they belong to.
-//!
-//! Every error names the file. This crate is internal to the `kernelseer` command.
+//! Reading, writing and storing files, whichever library they belong to. Every error names the file.
 
-mod append;
 mod input;
+mod locked;
 mod model;
 mod output;
 
-pub use append::Appender;
-pub use input::{Lines, open, read_whole, start_of};
+pub use input::{Lines, file_name, open, read_whole, start_of};
+pub use locked::LockedFile;
 pub use model::{ModelFormat, is_model};
-pub use output::{check_writable, write_atomically, write_whole};
+pub(crate) use output::is_gzip_name;
+pub use output::{check_output, write_atomically, write_whole};

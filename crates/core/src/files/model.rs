@@ -10,9 +10,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
+/// What every model starts with, so that `head -2` says what it is.
 const MAGIC: &str = "kernelseer-model ";
 /// Most models take less than a megabyte.
 const MAX_BYTES: u64 = 256 << 20;
+/// The length of a SHA-256.
+const CHECKSUM_BYTES: usize = 32;
+/// The user can do the same about any kind of damage.
 const DAMAGED: &str = "the model is cut short or damaged";
 
 /// Whether a file that starts like this is a model, of any library.
@@ -62,8 +66,9 @@ impl ModelFormat {
             "line 1: model format {version} is newer than this kernelseer's {}; upgrade it",
             self.version
         );
-        let (rest, checksum) = rest.split_last_chunk::<32>().context(DAMAGED)?;
-        ensure!(Sha256::digest(&bytes[..bytes.len() - 32])[..] == *checksum, "{DAMAGED}: its checksum does not match");
+        let (rest, checksum) = rest.split_last_chunk::<CHECKSUM_BYTES>().context(DAMAGED)?;
+        let checked = &bytes[..bytes.len() - CHECKSUM_BYTES];
+        ensure!(Sha256::digest(checked)[..] == *checksum, "{DAMAGED}: its checksum does not match");
 
         let (about, learnt) = first_line(rest).context(DAMAGED)?;
         Ok((serde_json::from_slice(about).context(DAMAGED)?, postcard::from_bytes(learnt).context(DAMAGED)?))
@@ -82,10 +87,11 @@ impl ModelFormat {
         build: impl FnOnce(About, Learnt) -> Result<Model>,
     ) -> Result<Model> {
         let attempt = || {
-            let (file, mut bytes) = (File::open(path).context("cannot read it")?, Vec::new());
+            let file = File::open(path).context("cannot read it")?;
             if file.metadata().is_ok_and(|found| found.len() > MAX_BYTES) {
                 bail!("larger than the limit of {} MiB for a model", MAX_BYTES >> 20);
             }
+            let mut bytes = Vec::new();
             file.take(MAX_BYTES).read_to_end(&mut bytes).context("cannot read it")?;
             let (about, learnt) = self.decode(&bytes)?;
             build(about, learnt)

@@ -3,58 +3,20 @@
 //! sbatch gets its options as arguments. `#SBATCH` lines have their own quoting, and lose against
 //! the `SBATCH_*` variables that many sites set.
 
-use std::io::Write;
-use std::path::Path;
-use std::process::{Command, Stdio};
+use anyhow::Result;
 
-use anyhow::{Context, Result, ensure};
-use serde::Serialize;
-use sha2::{Digest, Sha256};
-
-use crate::slurm::line::{TASK, quote, text, wrap};
-use crate::slurm::{CommandLine, Options};
+use super::bash::{TASK, quote, utf8, wrap};
+use super::folder::Folder;
+use super::line::CommandLine;
+use super::options::Options;
 
 /// Seconds before its time limit at which a task is told to stop. It has nothing left to save, and
 /// Slurm may be up to a minute early.
-const WARNING: u32 = 20;
-
-/// The folder beside a run's output, with its tasks' files and logs. All jobs must be able to reach it.
-#[derive(Clone, Debug)]
-pub struct Folder(String);
-
-impl Folder {
-    /// The one for this output.
-    pub fn beside(output: &Path) -> Result<Self> {
-        let output = std::path::absolute(output)?;
-        // However the output is spelt, its jobs have one name.
-        let parent = output.parent().and_then(|parent| parent.canonicalize().ok());
-        let output = parent.zip(output.file_name()).map_or(output.clone(), |(parent, name)| parent.join(name));
-        Ok(Self(text(output.as_os_str())? + ".shares"))
-    }
-
-    /// Its absolute path.
-    pub fn path(&self) -> &str {
-        &self.0
-    }
-
-    /// A file in it.
-    pub fn file(&self, name: &str) -> String {
-        format!("{}/{name}", self.0)
-    }
-
-    /// The running task's file of this kind.
-    pub fn share(&self, extension: &str) -> String {
-        self.file(&format!("share-{TASK}.{extension}"))
-    }
-
-    fn job_name(&self) -> String {
-        format!("kernelseer-{:.8x}", Sha256::digest(&self.0))
-    }
-}
+const WARNING_SECONDS: u32 = 20;
 
 /// An array of tasks, and the job that follows it.
 #[derive(Clone, Debug)]
-pub struct Round {
+pub(super) struct Round {
     /// What each task runs. Run again, it must resume; stopped early, it must end by a signal.
     pub measure: CommandLine,
     /// What merges the tasks' files. Run again, it must add nothing twice.
@@ -64,136 +26,142 @@ pub struct Round {
 /// All jobs of a run.
 #[derive(Clone, Debug)]
 pub struct Chain<'a> {
-    /// What the user asks of Slurm.
-    pub options: &'a Options,
-    /// Where the tasks write.
-    pub folder: Folder,
-    /// Tasks in each array.
-    pub tasks: u16,
+    pub(super) options: &'a Options,
+    pub(super) folder: Folder,
+    /// In each array.
+    pub(super) tasks: u16,
     /// Whether the tasks measure, as opposed to replaying.
-    pub needs_gpu: bool,
+    pub(super) needs_gpu: bool,
     /// Something short to run before any job is submitted.
-    pub first: Option<CommandLine>,
+    pub(super) first: Option<CommandLine>,
     /// One after another.
-    pub rounds: Vec<Round>,
+    pub(super) rounds: Vec<Round>,
 }
 
-/// A job in the queue.
-#[derive(Debug, Serialize)]
-struct Job {
-    id: u64,
-    what: String,
+/// One call of sbatch.
+struct Job<'a> {
+    /// For the user.
+    title: String,
+    /// What it waits for, and the like. These are words of bash.
+    scheduling: Vec<String>,
+    /// What it asks for. These are not quoted yet.
+    resources: Vec<String>,
+    log: String,
+    command: &'a CommandLine,
+    /// Lines of bash that follow the command.
+    ending: String,
 }
 
-/// What was submitted.
-#[derive(Debug, Serialize)]
-pub struct Submission {
-    job_name: String,
-    folder: String,
-    tasks: u16,
-    jobs: Vec<Job>,
-}
+impl Job<'_> {
+    /// Its log as sbatch's pattern. Slurm then opens it, and adds why a job ended. `None` if the name has a
+    /// backslash, which turns off Slurm's `%a`.
+    fn log_pattern(&self) -> Option<String> {
+        (!self.log.contains('\\')).then(|| self.log.replace('%', "%%").replace(TASK, "%a"))
+    }
 
-impl Submission {
-    /// As the user reads it.
-    pub fn lines(&self) -> Vec<String> {
-        let Self { job_name, folder, jobs, .. } = self;
-        let jobs = jobs.iter().map(|Job { id, what }| format!("Submitted job {id}: {what}."));
-        jobs.chain([
-            format!("The tasks' files and all logs are in {folder}."),
-            format!("squeue --name={job_name} shows the jobs, and scancel --name={job_name} ends them."),
-        ])
-        .collect()
+    fn batch_script(&self, max_requeues: u16) -> String {
+        let mut script = String::from("#!/bin/bash\n");
+        if self.log.contains(TASK) {
+            // The last task's SLURM_JOB_ID is that of the whole array.
+            script += "task=$SLURM_ARRAY_TASK_ID\nself=${SLURM_ARRAY_JOB_ID}_$task\n";
+        } else {
+            script += "self=$SLURM_JOB_ID\n";
+        }
+        if self.log_pattern().is_none() {
+            script += &format!("exec >>{} 2>&1\n", quote(&self.log));
+        }
+        script += &format!("max_requeues={max_requeues}\n");
+        script += "trap 'kill $! 2>/dev/null' USR1 TERM\n";
+        script += &format!("{} &\nwait $!\n", self.command.in_bash());
+        script += include_str!("requeue.sh");
+        script + &self.ending
+    }
+
+    /// A call of the function `submit` of `submit.sh`, with the batch script as a here-document.
+    fn submission(&self, max_requeues: u16) -> String {
+        let script = self.batch_script(max_requeues);
+        // A path may hold any line.
+        let mut delimiter = String::from("END");
+        while script.contains(&delimiter) {
+            delimiter.push('_');
+        }
+        let output = self.log_pattern().unwrap_or("/dev/null".into());
+        let mut words = vec!["submit".into(), quote(&self.title), quote(&format!("--output={output}"))];
+        words.extend_from_slice(&self.scheduling);
+        words.extend(self.resources.iter().map(|option| quote(option)));
+        format!("\n{} <<'{delimiter}'\n{script}{delimiter}\n", wrap(words))
     }
 }
 
 impl Chain<'_> {
-    /// A call of the script's `submit`, with a job that runs `command` and then `ending`.
-    fn job(&self, what: &str, mut options: Vec<String>, log: &str, command: &CommandLine, ending: &str) -> String {
-        let is_task = log.contains(TASK);
-        let mut body = String::from("#!/bin/bash\n");
-        // The last task's SLURM_JOB_ID is that of the whole array.
-        body += if is_task {
-            "task=$SLURM_ARRAY_TASK_ID\nself=${SLURM_ARRAY_JOB_ID}_$task\n"
-        } else {
-            "self=$SLURM_JOB_ID\n"
-        };
-        // A backslash turns off Slurm's %a. Otherwise Slurm opens the log, and adds why a job ended.
-        let pattern = if log.contains('\\') { "/dev/null".into() } else { log.replace('%', "%%").replace(TASK, "%a") };
-        if pattern == "/dev/null" {
-            body += &format!("exec >>{} 2>&1\n", quote(log));
+    fn is_last(&self, round: usize) -> bool {
+        round + 1 == self.rounds.len()
+    }
+
+    fn title(&self, round: usize, what: &str) -> String {
+        if self.rounds.len() > 1 { format!("round {}, {what}", round + 1) } else { what.into() }
+    }
+
+    /// The file by which a task of the last round says that it has finished.
+    fn done_marker(&self) -> String {
+        quote(&self.folder.task_file("done"))
+    }
+
+    fn measuring_job(&self, round: usize) -> Job<'_> {
+        let mut scheduling = vec![format!("--array=1-{}", self.tasks), format!("--signal=B:USR1@{WARNING_SECONDS}")];
+        if round > 0 {
+            scheduling.extend(["--dependency=afterok:\"$job\"", "--kill-on-invalid-dep=yes"].map(String::from));
         }
-        body += &format!("max_requeues={}\ntrap 'kill $! 2>/dev/null' USR1 TERM\n", self.options.max_requeues);
-        body += &format!("{} &\nwait $!\n{}{ending}", command.in_bash(), include_str!("requeue.sh"));
-        // A path may hold any line.
-        let mut end = String::from("END");
-        while body.contains(&end) {
-            end.push('_');
+        Job {
+            title: self.title(round, &format!("tasks 1-{}", self.tasks)),
+            scheduling,
+            resources: self.options.for_tasks(self.needs_gpu),
+            log: self.folder.task_file("log"),
+            command: &self.rounds[round].measure,
+            ending: if self.is_last(round) { format!("touch {}\n", self.done_marker()) } else { String::new() },
         }
-        options.splice(0..0, [quote(what), quote(&format!("--output={pattern}"))]);
-        format!("\n{} <<'{end}'\n{body}{end}\n", wrap(["submit".into()].into_iter().chain(options)))
+    }
+
+    fn merging_job(&self, round: usize) -> Job<'_> {
+        let is_last = self.is_last(round);
+        Job {
+            title: self.title(round, if is_last { "merge and write the results" } else { "merge for the next round" }),
+            // Whatever becomes of a task, the others' measurements are worth having.
+            scheduling: vec!["--dependency=afterany:\"$job\"".into()],
+            resources: self.options.for_merging(self.needs_gpu),
+            log: self.folder.file("merge.log"),
+            command: &self.rounds[round].merge,
+            ending: if is_last { self.check_of_tasks() } else { String::new() },
+        }
+    }
+
+    /// Lines that fail the last job if a task did not finish.
+    fn check_of_tasks(&self) -> String {
+        format!(
+            "for task in {{1..{tasks}}}; do\n    [[ -e {done} ]] && continue\n    \
+             echo \"Task $task did not finish; its log says why. Submitting again resumes it.\" >&2\n    \
+             status=1\ndone\nexit \"$status\"\n",
+            tasks = self.tasks,
+            done = self.done_marker(),
+        )
     }
 
     /// The script. It prints a line for each job that it submits, and its jobs run in the present folder.
     pub fn script(&self) -> Result<String> {
-        let Self { folder, tasks, .. } = self;
-        let here = text(std::env::current_dir()?.as_os_str())?;
-        let mut script = format!(
-            "#!/bin/bash\n# Run this with bash. It submits the jobs of one `kernelseer tune`, which may be run again to resume.\n\
-             set -eu\ncd {}\nname={}\nfolder={}\n{}",
-            quote(&here),
-            folder.job_name(),
-            quote(folder.path()),
-            include_str!("submit.sh")
-        );
-        script.extend(self.first.iter().map(|first| format!("\n{} >&2\n", first.in_bash())));
-
-        let [for_tasks, for_merging] = self
-            .options
-            .for_sbatch(self.needs_gpu)
-            .map(|options| Vec::from_iter(options.iter().map(|word| quote(word))));
-        let done = quote(&folder.share("done"));
-        let roll_call = format!(
-            "for task in {{1..{tasks}}}; do\n    [[ -e {done} ]] && continue\n    \
-             echo \"Task $task did not finish; its log says why. Submitting again resumes it.\" >&2\n    \
-             status=1\ndone\nexit \"$status\"\n"
-        );
-        for (index, Round { measure, merge }) in self.rounds.iter().enumerate() {
-            let is_last = index + 1 == self.rounds.len();
-            let round = if self.rounds.len() > 1 { format!("round {}, ", index + 1) } else { String::new() };
-            let mut array = vec![format!("--array=1-{tasks}"), format!("--signal=B:USR1@{WARNING}")];
-            if index > 0 {
-                array.extend(["--dependency=afterok:\"$job\"", "--kill-on-invalid-dep=yes"].map(String::from));
-            }
-            let (what, ending) =
-                (format!("{round}tasks 1-{tasks}"), if is_last { format!("touch {done}\n") } else { String::new() });
-            script += &self.job(&what, [array, for_tasks.clone()].concat(), &folder.share("log"), measure, &ending);
-            // Whatever becomes of a task, the others' measurements are worth having.
-            let after = [vec!["--dependency=afterany:\"$job\"".into()], for_merging.clone()].concat();
-            let (what, ending) =
-                if is_last { ("merge and write the results", &*roll_call) } else { ("merge for the next round", "") };
-            script += &self.job(&format!("{round}{what}"), after, &folder.file("merge.log"), merge, ending);
+        let here = utf8(std::env::current_dir()?.as_os_str())?;
+        let mut script = String::from("#!/bin/bash\n");
+        script +=
+            "# Run this with bash. It submits the jobs of one `kernelseer tune`, which may be run again to resume.\n";
+        script += &format!("set -eu\ncd {}\n", quote(&here));
+        script += &format!("name={}\nfolder={}\n", self.folder.job_name(), quote(self.folder.path()));
+        script += include_str!("submit.sh");
+        if let Some(first) = &self.first {
+            script += &format!("\n{} >&2\n", first.in_bash());
+        }
+        for round in 0..self.rounds.len() {
+            script += &self.measuring_job(round).submission(self.options.max_requeues);
+            script += &self.merging_job(round).submission(self.options.max_requeues);
         }
         Ok(script)
-    }
-
-    /// Runs the script. What Slurm objects to goes to standard error.
-    pub fn submit(&self) -> Result<Submission> {
-        let (script, mut version) = (self.script()?, Command::new("sbatch"));
-        version
-            .arg("--version")
-            .output()
-            .context("cannot run sbatch; --print-script needs no Slurm, and --shard serves other schedulers")?;
-        let mut bash =
-            Command::new("bash").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().context("cannot run bash")?;
-        // If it does not read to the end, its status says so.
-        let _ = bash.stdin.take().map(|mut input| input.write_all(script.as_bytes()));
-        let output = bash.wait_with_output()?;
-        ensure!(output.status.success(), "no job was submitted");
-        let job = |line: &str| {
-            line.split_once(' ').and_then(|(id, what)| Some(Job { id: id.parse().ok()?, what: what.into() }))
-        };
-        let jobs = String::from_utf8_lossy(&output.stdout).lines().filter_map(job).collect();
-        Ok(Submission { job_name: self.folder.job_name(), folder: self.folder.path().into(), tasks: self.tasks, jobs })
     }
 }

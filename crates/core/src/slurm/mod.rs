@@ -1,13 +1,17 @@
 //! A run as a chain of Slurm jobs: in each round an array of tasks measures, and one job merges.
 //!
-//! A library says what these jobs run, as variations of the user's own [`CommandLine`]. This crate
-//! makes a script of that, which needs only bash and Slurm's clients, and runs it. It is internal to
-//! the `kernelseer` command.
+//! The jobs are variations of the user's own [`CommandLine`]. The script that submits them needs only bash and
+//! Slurm's clients.
 
+mod bash;
 mod chain;
+mod folder;
+mod jobs;
 mod line;
 mod options;
+mod submission;
 
-pub use chain::{Chain, Folder, Round, Submission};
+pub use chain::Chain;
 pub use line::CommandLine;
 pub use options::Options;
+pub use submission::Submission;

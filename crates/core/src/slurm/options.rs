@@ -37,7 +37,7 @@ pub struct Options {
     time: Option<String>,
     /// How often a task requeues itself before it gives up
     #[arg(long, value_name = "N", requires = "slurm", default_value_t = 20)]
-    pub(crate) max_requeues: u16,
+    pub(super) max_requeues: u16,
     /// A further option for all jobs, such as --sbatch=--qos=low
     #[arg(long, value_name = "OPTION", requires = "slurm", allow_hyphen_values = true, value_parser = option)]
     sbatch: Vec<String>,
@@ -46,13 +46,15 @@ pub struct Options {
     sbatch_merge: Vec<String>,
 }
 
+/// sbatch takes `minutes`, `minutes:seconds` and `hours:minutes:seconds`, and the like after `days-`.
 fn time_limit(text: &str) -> Result<String> {
     let text = text.trim();
     let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     let (days, clock) = text.split_once('-').unwrap_or(("0", text));
-    let numeric = is_number(days) && clock.split(':').count() <= 3 && clock.split(':').all(is_number);
+    let is_numeric = is_number(days) && clock.split(':').count() <= 3 && clock.split(':').all(is_number);
+    let is_unlimited = ["unlimited", "infinite"].iter().any(|word| text.eq_ignore_ascii_case(word));
     ensure!(
-        numeric || ["unlimited", "infinite"].contains(&&*text.to_lowercase()),
+        is_numeric || is_unlimited,
         "write it as sbatch does: minutes such as 30, hours such as 2:00:00, or days such as 1-12"
     );
     Ok(text.into())
@@ -68,20 +70,27 @@ fn spelt(flag: &str, value: Option<impl ToString>) -> Option<String> {
     value.map(|value| format!("--{flag}={}", value.to_string()))
 }
 
+/// sbatch's options. Of two that disagree the later counts, so the user's own words come last.
 impl Options {
-    /// sbatch's options for the tasks, and for the jobs that merge. Of two that disagree, the later counts.
-    pub(crate) fn for_sbatch(&self, needs_gpu: bool) -> [Vec<String>; 2] {
-        let gpus = self.gpus.as_deref().or(needs_gpu.then_some("1")).filter(|gpus| *gpus != "0");
-        let shared = [
+    fn for_all_jobs(&self, needs_gpu: bool) -> Vec<String> {
+        let options = [
             spelt("account", self.account.as_ref()),
             spelt("partition", self.partition.as_ref()),
             spelt("time", self.time.as_ref()),
             spelt("cpus-per-task", self.cpus_per_task.or(needs_gpu.then_some(USUAL_CORES))),
         ];
-        let (shared, further) = (shared.into_iter().flatten(), self.sbatch.iter().cloned());
-        [
-            shared.clone().chain(spelt("gpus", gpus)).chain(further.clone()).collect(),
-            shared.chain(further).chain(self.sbatch_merge.iter().cloned()).collect(),
-        ]
+        options.into_iter().flatten().collect()
+    }
+
+    pub(super) fn for_tasks(&self, needs_gpu: bool) -> Vec<String> {
+        let gpus = self.gpus.as_deref().or(needs_gpu.then_some("1")).filter(|gpus| *gpus != "0");
+        let mut options = self.for_all_jobs(needs_gpu);
+        options.extend(spelt("gpus", gpus));
+        options.extend_from_slice(&self.sbatch);
+        options
+    }
+
+    pub(super) fn for_merging(&self, needs_gpu: bool) -> Vec<String> {
+        [self.for_all_jobs(needs_gpu), self.sbatch.clone(), self.sbatch_merge.clone()].concat()
     }
 }

@@ -1,0 +1,243 @@
+//! The one loop: a strategy proposes, a bench measures, and every record is written at once.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+
+use crate::bench::{Bench, Event};
+use crate::budget::Budget;
+use crate::interrupt::Interrupt;
+use crate::journal::Journal;
+use crate::meter::{Meter, Progress};
+use crate::record::{Failure, Record};
+use crate::strategy::{Job, Room, Strategy};
+
+/// How often the loop looks at the clock and for an interrupt: sooner than a user notices.
+const TICK: Duration = Duration::from_millis(50);
+/// If this many fail before one runs, the fault is in the kernel's source, not in its configurations.
+pub const GIVE_UP_AFTER: usize = 60;
+
+/// A run that is about to start.
+pub struct Tuning<'a, R> {
+    /// Its limit.
+    pub budget: Budget,
+    /// The records of the runs that it continues, which count towards the budget.
+    pub earlier: Vec<R>,
+    /// Where new records go.
+    pub journal: Option<&'a mut Journal<R>>,
+    /// What ends it early.
+    pub interrupt: Interrupt,
+    /// Whether it has a progress line.
+    pub shows_progress: bool,
+}
+
+/// A run that has ended.
+#[derive(Debug)]
+pub struct Run<R> {
+    /// The earlier records, and then the new ones in the order of their arrival.
+    pub records: Vec<R>,
+    /// How many of them are new.
+    pub new: usize,
+    /// The time spent, that of earlier runs included.
+    pub elapsed: Duration,
+    /// New records a second.
+    pub rate: f64,
+    /// Whether it was told to stop.
+    pub interrupted: bool,
+}
+
+impl<R: Record> Run<R> {
+    /// How many records have each kind of failure.
+    pub fn failures(&self) -> BTreeMap<&'static str, usize> {
+        let mut counts = BTreeMap::new();
+        for failure in self.records.iter().filter_map(R::failure) {
+            *counts.entry(failure.kind).or_default() += 1;
+        }
+        counts
+    }
+}
+
+impl<'a, R: Record> Tuning<'a, R> {
+    /// A run that a user watches.
+    pub fn attended(
+        budget: Budget,
+        earlier: Vec<R>,
+        journal: Option<&'a mut Journal<R>>,
+        interrupt: &Interrupt,
+    ) -> Self {
+        Self { budget, earlier, journal, interrupt: interrupt.clone(), shows_progress: true }
+    }
+
+    /// A run from nothing that writes and shows nothing, such as one of an evaluation's replays.
+    pub fn unattended(budget: Budget) -> Self {
+        Self { budget, earlier: Vec::new(), journal: None, interrupt: Interrupt::default(), shows_progress: false }
+    }
+
+    /// Measures until the budget is spent, the strategy is done, or an interrupt comes. Jobs that are under way by
+    /// then stay on the bench.
+    pub fn run<J: Job>(
+        self,
+        strategy: &mut dyn Strategy<Job = J, Record = R>,
+        bench: &mut dyn Bench<Job = J, Record = R>,
+    ) -> Result<Run<R>> {
+        let _listening = self.interrupt.listen();
+        let mut meter = self.shows_progress.then(|| Meter::new(self.budget));
+        let mut state = Loop {
+            strategy,
+            bench,
+            journal: self.journal,
+            budget: self.budget,
+            start: Instant::now(),
+            spent_before: self.earlier.iter().map(R::elapsed).max().unwrap_or_default(),
+            earlier: self.earlier.len(),
+            records: self.earlier,
+            jobs_under_way: 0,
+            measurements_under_way: 0,
+            reported: HashSet::new(),
+        };
+        for job in state.strategy.baseline() {
+            state.submit(job)?;
+        }
+        while !self.interrupt.is_requested() {
+            if let Some(meter) = &mut meter {
+                meter.show(state.progress(), state.strategy.status());
+            }
+            if state.is_time_up() && !state.strategy.needs_overtime() {
+                break;
+            }
+            state.fill_bench()?;
+            if state.jobs_under_way == 0 {
+                break;
+            }
+            state.receive()?;
+        }
+        let Progress { measurements, elapsed, rate } = state.progress();
+        let new = measurements - state.earlier;
+        Ok(Run { records: state.records, new, elapsed, rate, interrupted: self.interrupt.is_requested() })
+    }
+}
+
+/// A run under way.
+struct Loop<'a, J, R> {
+    strategy: &'a mut dyn Strategy<Job = J, Record = R>,
+    bench: &'a mut dyn Bench<Job = J, Record = R>,
+    journal: Option<&'a mut Journal<R>>,
+    budget: Budget,
+    start: Instant,
+    spent_before: Duration,
+    records: Vec<R>,
+    /// How many of the records are those of earlier runs.
+    earlier: usize,
+    jobs_under_way: usize,
+    measurements_under_way: usize,
+    /// The kinds of failure that the user has heard of.
+    reported: HashSet<&'static str>,
+}
+
+impl<J: Job, R: Record> Loop<'_, J, R> {
+    fn elapsed(&self) -> Duration {
+        self.spent_before.saturating_add(self.start.elapsed())
+    }
+
+    fn is_time_up(&self) -> bool {
+        matches!(self.budget, Budget::Time(limit) if self.elapsed() >= limit)
+    }
+
+    fn progress(&self) -> Progress {
+        let new = self.records.len() - self.earlier;
+        let seconds = self.start.elapsed().max(Duration::from_millis(1)).as_secs_f64();
+        Progress { measurements: self.records.len(), elapsed: self.elapsed(), rate: new as f64 / seconds }
+    }
+
+    /// `None` if the bench is full, or a budget in measurements is spent.
+    fn room(&self) -> Option<Room> {
+        let progress = self.progress();
+        let is_overtime = self.is_time_up();
+        let affordable = match self.budget {
+            Budget::Measurements(limit) => limit.saturating_sub(progress.measurements),
+            Budget::Time(_) if is_overtime => 0,
+            // Before the first results there is no rate, and no reason to hold back.
+            Budget::Time(_) if progress.rate == 0.0 => usize::MAX,
+            Budget::Time(limit) => (limit.saturating_sub(progress.elapsed).as_secs_f64() * progress.rate) as usize,
+        };
+        let room = Room {
+            jobs: self.bench.capacity().saturating_sub(self.jobs_under_way),
+            measurements: affordable.saturating_sub(self.measurements_under_way),
+            is_exact: matches!(self.budget, Budget::Measurements(_)),
+            is_overtime,
+        };
+        let is_spent = room.is_exact && room.measurements == 0;
+        (room.jobs > 0 && !is_spent).then_some(room)
+    }
+
+    fn submit(&mut self, job: J) -> Result<()> {
+        self.jobs_under_way += 1;
+        self.measurements_under_way += job.measurements();
+        self.bench.submit(job)
+    }
+
+    fn fill_bench(&mut self) -> Result<()> {
+        while let Some(room) = self.room() {
+            let jobs = self.strategy.propose(room)?;
+            if jobs.is_empty() {
+                break;
+            }
+            for job in jobs {
+                self.submit(job)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self) -> Result<()> {
+        match self.bench.receive(TICK)? {
+            Some(Event::Finished { job, records }) => return self.finish(&job, records),
+            Some(Event::Warning(warning)) => log::warn!("{warning}"),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, job: &J, mut records: Vec<R>) -> Result<()> {
+        self.jobs_under_way -= 1;
+        self.measurements_under_way -= job.measurements();
+        // A replay takes no time that would mean anything, and its failures are no news.
+        let is_live = self.bench.is_live();
+        if is_live {
+            let elapsed = self.elapsed();
+            for record in &mut records {
+                record.set_elapsed(elapsed);
+                self.report_failure(record);
+            }
+        }
+        if let Some(journal) = &mut self.journal {
+            journal.append(&records)?;
+        }
+        self.strategy.observe(job, &records);
+        self.records.extend(records);
+        if is_live { self.give_up_if_nothing_runs() } else { Ok(()) }
+    }
+
+    fn report_failure(&mut self, record: &R) {
+        if let Some(Failure { kind, detail }) = record.failure()
+            && !detail.is_empty()
+            && self.reported.insert(kind)
+        {
+            let configuration = self.strategy.describe(record);
+            log::warn!("{configuration}: {kind} (more of this kind are only recorded): {detail}");
+        }
+    }
+
+    /// Only this run's failures count against it, since the user may have mended the cause of earlier ones.
+    fn give_up_if_nothing_runs(&self) -> Result<()> {
+        let has_run = |record: &R| record.failure().is_none();
+        if self.records.len() - self.earlier < GIVE_UP_AFTER || self.records.iter().any(has_run) {
+            return Ok(());
+        }
+        let Some(last) = self.records.last() else { return Ok(()) };
+        let Some(Failure { kind, detail }) = last.failure() else { return Ok(()) };
+        let configuration = self.strategy.describe(last);
+        bail!("all {} configurations failed; the last, {configuration}: {kind}: {detail}", self.records.len())
+    }
+}
