@@ -41,7 +41,7 @@ fn a_killed_run_resumes_and_an_interrupted_one_still_writes_its_table() {
 fn a_polish_of_the_users_kernels_writes_autotuned_entries_with_their_measured_speed() {
     let Some(scratch) = Scratch::with_mock_gpu() else { return };
     scratch.write("old.json", table(&[entry(4, TUNED), entry(9, TUNED)]));
-    let source = "--source @crates/cuda/kernels/smm.cu --kernel-set mine --stack-size 500";
+    let source = "--source @crates/dbcsr/kernels/smm.cu --kernel-set mine --stack-size 500";
     let done = scratch
         .run(&format!("tune --shapes 4x4x4 --budget 12 --merge old.json -o o.csv --table t.json --json {source}"));
     assert_eq!(done.succeeds().json()["polish"]["shapes"][0]["entry"], "replaced");

@@ -1,8 +1,6 @@
 //! A device, as the library's lookup names it.
 
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, bail, ensure};

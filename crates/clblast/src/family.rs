@@ -1,8 +1,6 @@
 //! The 16 kernel families and 5 precisions: their names, their parameters and the values searched.
 
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result};

@@ -1,9 +1,7 @@
 //! Which rows are legal. The library checks none of a family's rules, and computes wrong results
 //! with a row that breaks one.
 
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, ensure};

@@ -1,88 +1,99 @@
 //! Turning source into loadable images, through worker processes.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use kernelseer_dbcsr::kernel::Status;
-use serde::{Deserialize, Serialize};
+use kernelseer_core::worker::{Settings, Worker};
 
 use crate::locate;
-use crate::nvrtc::{Image, Program, Version};
-use crate::worker::{Reply, Request, Silence, Worker, unexpected};
+use crate::nvrtc::{Compile, Identify, Image, Program, Version};
 
 /// A program takes seconds. One that takes this long is counted as refused.
 const COMPILE_LIMIT: Duration = Duration::from_secs(180);
+/// NVRTC allocates and frees a lot. Without these, glibc returns the memory each time.
+const KEEP_MEMORY: &str = "glibc.malloc.trim_threshold=4000000000:glibc.malloc.top_pad=67108864:\
+                           glibc.malloc.mmap_threshold=33554432:glibc.malloc.hugetlb=1";
+
+/// How every worker that loads CUDA is run. Nothing is compiled twice, so the driver's cache would only grow.
+pub(crate) fn worker_settings(time_limit: Duration) -> Settings {
+    let environment = vec![("GLIBC_TUNABLES", KEEP_MEMORY.into()), ("CUDA_CACHE_DISABLE", "1".into())];
+    Settings { environment, ..Settings::new(time_limit) }
+}
 
 /// What to compile for.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
     /// Compute capability times ten.
     pub capability: u32,
-    /// Stop at PTX and let the driver finish, as DBCSR does.
+    /// Stop at PTX and let the driver finish.
     pub ptx: bool,
 }
 
-/// Why a kernel has no time.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Failure {
-    /// The kind.
-    pub status: Status,
-    /// What the compiler, the driver or the check said.
-    pub detail: String,
+impl Target {
+    /// The newest that the compiler knows.
+    pub const NEWEST: Self = Self { capability: u32::MAX, ptx: false };
+
+    /// The nearest that this compiler knows. A card that is newer than the compiler runs the PTX of an older one.
+    fn within(self, version: &Version) -> Result<Self> {
+        let Self { capability, ptx } = self;
+        ensure!(capability > 0, "only NVIDIA's GPUs can be compiled for");
+        let nearest = version.capabilities.iter().copied().filter(|known| *known <= capability).max();
+        let nearest = nearest.with_context(|| {
+            format!("NVRTC {} no longer compiles for sm_{capability}; name an older one with --nvrtc", version.major)
+        })?;
+        Ok(Self { capability: nearest, ptx: ptx || nearest != capability })
+    }
 }
 
-/// The images of a job's configurations.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Compiled {
-    /// Each image, with the indices of the configurations that its symbols belong to.
-    pub images: Vec<(Image, Vec<usize>)>,
-    /// For each configuration, its failure if it has already had one.
-    pub failures: Vec<Option<Failure>>,
-    /// Spent on compiling, where the family reports that.
-    pub took: Duration,
+/// An NVRTC that loads.
+#[derive(Clone, Debug)]
+struct Library {
+    /// `None` if the system's loader finds it.
+    folder: Option<PathBuf>,
+    /// Those of a worker that is to load it.
+    settings: Settings,
+    version: Version,
 }
 
-impl Compiled {
-    /// Nothing yet, for this many configurations.
-    pub fn of(count: usize) -> Self {
-        Self { failures: vec![None; count], ..Self::default() }
+impl Library {
+    fn load(folder: Option<PathBuf>) -> Result<Self> {
+        let mut settings = worker_settings(COMPILE_LIMIT);
+        if let Some(folder) = &folder {
+            let inherited = env::var_os("LD_LIBRARY_PATH");
+            let mut folders = vec![folder.clone()];
+            folders.extend(inherited.iter().flat_map(env::split_paths));
+            settings.environment.push(("LD_LIBRARY_PATH", env::join_paths(folders)?));
+        }
+        let version = Worker::<Identify>::new((), settings.clone()).ask(&());
+        let version = version.map_err(|failure| failure.into_error("loading NVRTC"))?;
+        Ok(Self { folder, settings, version })
+    }
+
+    fn find(named: Option<&Path>) -> Result<Self> {
+        if let Some(path) = named {
+            return Self::load(Some(locate::named(path)?));
+        }
+        Self::load(None).or_else(|error| match locate::installed() {
+            Some(folder) => Self::load(Some(folder)),
+            None => Err(error),
+        })
     }
 }
 
 /// An NVRTC that loads, with the target to use it on.
 #[derive(Clone, Debug)]
-pub(crate) struct Installation {
-    libraries: Option<PathBuf>,
-    version: Version,
+pub struct Installation {
+    library: Library,
     target: Target,
 }
 
 impl Installation {
     /// Finds NVRTC: at `nvrtc` if given, else through the system's loader, else in the usual places.
-    pub fn find(nvrtc: Option<&Path>, mut target: Target) -> Result<Self> {
-        let load = |libraries: Option<PathBuf>| match Worker::start(libraries.as_deref())?
-            .ask(&Request::Version, COMPILE_LIMIT)
-        {
-            Ok(Reply::Version(version)) => Ok((libraries, version)),
-            other => Err(unexpected(other, "loading NVRTC")),
-        };
-        let (libraries, version) = match nvrtc {
-            Some(path) => load(Some(locate::named(path)?))?,
-            None => load(None).or_else(|error| locate::installed().map_or(Err(error), |folder| load(Some(folder))))?,
-        };
-        ensure!(target.capability > 0, "only NVIDIA's GPUs can be compiled for");
-        // A card that is newer than the compiler runs the PTX of an older one.
-        let nearest =
-            version.capabilities.iter().map(|known| *known as u32).filter(|known| *known <= target.capability).max();
-        let nearest = nearest.with_context(|| {
-            format!(
-                "NVRTC {} no longer compiles for sm_{}; name an older one with --nvrtc",
-                version.major, target.capability
-            )
-        })?;
-        target = Target { capability: nearest, ptx: target.ptx || nearest != target.capability };
-        Ok(Self { libraries, version, target })
+    pub fn find(nvrtc: Option<&Path>, target: Target) -> Result<Self> {
+        let library = Library::find(nvrtc)?;
+        Ok(Self { target: target.within(&library.version)?, library })
     }
 
     /// Such as `nvrtc 13.0 cubin`.
@@ -90,55 +101,62 @@ impl Installation {
         format!("{} {}", self.version(), if self.target.ptx { "ptx" } else { "cubin" })
     }
 
+    /// Such as `nvrtc 13.0`.
     pub fn version(&self) -> String {
-        format!("nvrtc {}.{}", self.version.major, self.version.minor)
+        let Version { major, minor, .. } = self.library.version;
+        format!("nvrtc {major}.{minor}")
     }
 
     /// The folder of CUDA's own headers, where one lies beside the library's.
-    pub fn headers(&self) -> Option<PathBuf> {
-        let libraries = self.libraries.clone().or_else(locate::installed)?;
-        Some(libraries.parent()?.join("include")).filter(|folder| folder.is_dir())
+    pub(crate) fn headers(&self) -> Option<PathBuf> {
+        let folder = self.library.folder.clone().or_else(locate::installed)?;
+        Some(folder.parent()?.join("include")).filter(|headers| headers.is_dir())
     }
 
+    /// A compiler with a process of its own.
     pub fn compiler(&self) -> Compiler {
-        Compiler { installation: self.clone(), worker: None }
-    }
-}
-
-/// One compiling process, which is started anew if it dies.
-pub(crate) struct Compiler {
-    installation: Installation,
-    worker: Option<Worker>,
-}
-
-impl Compiler {
-    /// Compiles any source for the target. The inner error is the compiler's log.
-    pub fn run(
-        &mut self,
-        source: &str,
-        mut options: Vec<String>,
-        entries: Vec<String>,
-    ) -> Result<Result<Image, String>> {
-        let Installation { libraries, version, target } = &self.installation;
-        options.push(format!("--gpu-architecture={}_{}", if target.ptx { "compute" } else { "sm" }, target.capability));
-        options.push("--disable-warnings".into());
-        if version.major >= 13 {
+        let Target { capability, ptx } = self.target;
+        let architecture = if ptx { "compute" } else { "sm" };
+        let mut options = vec![format!("--gpu-architecture={architecture}_{capability}"), "--disable-warnings".into()];
+        if self.library.version.major >= 13 {
             // Nothing is compiled twice, and the cache makes the processes wait for each other.
             options.push("--no-cache".into());
         }
-        let request = Request::Compile(Program { source: source.into(), options, entries, to_ptx: target.ptx });
-        // A process may be killed from outside, as for lack of memory, so the source gets a second chance.
-        let mut died = false;
-        loop {
-            let mut worker = self.worker.take().map_or_else(|| Worker::start(libraries.as_deref()), Ok)?;
-            match worker.ask(&request, COMPILE_LIMIT) {
-                Ok(Reply::Compiled(result)) => {
-                    self.worker = Some(worker);
-                    return Ok(result);
-                }
-                Err(Silence::Died) if !died => died = true,
-                other => return Ok(Err(unexpected(other, "compiling").to_string())),
-            }
+        Compiler { worker: Worker::new((), self.library.settings.clone()), options, to_ptx: ptx }
+    }
+}
+
+/// One compiling process.
+pub struct Compiler {
+    worker: Worker<Compile>,
+    /// Those that every program gets.
+    options: Vec<String>,
+    to_ptx: bool,
+}
+
+impl Compiler {
+    /// Compiles any source, and instantiates the kernels with these C++ names. The inner error is the compiler's log.
+    pub fn run(&mut self, source: &str, options: &[String], entries: Vec<String>) -> Result<Result<Image, String>> {
+        let options = [options, &self.options].concat();
+        let program = Program { source: source.into(), options, entries, to_ptx: self.to_ptx };
+        match self.worker.ask(&program) {
+            Ok(result) => Ok(result),
+            Err(failure) if failure.while_starting => Err(failure.into_error("starting the compiler")),
+            Err(failure) => Ok(Err(failure.into_error("compiling").to_string())),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_card_that_the_compiler_does_not_know_gets_the_ptx_of_an_older_one() {
+        let version = Version { major: 13, minor: 0, capabilities: vec![75, 80, 90] };
+        let target = |capability| Target { capability, ptx: false }.within(&version);
+        assert!(matches!(target(90), Ok(Target { capability: 90, ptx: false })));
+        assert!(matches!(target(86), Ok(Target { capability: 80, ptx: true })));
+        assert!(target(60).unwrap_err().to_string().starts_with("NVRTC 13 no longer compiles for sm_60"));
     }
 }

@@ -1,31 +1,44 @@
-//! Compiles, checks and times CUDA kernels: those that take a stack of small matrix products
-//! ([`CudaBench`]), and any other ([`launch`]).
+//! Compiles, checks and times CUDA kernels.
 //!
-//! CUDA is loaded at run time, and only in child processes: NVRTC is fastest with a process for
-//! each core, and a faulting kernel poisons its context for good. The program that uses this crate
-//! must call [`serve`] when it is started with the argument [`WORKER_ARGUMENT`].
+//! A [`Pipeline`] is the bench of any [`Family`] of kernels. This crate brings one family, [`launch`]: any kernel on
+//! arguments that a file describes. A library whose kernels need more brings its own.
 //!
-//! This crate knows no model. It is internal to the `kernelseer` command.
+//! CUDA is loaded at run time, and only in worker processes: NVRTC is fastest with a process for each core, and a
+//! faulting kernel poisons its context for good. The program must offer the [`WORKERS`].
+//!
+//! This crate knows no library and no model. It is internal to `kernelseer`.
 
-mod bench;
+mod card;
+mod compiled;
 mod compiler;
+mod family;
 mod gpu;
-mod harness;
-mod kernels;
 pub mod launch;
 mod locate;
 mod monitor;
+mod node;
 mod nvrtc;
 mod pipeline;
-mod stack;
-mod toolchain;
-mod worker;
+mod runner;
+mod source;
+mod stopwatch;
 
-pub use bench::{CudaBench, Settings};
-pub use compiler::{Failure, Target};
-pub use harness::Reference;
-pub use kernels::Kernels;
-pub use kernelseer_dbcsr::kernel::Status;
-pub use pipeline::Event;
-pub use toolchain::Toolchain;
-pub use worker::{WORKER_ARGUMENT, serve};
+pub use card::{Card, Properties};
+pub use compiled::{Compiled, Failure, FailureKind, Module};
+pub use compiler::{Compiler, Installation, Target};
+pub use family::{Family, Request};
+pub use gpu::{Attachment, Gpu, grid, sweep};
+use kernelseer_core::worker::Entry;
+pub use node::Node;
+pub use nvrtc::Image;
+pub use pipeline::Pipeline;
+pub use source::Source;
+pub use stopwatch::Stopwatch;
+
+/// The services that this crate runs in worker processes.
+pub const WORKERS: [Entry; 4] = [
+    Entry::of::<nvrtc::Identify>(),
+    Entry::of::<nvrtc::Compile>(),
+    Entry::of::<card::Survey>(),
+    Entry::of::<launch::Harness>(),
+];

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+/// What a user without NVRTC is told.
 pub(crate) const ADVICE: &str = "NVRTC (libnvrtc.so, CUDA 12 or 13) was not found. Install the CUDA toolkit, or run \
     `pip install nvidia-cuda-nvrtc`, or name its folder with --nvrtc";
 
@@ -19,8 +20,8 @@ const BELOW_A_ROOT: [&str; 5] = [
 
 fn below(root: &Path) -> Option<PathBuf> {
     let root = glob::Pattern::escape(root.to_str()?);
-    let library =
-        BELOW_A_ROOT.iter().find_map(|at| glob::glob(&format!("{root}/{at}/libnvrtc.so*")).ok()?.next()?.ok())?;
+    let library_in = |folder| glob::glob(&format!("{root}/{folder}/libnvrtc.so*")).ok()?.next()?.ok();
+    let library = BELOW_A_ROOT.into_iter().find_map(library_in)?;
     library.parent().map(PathBuf::from)
 }
 
@@ -32,9 +33,11 @@ pub(crate) fn named(path: &Path) -> Result<PathBuf> {
 
 /// The folder with NVRTC in the first toolkit or Python environment that has it.
 pub(crate) fn installed() -> Option<PathBuf> {
-    let variables = ["CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os);
-    let on_path: Vec<PathBuf> = env::var_os("PATH").iter().flat_map(env::split_paths).collect();
-    let usual = [Some("/usr/local/cuda".into()), env::home_dir().map(|home| home.join(".local"))];
-    let roots = variables.map(PathBuf::from).chain(on_path.iter().filter_map(|bin| bin.parent().map(PathBuf::from)));
-    roots.chain(usual.into_iter().flatten()).find_map(|root| below(&root))
+    let variables = ["CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"];
+    let mut roots: Vec<PathBuf> = variables.into_iter().filter_map(env::var_os).map(PathBuf::from).collect();
+    let path = env::var_os("PATH").unwrap_or_default();
+    roots.extend(env::split_paths(&path).filter_map(|bin| bin.parent().map(PathBuf::from)));
+    roots.push("/usr/local/cuda".into());
+    roots.extend(env::home_dir().map(|home| home.join(".local")));
+    roots.iter().find_map(|root| below(root))
 }

@@ -3,9 +3,7 @@
 use std::path::Path;
 
 use criterion::{Criterion, Throughput};
-use kernelseer_dbcsr::formats::observations::{
-    Defaults, {self},
-};
+use kernelseer_dbcsr::formats::observations::{self, Defaults};
 use kernelseer_dbcsr::kernel::{Blend, Shape, Workload};
 use kernelseer_dbcsr::model::{Effort, Estimator, Training, shipped};
 use kernelseer_dbcsr::search::Predictor;

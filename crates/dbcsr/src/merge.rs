@@ -4,12 +4,12 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use kernelseer_core::stats::geometric_mean;
-use kernelseer_dbcsr::formats::{Entry, Table};
-use kernelseer_dbcsr::kernel::{Device, Shape};
-use kernelseer_dbcsr::search::{Choice, Predictor};
+use kernelseer_core::terminal;
 use serde::Serialize;
 
-use crate::cli::console;
+use crate::formats::{Entry, Table};
+use crate::kernel::{Device, Shape};
+use crate::search::{Choice, Predictor};
 
 /// An estimated gain below this is within the model's error.
 const LEAST_GAIN: f64 = 1.02;
@@ -20,9 +20,7 @@ pub fn read_for_merging(path: Option<&Path>, shapes: &[Shape], device: &Device) 
     let Some(path) = path else { return Ok(Table::default()) };
     let mut table = Table::read(path)?;
     let doomed = |entry: &Entry| entry.perf.is_none() && shapes.binary_search(&entry.shape).is_ok();
-    table.entries.retain(|entry| {
-        !doomed(entry) || kernelseer_dbcsr::kernel::is_legal(entry.shape, &entry.config, &device.limits)
-    });
+    table.entries.retain(|entry| !doomed(entry) || crate::kernel::is_legal(entry.shape, &entry.config, &device.limits));
     if let Some(problem) = table.illegal(&device.limits).next() {
         bail!("{}, {problem} (for the {}; `kernelseer check` lists all such entries)", path.display(), device.name);
     }
@@ -31,7 +29,7 @@ pub fn read_for_merging(path: Option<&Path>, shapes: &[Shape], device: &Device) 
 
 /// Searches the shapes, with a progress bar.
 pub fn search(predictor: &Predictor, shapes: &[Shape]) -> Vec<Choice> {
-    let bar = console::bar(shapes.len(), "shapes");
+    let bar = terminal::bar(shapes.len(), "shapes");
     predictor.choose(shapes, |count| bar.inc(count as u64))
 }
 
@@ -53,6 +51,7 @@ pub struct Merged {
 }
 
 impl Merged {
+    /// As the user reads it. `replacing` is the gain above which autotuned entries were replaced.
     pub fn lines(&self, replacing: Option<f64>) -> Vec<String> {
         let Self { tuned, tuned_beatable, estimated_gain, tuned_replaced, .. } = *self;
         let mut lines = Vec::new();

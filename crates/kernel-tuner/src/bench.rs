@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
+use kernelseer_core::{Bench as _, Event};
+use kernelseer_cuda::FailureKind;
 use kernelseer_cuda::launch::{LaunchBench, LaunchSettings, Repeats, Timed, Trial};
-use kernelseer_cuda::{Event, Status};
 use serde_json::{Map, json};
 
 use crate::kernel::{Kernel, arguments};
@@ -90,10 +91,10 @@ fn entry(config: Config, timed: Timed) -> Entry {
     fields.extend(spent.map(|(name, spent)| (name.into(), json!(spent.as_micros() as f64 / 1e3))));
     let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     fields.insert("timestamp".into(), json!(now.replace('T', " ").replace('Z', "+00:00")));
-    let failure = timed.failure.map(|failure| match failure.status {
-        Status::CompileError => Failure::Compile,
-        Status::WrongResult => Failure::Correctness,
-        Status::Hang => Failure::Timeout,
+    let failure = timed.failure.map(|failure| match failure.kind {
+        FailureKind::Compile => Failure::Compile,
+        FailureKind::WrongResult => Failure::Correctness,
+        FailureKind::Hang => Failure::Timeout,
         _ => Failure::Runtime,
     });
     Entry { config, failure, times, fields }
@@ -115,7 +116,7 @@ impl Live {
 
     /// The GPU's name as the driver spells it.
     pub fn device(&self) -> &str {
-        self.bench.device()
+        &self.bench.device
     }
 
     /// The hash of the kernel's source, headers and options.
@@ -126,10 +127,14 @@ impl Live {
     /// Checks the configurations, and times them in turns so that a drift of the GPU hits all alike.
     pub(crate) fn compare(&mut self, configs: &[Config], rounds: usize, warn: &dyn Fn(&str)) -> Result<Vec<Entry>> {
         let variants = configs.iter().map(|config| self.kernel.variant(config)).collect::<Result<_>>()?;
-        self.bench.submit(Trial { id: 0, variants, repeats: Repeats { rounds, launches: self.iterations } });
+        self.bench.pipeline.submit(Trial {
+            id: 0,
+            variants,
+            repeats: Repeats { rounds, launches: self.iterations },
+        })?;
         loop {
-            match self.bench.receive(Duration::from_secs(1))? {
-                Some(Event::Finished(_, timed)) => {
+            match self.bench.pipeline.receive(Duration::from_secs(1))? {
+                Some(Event::Finished { records: timed, .. }) => {
                     return Ok(configs.iter().cloned().zip(timed).map(|(c, t)| entry(c, t)).collect());
                 }
                 Some(Event::Warning(warning)) => warn(&warning),
@@ -141,20 +146,20 @@ impl Live {
 
 impl Bench for Live {
     fn capacity(&self) -> usize {
-        self.bench.capacity()
+        self.bench.pipeline.capacity()
     }
 
     fn submit(&mut self, config: Config) -> Result<()> {
         let (variants, repeats) =
             (vec![self.kernel.variant(&config)?], Repeats { rounds: 1, launches: self.iterations });
-        self.bench.submit(Trial { id: self.submitted.len(), variants, repeats });
+        self.bench.pipeline.submit(Trial { id: self.submitted.len(), variants, repeats })?;
         self.submitted.push(config);
         Ok(())
     }
 
     fn receive(&mut self, patience: Duration) -> Result<Step> {
-        Ok(match self.bench.receive(patience)? {
-            Some(Event::Finished(trial, mut timed)) => {
+        Ok(match self.bench.pipeline.receive(patience)? {
+            Some(Event::Finished { job: trial, records: mut timed }) => {
                 Step::Measured(entry(self.submitted[trial.id].clone(), timed.swap_remove(0)))
             }
             Some(Event::Warning(warning)) => Step::Warning(warning),

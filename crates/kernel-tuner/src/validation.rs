@@ -1,7 +1,7 @@
 //! Checking a table's configurations on the GPU, and timing them beside their rivals.
 
 use anyhow::Result;
-use kernelseer_core::stats::{geometric_interval, geometric_mean, quantile};
+use kernelseer_core::stats::{geometric_mean, quantile};
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
@@ -76,7 +76,7 @@ pub fn validate(
             detail: objection.or(entry.map(|entry| entry.detail().into())).filter(|detail| !detail.is_empty()),
             time: entry.and_then(|entry| quantile(&entry.times, 0.5)),
             entry_gain: geometric_mean(&gains),
-            entry_gain_interval: geometric_interval(&gains, seed),
+            entry_gain_interval: kernelseer_core::Ratio::of(&gains, seed).and_then(|ratio| ratio.interval),
         }
     };
     Ok(wanted.iter().zip(objections).map(finding).collect())

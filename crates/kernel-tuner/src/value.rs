@@ -1,8 +1,6 @@
 //! The value of a tunable parameter, and the size of a problem.
 
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 use std::sync::Arc;

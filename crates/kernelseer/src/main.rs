@@ -8,8 +8,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::cli::flags::Common;
-use crate::cli::{clblast, console, dbcsr, doctor, kernel_tuner, manual, opencl, route};
+use crate::cli::flags::{Common, Typed};
+use crate::cli::{clblast, dbcsr, doctor, kernel_tuner, manual, opencl, route};
 
 /// Learns from tuned GPU kernels and predicts the parameters of untuned ones.
 #[derive(Parser)]
@@ -49,16 +49,19 @@ enum Command {
 
 /// Whether the answer is yes.
 fn run() -> Result<bool> {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == kernelseer_cuda::WORKER_ARGUMENT) {
-        return kernelseer_cuda::serve().map(|()| true);
+    let services = [&kernelseer_cuda::WORKERS[..], &[kernelseer_dbcsr::bench::cuda::WORKER]].concat();
+    if kernelseer_core::worker::serve_if_worker(&services)? {
+        return Ok(true);
     }
     // Past a limit on file sizes, a write should fail like one to a full disk, not kill.
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())?;
-    let Arguments { command, common } = Arguments::parse_from(route::with_library(std::env::args_os().collect())?);
+    let typed =
+        Typed { definition: Arguments::command, arguments: route::with_library(std::env::args_os().collect())? };
+    let Arguments { command, common } = Arguments::parse_from(&typed.arguments);
     match command {
-        Command::Dbcsr(command) => dbcsr::run(*command, common),
+        Command::Dbcsr(command) => dbcsr::run(*command, common, &typed),
         Command::Opencl(command) => opencl::run(*command, common),
-        Command::KernelTuner(command) => kernel_tuner::run(*command, common),
+        Command::KernelTuner(command) => kernel_tuner::run(*command, common, &typed),
         Command::Clblast(command) => clblast::run(*command, common),
         Command::Doctor(flags) => doctor::run(flags, common),
         Command::Completions(flags) => manual::completions(flags, Arguments::command()).map(|()| true),
@@ -67,6 +70,7 @@ fn run() -> Result<bool> {
 }
 
 fn main() -> ExitCode {
+    kernelseer_core::terminal::attach();
     match run() {
         Ok(yes) => ExitCode::from(u8::from(!yes)),
         Err(error)
@@ -75,7 +79,7 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            console::note(format!("error: {error:#}"));
+            log::error!("{error:#}");
             ExitCode::from(2)
         }
     }

@@ -89,7 +89,7 @@ pub enum Tolerance {
     Each {
         /// In the unit of the numbers.
         absolute: f64,
-        /// A share.
+        /// A fraction of the expected number.
         relative: f64,
     },
     /// The differences may add up to this.
@@ -123,11 +123,18 @@ pub struct Argument {
 }
 
 impl Argument {
+    /// Whether it is an output that has to be what the default configuration gives.
+    pub(crate) fn needs_default(&self) -> bool {
+        self.check.as_ref().is_some_and(|check| check.expected.is_none())
+    }
+
     /// Refuses an absurd size, and files that do not have the argument's.
     pub(crate) fn check_sizes(&self) -> Result<()> {
-        let (name, bytes) = (&self.name, self.length.saturating_mul(self.element.bytes() as u64));
+        let name = &self.name;
+        let bytes = self.length.saturating_mul(self.element.bytes() as u64);
         ensure!(bytes <= MAX_BYTES, "argument {name} is larger than the limit of {} GiB", MAX_BYTES >> 30);
-        for contents in [Some(&self.contents), self.check.as_ref().and_then(|check| check.expected.as_ref())] {
+        let expected = self.check.as_ref().and_then(|check| check.expected.as_ref());
+        for contents in [Some(&self.contents), expected] {
             if let Some(Contents::File(path)) = contents {
                 let found = fs::metadata(path).with_context(|| format!("{}: cannot read it", path.display()))?.len();
                 ensure!(found == bytes, "{}: it has {found} bytes, but argument {name} has {bytes}", path.display());

@@ -1,58 +1,72 @@
-//! The interface to whatever says what a configuration really does.
+//! What is asked of a bench.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use crate::kernel::{Config, Observation, Outcome, Reason, Setup, Shape, Workload};
 
-use crate::kernel::{Config, Outcome, Setup, Shape, Workload};
+/// Any bench of DBCSR's kernels.
+pub type Bench<'a> = dyn kernelseer_core::Bench<Job = Job, Record = Observation> + 'a;
+
+/// A configuration to measure.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pick {
+    /// It is legal.
+    pub config: Config,
+    /// Why.
+    pub reason: Reason,
+}
+
+impl Pick {
+    /// Each of these configurations, for one reason.
+    pub fn each(configs: impl IntoIterator<Item = Config>, reason: Reason) -> Vec<Self> {
+        configs.into_iter().map(|config| Self { config, reason: reason.clone() }).collect()
+    }
+}
 
 /// Configurations of one shape, to be checked and then timed in turns.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Job {
-    /// The submitter's number for it.
-    pub id: usize,
     /// The problem.
     pub shape: Shape,
-    /// Legal configurations.
-    pub configs: Vec<Config>,
+    /// The configurations.
+    pub picks: Vec<Pick>,
     /// The stacks to check and time each on.
     pub workloads: Vec<Workload>,
     /// How often each takes its turn. The median is reported.
-    pub rounds: u32,
+    pub rounds: usize,
 }
 
-/// Something that a bench has to say.
-#[derive(Debug)]
-pub enum Report {
-    /// A job, with one outcome for each of its configurations.
-    Finished(Job, Vec<Outcome>),
-    /// Something that may distort the times.
-    Warning(String),
-}
-
-/// A live GPU, or a record of one. Jobs may finish in any order.
-pub trait Bench {
-    /// What it measures.
-    fn setup(&self) -> Arc<Setup>;
-
-    /// How many unfinished jobs keep it busy.
-    fn capacity(&self) -> usize;
-
-    /// Queues a job.
-    fn submit(&mut self, job: Job);
-
-    /// The next report, or `None` if there is none within `patience`.
-    fn receive(&mut self, patience: Duration) -> Result<Option<Report>>;
-
-    /// For a record, the only configurations of this shape that it can answer for. `None` if live.
-    fn recorded(&self, _shape: Shape) -> Option<Vec<Config>> {
-        None
+impl Job {
+    /// One round on the standard workloads, and on `extra` if it is not among them.
+    pub fn new(shape: Shape, picks: Vec<Pick>, extra: Workload) -> Self {
+        let mut workloads = Workload::STANDARD.to_vec();
+        if !workloads.contains(&extra) {
+            workloads.push(extra);
+        }
+        Self { shape, picks, workloads, rounds: 1 }
     }
 
-    /// Whether it measures anew, as opposed to replaying a record.
-    fn is_live(&self) -> bool {
-        true
+    /// Its configurations, in order.
+    pub fn configs(&self) -> Vec<Config> {
+        self.picks.iter().map(|pick| pick.config).collect()
+    }
+
+    /// Its records, given an outcome for each configuration.
+    pub fn observations(&self, setup: &Arc<Setup>, outcomes: Vec<Outcome>) -> Vec<Observation> {
+        let observe = |(pick, outcome): (&Pick, Outcome)| Observation {
+            setup: setup.clone(),
+            shape: self.shape,
+            config: pick.config,
+            outcome,
+            origin: [pick.reason.clone()].into(),
+            elapsed_s: 0.0,
+        };
+        self.picks.iter().zip(outcomes).map(observe).collect()
+    }
+}
+
+impl kernelseer_core::Job for Job {
+    fn measurements(&self) -> usize {
+        self.picks.len()
     }
 }

@@ -1,24 +1,23 @@
-//! A bench that answers from recorded observations.
+//! Recorded observations, which a replay answers from.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
+use kernelseer_core::Replay;
 
-use crate::bench::{Bench, Job, Report};
-use crate::kernel::{Config, Observation, Outcome, Setup, Shape, is_legal};
+use super::job::Job;
+use crate::kernel::{Config, Observation, Outcome, Reason, Setup, Shape, is_legal};
 
 /// Recorded outcomes of one device and kernel set.
 #[derive(Debug)]
-pub struct Replay {
-    setup: Arc<Setup>,
+pub struct Recording {
+    pub(super) setup: Arc<Setup>,
     outcomes: BTreeMap<Shape, BTreeMap<Config, Outcome>>,
-    queue: VecDeque<Job>,
 }
 
-impl Replay {
-    /// Keeps the first record of each legal configuration. The observations are of one setup.
+impl Recording {
+    /// Keeps the first outcome of each legal configuration. The observations are of one setup.
     pub fn new(observations: Vec<Observation>) -> Result<Self> {
         let setup = observations.first().context("there is nothing to replay")?.setup.clone();
         let mut outcomes: BTreeMap<Shape, BTreeMap<Config, Outcome>> = BTreeMap::new();
@@ -27,43 +26,34 @@ impl Replay {
                 outcomes.entry(row.shape).or_default().entry(row.config).or_insert(row.outcome);
             }
         }
-        Ok(Self { setup, outcomes, queue: VecDeque::new() })
+        Ok(Self { setup, outcomes })
     }
 
-    /// The shapes that it has records of, sorted.
+    /// The shapes that it has, sorted.
     pub fn shapes(&self) -> Vec<Shape> {
         self.outcomes.keys().copied().collect()
     }
-}
 
-impl Bench for Replay {
-    fn setup(&self) -> Arc<Setup> {
-        self.setup.clone()
+    /// The configurations that it has of a shape, sorted.
+    pub fn configs(&self, shape: Shape) -> Vec<Config> {
+        self.outcomes.get(&shape).into_iter().flat_map(BTreeMap::keys).copied().collect()
     }
 
-    fn capacity(&self) -> usize {
-        1
+    /// A bench that answers from it.
+    pub fn replay(&self) -> Replay<'_, Job, Observation> {
+        Replay::new(|job| self.look_up(job))
     }
 
-    fn submit(&mut self, job: Job) {
-        self.queue.push_back(job);
-    }
-
-    fn receive(&mut self, _patience: Duration) -> Result<Option<Report>> {
-        let Some(job) = self.queue.pop_front() else { return Ok(None) };
-        let answer = |config: &Config| {
-            let recorded = self.outcomes.get(&job.shape).and_then(|outcomes| outcomes.get(config));
-            recorded.cloned().with_context(|| format!("{}: {config} was not recorded", job.shape))
+    fn look_up(&self, job: &Job) -> Result<Vec<Observation>> {
+        let recorded = |config: Config| {
+            let outcome = self.outcomes.get(&job.shape).and_then(|outcomes| outcomes.get(&config));
+            outcome.cloned().with_context(|| format!("{}: {config} was not recorded", job.shape))
         };
-        let outcomes = job.configs.iter().map(answer).collect::<Result<_>>()?;
-        Ok(Some(Report::Finished(job, outcomes)))
-    }
-
-    fn recorded(&self, shape: Shape) -> Option<Vec<Config>> {
-        Some(self.outcomes.get(&shape).map(|outcomes| outcomes.keys().copied().collect()).unwrap_or_default())
-    }
-
-    fn is_live(&self) -> bool {
-        false
+        let outcomes = job.configs().into_iter().map(recorded).collect::<Result<_>>()?;
+        let mut rows = job.observations(&self.setup, outcomes);
+        for (row, pick) in rows.iter_mut().zip(&job.picks) {
+            row.origin = [Reason::Replay, pick.reason.clone()].into();
+        }
+        Ok(rows)
     }
 }

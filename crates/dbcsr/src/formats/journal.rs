@@ -1,82 +1,98 @@
-//! An observation file that grows as measurements arrive, and that a later run continues.
+//! An observation file as the journal of a run.
 
 use std::io::{Cursor, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use kernelseer_core::files::Appender;
+use kernelseer_core::files::{self, LockedFile};
+use kernelseer_core::journal::{Format, Recovered};
 
-use crate::formats::Sheet;
-use crate::formats::observations::{
-    Defaults, HEADER, read_sheet, write_rows, {self},
-};
+use super::observations::{self, Defaults, HEADER, read_sheet, write_rows};
+use super::sheet::Sheet;
 use crate::kernel::{Observation, Setup};
 
-/// An observation file, locked for appending.
+/// The observations of one run.
 #[derive(Debug)]
-pub struct Journal {
-    file: Appender,
-    /// Whether an unfinished last line was dropped on opening.
-    pub dropped_torn_line: bool,
+pub struct ObservationJournal {
+    /// A file of another device or kernel set is refused.
+    pub setup: Arc<Setup>,
+    /// Whether the rows are copied from a recording. A file of the other kind is refused.
+    pub is_replay: bool,
 }
 
+/// Whether a file begins with our header, or was cut short within it.
 fn is_journal(start: &[u8]) -> bool {
     let columns = HEADER.trim_end().as_bytes();
     start.starts_with(columns) || columns.starts_with(start)
 }
 
-fn whole_lines(bytes: &[u8]) -> usize {
-    bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1)
-}
-
-fn finished_rows(path: &Path, mut bytes: Vec<u8>) -> Result<Vec<Observation>> {
-    bytes.truncate(whole_lines(&bytes));
-    if bytes.trim_ascii_end().len() < HEADER.len() {
-        return Ok(Vec::new());
+/// The rows whose lines are complete.
+fn recover_rows(path: &Path, mut bytes: Vec<u8>) -> Result<Recovered<Observation>> {
+    let intact_bytes = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+    let is_torn = intact_bytes < bytes.len();
+    bytes.truncate(intact_bytes);
+    let mut records = Vec::new();
+    if bytes.trim_ascii_end().len() >= HEADER.len() {
+        let sheet = Sheet::from_text(path, Cursor::new(bytes))?;
+        records = read_sheet(sheet, path, &Defaults::default())?.rows;
     }
-    Ok(read_sheet(Sheet::from_text(path, Cursor::new(bytes))?, path, &Defaults::default())?.rows)
+    Ok(Recovered { records, intact_bytes, is_torn })
 }
 
-impl Journal {
+impl ObservationJournal {
+    /// The usual ending of its name.
+    pub const EXTENSION: &str = "csv";
+
     /// The rows of a file whose run may have been killed at any byte, even before its first row.
     /// Any other observation file is read as usual.
     pub fn read(path: &Path) -> Result<Vec<Observation>> {
-        if !is_journal(&kernelseer_core::files::start_of(path)?) {
+        if !is_journal(&files::start_of(path)?) {
             return Ok(observations::read(path, &Defaults::default())?.rows);
         }
         let mut bytes = Vec::new();
-        let read = kernelseer_core::files::open(path)?.read_to_end(&mut bytes);
+        let read = files::open(path)?.read_to_end(&mut bytes);
         read.with_context(|| format!("{}: cannot read it", path.display()))?;
-        finished_rows(path, bytes)
+        Ok(recover_rows(path, bytes)?.records)
+    }
+}
+
+impl Format for ObservationJournal {
+    type Record = Observation;
+
+    fn extension(&self) -> &'static str {
+        Self::EXTENSION
     }
 
-    /// Creates the file, or continues it and returns what it holds. A file of another kind, device
-    /// or kernel set is refused and left as it is.
-    pub fn open(path: &Path, setup: &Setup) -> Result<(Self, Vec<Observation>)> {
+    fn recover(&mut self, path: &Path, bytes: Vec<u8>) -> Result<Recovered<Observation>> {
         let name = path.display();
-        let (mut file, bytes) = Appender::open(path, "csv")?;
         ensure!(
             is_journal(&bytes),
             "{name}, line 1: this file exists, and its header is not the one that kernelseer writes; \
              name another output"
         );
-        let (length, whole) = (bytes.len(), whole_lines(&bytes));
-        let (earlier, torn) = (finished_rows(path, bytes)?, length - whole);
-        if let Some(other) = earlier.iter().find(|row| !row.setup.matches(setup)) {
-            bail!("{name}: it holds measurements of {}, and this run has {setup}; name another output", other.setup);
+        let recovered = recover_rows(path, bytes)?;
+        if let Some(other) = recovered.records.iter().find(|row| !row.setup.matches(&self.setup)) {
+            bail!(
+                "{name}: it holds measurements of {}, and this run has {}; name another output",
+                other.setup,
+                self.setup
+            );
         }
-
-        file.shorten(torn)?;
-        if whole == 0 {
-            file.append(HEADER.as_bytes())?;
-        }
-        Ok((Self { file, dropped_torn_line: torn > 0 }, earlier))
+        ensure!(
+            recovered.records.iter().all(|row| row.is_replayed() == self.is_replay),
+            "{name}: replayed and live measurements cannot share a file; name another output"
+        );
+        Ok(recovered)
     }
 
-    /// Adds rows. If that fails, the file keeps exactly the rows that it had.
-    pub fn append(&mut self, observations: &[Observation]) -> Result<()> {
+    fn begin(&mut self, file: &mut LockedFile) -> Result<()> {
+        if file.is_empty() { file.append(HEADER.as_bytes()) } else { Ok(()) }
+    }
+
+    fn append(&mut self, file: &mut LockedFile, rows: &[Observation]) -> Result<()> {
         let mut bytes = Vec::new();
-        write_rows(&mut bytes, observations)?;
-        self.file.append(&bytes)
+        write_rows(&mut bytes, rows)?;
+        file.append(&bytes)
     }
 }

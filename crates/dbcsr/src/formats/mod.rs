@@ -13,7 +13,7 @@ mod sheet;
 mod table;
 
 pub use cp2k::{Log, Usage};
-pub use journal::Journal;
+pub use journal::ObservationJournal;
 pub use kind::{Kind, kind_of};
 pub use listing::Listing;
 pub use shape_list::{Dimensions, Named, parse_shape_list, read_named, read_shapes};

@@ -3,11 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use kernelseer_core::{Failure, Record};
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{Blend, Config, Device, Shape, Workload};
+use crate::kernel::{Blend, Config, Device, Origin, Reason, Shape, Workload};
 
 /// Whose kernels were measured. Times of different sets are not comparable.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -178,15 +180,57 @@ pub struct Observation {
     pub config: Config,
     /// What happened.
     pub outcome: Outcome,
-    /// Why it was measured: words joined by `+`.
-    pub origin: String,
+    /// Why it was measured.
+    pub origin: Origin,
     /// Seconds of measuring before it arrived.
     pub elapsed_s: f32,
 }
 
 impl Observation {
-    /// Whether `word` is among the reasons for this measurement.
-    pub fn has_origin(&self, word: &str) -> bool {
-        self.origin.split('+').any(|part| part.eq_ignore_ascii_case(word))
+    /// Whether it was copied from a recording, and not measured.
+    pub fn is_replayed(&self) -> bool {
+        self.origin.has(Reason::Replay)
+    }
+
+    /// Its shape and configuration, for messages.
+    pub fn kernel(&self) -> String {
+        format!("{} {}", self.shape, self.config)
+    }
+}
+
+/// Tells a measurement from the copies of it that other files hold. A kernel that was timed again is a new one.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct ObservationKey {
+    shape: Shape,
+    config: Config,
+    is_final: bool,
+    us_bits: Vec<u32>,
+    elapsed_bits: u32,
+}
+
+impl Record for Observation {
+    type Key = ObservationKey;
+
+    fn key(&self) -> ObservationKey {
+        ObservationKey {
+            shape: self.shape,
+            config: self.config,
+            is_final: self.origin.has(Reason::Final),
+            us_bits: self.outcome.timings.iter().map(|timing| timing.us.to_bits()).collect(),
+            elapsed_bits: self.elapsed_s.to_bits(),
+        }
+    }
+
+    fn failure(&self) -> Option<Failure<'_>> {
+        let Outcome { status, detail, .. } = &self.outcome;
+        (*status != Status::Ok).then(|| Failure { kind: status.name(), detail })
+    }
+
+    fn elapsed(&self) -> Duration {
+        Duration::try_from_secs_f32(self.elapsed_s.max(0.0)).unwrap_or(Duration::MAX)
+    }
+
+    fn set_elapsed(&mut self, elapsed: Duration) {
+        self.elapsed_s = elapsed.as_secs_f32();
     }
 }

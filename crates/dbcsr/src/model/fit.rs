@@ -8,8 +8,7 @@ use rand::seq::SliceRandom;
 use super::member::{Example, Member};
 use super::rows::{MOST_ROWS, classify, relevance, thin, weigh};
 use super::{About, Errors, Learnt, Model, Quality, Winner, contests};
-use crate::kernel::{Device, Observation, Scope, Setup, Shape, Status};
-use crate::origin;
+use crate::kernel::{Device, Observation, Reason, Scope, Setup, Shape, Status};
 
 /// Each member leaves out one of this many groups of shapes.
 const FOLDS: usize = 10;
@@ -65,7 +64,7 @@ impl Training<'_> {
     /// Whether the data hold times of configurations that DBCSR's autotuner does not try, enough of
     /// them to learn from. Tables and the autotuner's logs do not.
     pub fn measured_freely(observations: &[Observation]) -> bool {
-        let is_free = |row: &&Observation| row.outcome.status == Status::Ok && !row.has_origin(origin::IMPORTED);
+        let is_free = |row: &&Observation| row.outcome.status == Status::Ok && !row.origin.has(Reason::Imported);
         is_enough(observations.iter().filter(is_free))
     }
 
@@ -77,7 +76,7 @@ impl Training<'_> {
     }
 
     fn fit_all(self) -> Result<Model> {
-        let usable = self.observations.iter().filter(|row| !row.has_origin(origin::PROBE));
+        let usable = self.observations.iter().filter(|row| !row.origin.has(Reason::Probe));
         let (timed, failed): (Vec<&Observation>, Vec<_>) = usable.partition(|row| row.outcome.status == Status::Ok);
         // Collecting would first copy and sort the shape of every row.
         let mut shapes = BTreeSet::new();

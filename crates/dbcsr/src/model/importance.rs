@@ -4,9 +4,7 @@ use rand::seq::SliceRandom;
 
 use super::Estimator;
 use super::estimator::kernels;
-use crate::kernel::features::{
-    KERNEL, OCCUPANCY, {self},
-};
+use crate::kernel::features::{self, KERNEL, OCCUPANCY};
 use crate::kernel::{Config, Shape, Workload};
 
 /// Configurations around each entry.

@@ -4,6 +4,7 @@
 //! extra cost, while every shape is still learnt from. Their mean is the estimate, and their
 //! difference shows where measuring would teach most.
 
+mod choice;
 mod confidence;
 mod contests;
 mod errors;
@@ -22,9 +23,9 @@ mod winners;
 use std::collections::BTreeSet;
 use std::fmt;
 
+pub use choice::choose;
 pub use confidence::{Confidence, Outside, Speed};
 use errors::Errors;
-pub(crate) use estimator::Estimate;
 pub use estimator::Estimator;
 pub use explain::{Sensitivity, Use};
 pub use fit::{Effort, Training};

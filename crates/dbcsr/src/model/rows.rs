@@ -104,7 +104,7 @@ mod tests {
         let row = |k, us| {
             let (shape, timings) = (Shape { m: 4, n: 4, k }, vec![Timing { workload: Workload::TUNING, us }]);
             let (config, outcome) = (fallback(shape).unwrap(), Outcome::timed(timings, None));
-            Observation { setup: setup.clone(), shape, config, outcome, origin: String::new(), elapsed_s: 0.0 }
+            Observation { setup: setup.clone(), shape, config, outcome, origin: Default::default(), elapsed_s: 0.0 }
         };
         sizes.iter().flat_map(|&(k, size)| (1..=size).map(move |us| (k, us as f32))).map(|(k, us)| row(k, us)).collect()
     }

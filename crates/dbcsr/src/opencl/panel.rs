@@ -8,9 +8,7 @@ use kernelseer_core::stats::{mean, quantile};
 use serde::{Deserialize, Serialize};
 
 use crate::opencl::row::{COLUMNS, DECIDING, SIZES, Tuning, XF};
-use crate::opencl::vote::{
-    Rule, Tally, VOTED, Voter, {self},
-};
+use crate::opencl::vote::{self, Rule, Tally, VOTED, Voter};
 
 /// Fewer tuned shapes than this cannot show which rule is right.
 const LEAST_SHAPES: usize = 5;

@@ -1,9 +1,7 @@
 //! A table's file: read by its header however a spreadsheet saved it, and written as DBCSR needs it.
 
 use std::collections::HashSet;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Result, ensure};

@@ -7,9 +7,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::kernel::{Config, Device, Setup, Shape, Status, Workload, obstacle};
 use crate::model::Confidence;
-use crate::report::estimated::{
-    WORST, {self},
-};
+use crate::report::estimated::{self, WORST};
 use crate::report::{Material, charts};
 use crate::validate::Comparison;
 

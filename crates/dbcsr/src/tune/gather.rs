@@ -1,48 +1,44 @@
-//! A run in shares: where one of them goes on from, and gathering all into one file.
+//! Joining the rows of a run's shards.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use kernelseer_core::{Budget, Shard};
-use kernelseer_dbcsr::bench::Bench;
-use kernelseer_dbcsr::formats::Journal;
-use kernelseer_dbcsr::kernel::{Observation, Setup, Shape};
-use kernelseer_dbcsr::origin;
-use kernelseer_dbcsr::tune::{History, Seen, Share};
-use serde_json::json;
+use anyhow::{Result, ensure};
+use kernelseer_core::{Budget, shard};
 
-use super::Flags;
 use super::ending::Ending;
+use super::history::History;
 use super::plan::Plan;
+use super::summary::{Rows, Summary};
+use crate::formats::ObservationJournal;
+use crate::kernel::{Observation, Setup};
 
-pub fn deal(plan: &Plan, shapes: &[Shape], shard: Shard) -> Share {
-    Share::deal(shapes, plan.flops.as_ref(), shard.count()).swap_remove(shard.index())
+/// Rows are joined only if they are of one setup, and all live or all replayed.
+pub(super) struct Conditions {
+    pub setup: Setup,
+    pub is_replay: bool,
+    /// Who had them first.
+    pub source: String,
 }
 
-/// Rows are pooled only if they are of one setup, and all live or all replayed.
-struct Pool {
-    setup: Setup,
-    replay: bool,
-    /// Who had this setup first.
-    source: String,
-}
-
-impl Pool {
+impl Conditions {
     fn of(row: &Observation, path: &Path) -> Self {
-        Self { setup: (*row.setup).clone(), replay: row.has_origin(origin::REPLAY), source: path.display().to_string() }
+        Self { setup: (*row.setup).clone(), is_replay: row.is_replayed(), source: path.display().to_string() }
     }
 
-    fn admit(&mut self, rows: &[Observation], path: &Path) -> Result<()> {
-        let (name, source) = (path.display(), &self.source);
+    /// Refuses a file whose rows were taken under others.
+    pub fn admit(&mut self, rows: &[Observation], path: &Path) -> Result<()> {
+        let name = path.display();
+        let source = &self.source;
         for row in rows {
+            let is_alike = self.setup.absorb(&row.setup);
             ensure!(
-                self.setup.absorb(&row.setup),
+                is_alike,
                 "{name}: it has {}, but {source} has {}; all shares must run the same kernels on one kind of GPU",
                 row.setup,
                 self.setup
             );
             ensure!(
-                row.has_origin(origin::REPLAY) == self.replay,
+                row.is_replayed() == self.is_replay,
                 "{name} and {source}: replayed and live measurements cannot be joined"
             );
         }
@@ -50,69 +46,34 @@ impl Pool {
     }
 }
 
-/// What a share knows of its shapes, from `--after` and its own file, and the budget for these.
-pub fn resume(
-    flags: &Flags,
-    shard: Shard,
-    share: &Share,
-    bench: &dyn Bench,
-    own: &History,
-    budget: Budget,
-) -> Result<(History, Budget)> {
-    let mut rows = Vec::new();
-    if let Some(path) = flags.shares.gathered() {
-        rows = Journal::read(path)?;
-        let (setup, replay) = ((*bench.setup()).clone(), !bench.is_live());
-        Pool { setup, replay, source: "this run".into() }.admit(&rows, path)?;
+/// Adds to the output those rows of the shards that it lacks, and ends the run. `budget` is that of the shards, if it
+/// is known, and tells their method.
+pub fn gather(plan: &Plan, shards: &shard::Files, budget: Option<Budget>) -> Result<Summary> {
+    let output = &plan.options.output;
+    let mut files: Vec<&PathBuf> = shards.paths.iter().collect();
+    if output.exists() {
+        files.push(output);
     }
-    let (mut seen, gathered) = (Seen::default(), rows.len());
-    rows.retain(|row| seen.is_new(row) && share.has(row.shape));
-    // All shares see the same gathered rows, so their parts of what is left add up.
-    let budget = match budget {
-        Budget::Measurements(all) => Budget::Measurements(rows.len() + share.part_of(all.saturating_sub(gathered))),
-        time => time,
-    };
-    rows.extend(own.rows().iter().filter(|row| seen.is_new(row)).cloned());
-    if let Some(stray) = rows.iter().find(|row| !share.has(row.shape)) {
-        bail!(
-            "{}: it has the shape {}, which is not in share {shard} of these shapes. Give each share its own file; \
-             to divide a run anew, --gather it and name the result with --after",
-            flags.output.display(),
-            stray.shape
-        );
-    }
-    Ok((History::new(rows), budget))
-}
-
-/// Adds to the output those rows of the shares that it lacks, and ends the run.
-pub fn gather(plan: &Plan, files: &[PathBuf]) -> Result<()> {
-    let (output, mut pool, mut found) = (&plan.flags.output, None, Vec::new());
-    for path in files.iter().chain(Some(output).filter(|output| output.exists())) {
-        let rows = Journal::read(path)?;
+    let mut conditions = None;
+    let mut found = Vec::new();
+    for path in files {
+        let rows = ObservationJournal::read(path)?;
         if let Some(first) = rows.first() {
-            pool.get_or_insert_with(|| Pool::of(first, path)).admit(&rows, path)?;
+            conditions.get_or_insert_with(|| Conditions::of(first, path)).admit(&rows, path)?;
         }
         found.extend(rows);
     }
-    let Pool { setup, replay, .. } = pool.with_context(|| plan.flags.shares.nothing_to_gather())?;
+    let Conditions { setup, is_replay, .. } = conditions.ok_or_else(|| shards.hold_nothing())?;
+    let gathered = shard::gather(output, ObservationJournal { setup: setup.clone().into(), is_replay }, found)?;
 
-    let ((mut journal, mut rows), mut seen) = (Journal::open(output, &setup)?, Seen::default());
-    rows.retain(|row| seen.is_new(row));
-    found.retain(|row| seen.is_new(row));
-    journal.append(&found)?;
-    let new = found.len();
-    rows.extend(found);
-
-    let strategy = plan.strategy(plan.flags.budget.unwrap_or(Budget::Measurements(rows.len())))?;
-    let mut summary = serde_json::to_value(&setup)?;
-    for (key, count) in [("shares", files.len()), ("measurements", rows.len()), ("new_measurements", new)] {
-        summary[key] = json!(count);
-    }
-    summary["replay"] = json!(replay);
-    let kind = if replay { "replayed rows" } else { "rows" };
-    let lines = vec![
-        format!("Gathered {new} new {kind} from {} shares ({setup}).", files.len()),
-        format!("{} holds {} rows.", output.display(), rows.len()),
-    ];
-    Ending::new(plan, &setup, strategy)?.end(&History::new(rows), &plan.shapes, summary, lines)
+    let measurements = gathered.records.len();
+    let method = plan.method(budget.unwrap_or(Budget::Measurements(measurements)))?;
+    let rows = Rows::Gathered {
+        setup: setup.clone(),
+        shares: shards.paths.len(),
+        measurements,
+        new_measurements: gathered.new,
+        replay: is_replay,
+    };
+    Ending::new(&plan.options, &setup, method)?.finish(&History::new(gathered.records), &plan.options.shapes, rows)
 }

@@ -2,18 +2,29 @@
 
 use std::collections::HashMap;
 
-use crate::bench::Bench;
-use crate::kernel::{Config, Observation, Shape, Space};
+use rustc_hash::FxHashMap;
+
+use crate::bench::Job;
+use crate::kernel::{Blend, Config, Observation, Reason, Shape};
 
 #[derive(Debug, Default)]
 struct OfShape {
+    /// Places in [`History::rows`].
     rows: Vec<usize>,
     /// Measured or under way.
     tried: Vec<Config>,
     jobs_under_way: usize,
 }
 
-/// The observations of a run and of the runs that it continues.
+/// A configuration that ran.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Measured {
+    pub config: Config,
+    /// The logarithm of its blended time.
+    pub cost: f32,
+}
+
+/// The observations of a run and of the runs that it continues, by shape.
 #[derive(Debug, Default)]
 pub struct History {
     rows: Vec<Observation>,
@@ -22,13 +33,14 @@ pub struct History {
 
 impl History {
     /// Starts from earlier observations.
-    pub fn new(earlier: Vec<Observation>) -> Self {
-        let mut history = Self::default();
-        for row in earlier {
-            history.expect(row.shape, &[row.config]);
-            history.arrive(row.shape, vec![row]);
+    pub fn new(rows: Vec<Observation>) -> Self {
+        let mut shapes: HashMap<Shape, OfShape> = HashMap::new();
+        for (index, row) in rows.iter().enumerate() {
+            let of_shape = shapes.entry(row.shape).or_default();
+            of_shape.rows.push(index);
+            of_shape.tried.push(row.config);
         }
-        history
+        Self { rows, shapes }
     }
 
     /// All observations, in the order of their arrival.
@@ -36,21 +48,25 @@ impl History {
         &self.rows
     }
 
-    pub(super) fn expect(&mut self, shape: Shape, configs: &[Config]) {
-        let of_shape = self.shapes.entry(shape).or_default();
-        of_shape.tried.extend(configs);
+    /// Notes that a job, if there is one, is under way, and hands it on as a strategy's proposal.
+    pub(super) fn start(&mut self, job: Option<Job>) -> Vec<Job> {
+        let Some(job) = job else { return Vec::new() };
+        let of_shape = self.shapes.entry(job.shape).or_default();
+        of_shape.tried.extend(job.configs());
         of_shape.jobs_under_way += 1;
+        vec![job]
     }
 
-    pub(super) fn arrive(&mut self, shape: Shape, rows: Vec<Observation>) {
-        let of_shape = self.shapes.entry(shape).or_default();
+    pub(super) fn finish(&mut self, job: &Job, rows: &[Observation]) {
+        let of_shape = self.shapes.entry(job.shape).or_default();
         of_shape.rows.extend(self.rows.len()..self.rows.len() + rows.len());
         of_shape.jobs_under_way -= 1;
-        self.rows.extend(rows);
+        self.rows.extend_from_slice(rows);
     }
 
     pub(super) fn of(&self, shape: Shape) -> impl DoubleEndedIterator<Item = &Observation> {
-        self.shapes.get(&shape).into_iter().flat_map(|of_shape| &of_shape.rows).map(|&index| &self.rows[index])
+        let places = self.shapes.get(&shape).into_iter().flat_map(|of_shape| &of_shape.rows);
+        places.map(|&place| &self.rows[place])
     }
 
     /// The configurations that were measured or are under way.
@@ -58,33 +74,22 @@ impl History {
         self.shapes.get(&shape).map_or(&[], |of_shape| &of_shape.tried)
     }
 
-    pub(super) fn jobs_under_way(&self, shape: Shape) -> usize {
-        self.shapes.get(&shape).map_or(0, |of_shape| of_shape.jobs_under_way)
-    }
-}
-
-/// Tells which configurations of a shape can be measured and would be new.
-pub(super) struct Novelty<'a> {
-    space: Space<'a>,
-    tried: rustc_hash::FxHashSet<Config>,
-    /// For a replay, all that can be measured.
-    pub recorded: Option<Vec<Config>>,
-}
-
-impl<'a> Novelty<'a> {
-    pub fn new(space: Space<'a>, history: &History, bench: &dyn Bench) -> Self {
-        let tried = history.tried(space.shape).iter().map(|config| space.canonical(*config)).collect();
-        Self { space, tried, recorded: bench.recorded(space.shape) }
+    pub(super) fn is_waiting_for(&self, shape: Shape) -> bool {
+        self.shapes.get(&shape).is_some_and(|of_shape| of_shape.jobs_under_way > 0)
     }
 
-    /// Whether it can be measured, and nothing that compiles to the same code was tried.
-    pub fn is_new(&self, config: &Config) -> bool {
-        !self.tried.contains(&self.space.canonical(*config))
-            && self.recorded.as_ref().is_none_or(|all| all.contains(config))
+    /// The rows of a shape's final, if nothing was measured after it.
+    pub(super) fn last_final(&self, shape: Shape) -> Vec<&Observation> {
+        self.of(shape).rev().take_while(|row| row.origin.has(Reason::Final)).collect()
     }
 
-    /// As [`Self::is_new`], and from now on it counts as tried.
-    pub fn claim(&mut self, config: &Config) -> bool {
-        self.is_new(config) && self.tried.insert(self.space.canonical(*config))
+    /// The configurations of a shape that ran, the fastest first.
+    pub(super) fn ranking(&self, shape: Shape, blend: &Blend) -> Vec<Measured> {
+        // A later timing of a configuration is a finalist's, which is the more exact.
+        let costs: FxHashMap<Config, f32> =
+            self.of(shape).filter_map(|row| Some((row.config, row.outcome.cost(blend)?))).collect();
+        let mut ranking: Vec<Measured> = costs.into_iter().map(|(config, cost)| Measured { config, cost }).collect();
+        ranking.sort_by(|a, b| a.cost.total_cmp(&b.cost).then(a.config.cmp(&b.config)));
+        ranking
     }
 }

@@ -3,50 +3,57 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use kernelseer_core::{Room, Strategy};
 
-use super::{History, Proposal, Room, Strategy, workloads_with};
-use crate::bench::Bench;
-use crate::kernel::{Config, Shape, Workload};
+use super::history::History;
+use crate::bench::{Job, Pick};
+use crate::kernel::{Config, Observation, Reason, Shape, Workload};
 
-/// Configurations compiled as one program.
+/// Configurations compiled as one program: as many as in a visit of the active learning, so that times compare.
 const PER_JOB: usize = 12;
 
 /// The strategy that measures each listed configuration once.
 pub struct Listed {
-    jobs: Vec<Proposal>,
+    jobs: Vec<Job>,
 }
 
 impl Listed {
     /// Plans those of these launchable kernels that are not in the history yet.
     pub fn new(kernels: &[(Shape, Config)], extra: Workload, history: &History) -> Self {
-        let mut by_shape: BTreeMap<Shape, Vec<(Config, &str)>> = BTreeMap::new();
-        for &(shape, config) in kernels {
-            let planned = by_shape.entry(shape).or_default();
-            if !history.tried(shape).contains(&config) && !planned.contains(&(config, "listed")) {
-                planned.push((config, "listed"));
+        let mut by_shape: BTreeMap<Shape, Vec<Config>> = BTreeMap::new();
+        for (shape, config) in kernels {
+            let planned = by_shape.entry(*shape).or_default();
+            if !history.tried(*shape).contains(config) && !planned.contains(config) {
+                planned.push(*config);
             }
         }
         let mut jobs = Vec::new();
-        for (&shape, configs) in &by_shape {
-            let job = |configs: &[_]| Proposal {
-                shape,
-                configs: configs.to_vec(),
-                workloads: workloads_with(extra),
-                rounds: 1,
-            };
-            jobs.extend(configs.chunks(PER_JOB).map(job));
+        for (shape, configs) in by_shape {
+            for configs in configs.chunks(PER_JOB) {
+                jobs.push(Job::new(shape, Pick::each(configs.iter().copied(), Reason::Listed), extra));
+            }
         }
         Self { jobs }
     }
 
     /// How many configurations are left.
     pub fn left(&self) -> usize {
-        self.jobs.iter().map(|job| job.configs.len()).sum()
+        self.jobs.iter().map(|job| job.picks.len()).sum()
     }
 }
 
 impl Strategy for Listed {
-    fn propose(&mut self, _: &History, _: &dyn Bench, room: Room) -> Result<Option<Proposal>> {
-        Ok(self.jobs.pop_if(|job| !room.exact || job.configs.len() <= room.measurements))
+    type Job = Job;
+    type Record = Observation;
+
+    fn propose(&mut self, room: Room) -> Result<Vec<Job>> {
+        let job = self.jobs.pop_if(|job| room.admits(job));
+        Ok(job.into_iter().collect())
+    }
+
+    fn observe(&mut self, _: &Job, _: &[Observation]) {}
+
+    fn describe(&self, row: &Observation) -> String {
+        row.kernel()
     }
 }

@@ -1,63 +1,157 @@
-//! A run that measures here and now: the whole of it, or one share.
+//! A run that measures here and now: the whole of it, or one shard.
+
+use std::fs::File;
+use std::path::Path;
 
 use anyhow::Result;
-use kernelseer_core::Budget;
-use kernelseer_cuda::Reference;
-use kernelseer_dbcsr::bench::Bench;
-use kernelseer_dbcsr::tune::{Learning, Sampling};
-use serde_json::json;
+use kernelseer_core::shard::{self, Part};
+use kernelseer_core::{Budget, Interrupt, Journal, Tuning};
 
 use super::ending::Ending;
-use super::plan::Plan;
-use super::{Strategy, shares};
-use crate::cli::console::{
-    note, {self},
-};
-use crate::cli::recorder::Recorder;
+use super::gather::Conditions;
+use super::history::History;
+use super::learn::{Learning, Sampling};
+use super::list::Listed;
+use super::plan::{Method, Plan};
+use super::polish::Polishing;
+use super::shard::Allotment;
+use super::summary::{Rows, Summary};
+use crate::bench::cuda::{Live, Settings};
+use crate::bench::{Bench, Testbed};
+use crate::formats::ObservationJournal;
+use crate::kernel::{Config, Observation, Shape, Workload, obstacle};
 
-fn open_bench(plan: &mut Plan) -> Result<Box<dyn Bench>> {
-    if let Some(replay) = plan.replay.take() {
-        return Ok(Box::new(replay));
+fn open_bench(plan: &Plan, settings: Settings) -> Result<(Testbed<'_>, Box<Bench<'_>>)> {
+    if let Some(recording) = &plan.recording {
+        return Ok((Testbed::replaying(recording), Box::new(recording.replay())));
     }
-    let bench = plan.flags.kernels.bench(Reference::Gpu, plan.common.seed)?;
-    note(format!("Measuring on {} x {} with {}.", bench.gpus(), bench.setup().device.name, bench.setup().compiler));
-    Ok(Box::new(bench))
+    let Live { setup, pipeline } = Live::open(settings)?;
+    log::info!("Measuring on {} x {} with {}.", pipeline.gpus(), setup.device.name, setup.compiler);
+    Ok((Testbed::live(setup), Box::new(pipeline)))
 }
 
-pub fn run(mut plan: Plan, mut budget: Budget) -> Result<()> {
-    let (flags, common, strategy) = (plan.flags, plan.common, plan.strategy(budget)?);
-    let all = plan.to_measure(strategy)?;
-    let share = flags.shares.shard.map(|shard| (shard, shares::deal(&plan, &all, shard)));
-    let own = share.as_ref().map_or(&all, |(_, share)| &share.shapes);
-    if let Some((shard, _)) = &share {
-        note(format!("Share {shard} has {} of the {} shapes.", own.len(), all.len()));
+fn resume(output: &Path, testbed: &Testbed) -> Result<(Journal<Observation>, Vec<Observation>)> {
+    Journal::resume(output, ObservationJournal { setup: testbed.setup.clone(), is_replay: !testbed.is_live() })
+}
+
+/// One shard of a run, with its shapes.
+struct OwnShard<'a> {
+    part: Part<'a>,
+    allotment: Allotment,
+}
+
+impl OwnShard<'_> {
+    /// Adds the last round's rows of its shapes to what a run goes on from, and cuts the budget to its part.
+    fn narrow(&self, tuning: &mut Tuning<Observation>, testbed: &Testbed, output: &Path) -> Result<()> {
+        let mut gathered = Vec::new();
+        if let Some(path) = self.part.last_round() {
+            gathered = ObservationJournal::read(path)?;
+            let setup = (*testbed.setup).clone();
+            Conditions { setup, is_replay: !testbed.is_live(), source: "this run".into() }.admit(&gathered, path)?;
+        }
+        let of_all_shards = gathered.len();
+        gathered.retain(|row| self.allotment.has(row.shape));
+        let gathered = shard::distinct(gathered);
+        // All shards see the same gathered rows, so their parts of what is left add up.
+        if let Budget::Measurements(limit) = &mut tuning.budget {
+            *limit = gathered.len() + self.allotment.part_of(limit.saturating_sub(of_all_shards));
+        }
+        let objection = |row: &Observation| {
+            let is_foreign = !self.allotment.has(row.shape);
+            is_foreign.then(|| {
+                format!("it has the shape {}, which is not in share {} of these shapes", row.shape, self.part.shard)
+            })
+        };
+        let own = std::mem::take(&mut tuning.earlier);
+        tuning.earlier = shard::resume(gathered, own, output, objection)?;
+        Ok(())
     }
-    if own.is_empty() {
-        // Whoever gathers the shares by their names finds this one too.
-        std::fs::File::options().create(true).append(true).open(&flags.output)?;
-        let summary = json!({ "measurements": 0, "new_measurements": 0 });
-        return console::summary(common.json, &summary, || vec!["This share has nothing to measure.".into()]);
+}
+
+/// Measures or replays within the budget, and writes what the plan asks for. With a `part`, it does one shard's work.
+pub fn tune(
+    plan: &Plan,
+    budget: Budget,
+    part: Option<Part>,
+    settings: Settings,
+    interrupt: &Interrupt,
+) -> Result<Summary> {
+    let options = &plan.options;
+    let method = plan.method(budget)?;
+    let mut shapes = plan.shapes_to_measure(method)?;
+    let own_shard = part.map(|part| {
+        let mut allotments = Allotment::deal(&shapes, options.flops.as_ref(), part.shard.count());
+        OwnShard { part, allotment: allotments.swap_remove(part.shard.index()) }
+    });
+    if let Some(OwnShard { part, allotment }) = &own_shard {
+        log::info!("Share {} has {} of the {} shapes.", part.shard, allotment.shapes.len(), shapes.len());
+        shapes.clone_from(&allotment.shapes);
+    }
+    if shapes.is_empty() {
+        // Whoever gathers the shards by their names finds this one too.
+        File::options().create(true).append(true).open(&options.output)?;
+        return Ok(Summary::new(&options.output, Rows::None { measurements: 0, new_measurements: 0 }));
     }
 
-    let mut bench = open_bench(&mut plan)?;
-    let setup = bench.setup();
-    let ending = Ending::new(&plan, &setup, strategy)?;
-    let (journal, mut history) = Recorder::open(&flags.output, &*bench)?;
-    if let Some((shard, share)) = &share {
-        (history, budget) = shares::resume(flags, *shard, share, &*bench, &history, budget)?;
+    let (testbed, mut bench) = open_bench(plan, settings)?;
+    let ending = Ending::new(options, &testbed.setup, method)?;
+    let (mut journal, earlier) = resume(&options.output, &testbed)?;
+    let mut tuning = Tuning::attended(budget, earlier, Some(&mut journal), interrupt);
+    if let Some(own_shard) = &own_shard {
+        own_shard.narrow(&mut tuning, &testbed, &options.output)?;
     }
-    let run = match ending.polishing(own) {
-        Some(mut polishing) => Recorder::run(journal, &mut polishing, &mut *bench, &mut history, budget)?,
-        None => {
-            let sampling = if strategy == Strategy::Random { Sampling::Random } else { Sampling::Active };
-            let (blend, prior) = (plan.blend.clone(), ending.prior.clone());
-            let mut learning = Learning::new(&*bench, own.clone(), blend, prior, sampling, &history, common.seed)?;
-            plan.flops.iter().try_for_each(|flops| learning.weigh(flops))?;
-            Recorder::run(journal, &mut learning, &mut *bench, &mut history, budget)?
+    let history = History::new(tuning.earlier.clone());
+    let blend = options.blend.clone();
+    let (run, probe_gain) = match (method, &ending.prior) {
+        (Method::Polish, Some(model)) => {
+            let incumbents = ending.incumbents();
+            let mut polishing =
+                Polishing::new(testbed.clone(), history, &shapes, blend, model, incumbents, options.seed);
+            if let Some(flops) = &options.flops {
+                polishing.weigh(flops);
+            }
+            (tuning.run(&mut polishing, &mut *bench)?, None)
+        }
+        (_, prior) => {
+            let sampling = if method == Method::Random { Sampling::Random } else { Sampling::Active };
+            let mut learning =
+                Learning::new(testbed.clone(), history, shapes.clone(), blend, prior.clone(), sampling, options.seed)?;
+            if let Some(flops) = &options.flops {
+                learning.weigh(flops)?;
+            }
+            let run = tuning.run(&mut learning, &mut *bench)?;
+            (run, learning.probe_gain())
         }
     };
+    // The fit that follows needs the cores.
     drop(bench);
-    let shapes = if share.is_some() { own } else { &plan.shapes };
-    ending.end(&history, shapes, serde_json::to_value(&run)?, run.lines(&flags.output))?;
-    flags.shares.end(run.interrupted)
+    journal.close()?;
+
+    let rows = Rows::measured(&run, &testbed, probe_gain);
+    let shapes = if own_shard.is_some() { &shapes } else { &options.shapes };
+    ending.finish(&History::new(run.records), shapes, rows)
+}
+
+/// Checks and times each of these kernels once, on the standard workloads and on `extra`.
+pub fn measure_list(
+    mut kernels: Vec<(Shape, Config)>,
+    extra: Workload,
+    output: &Path,
+    settings: Settings,
+    interrupt: &Interrupt,
+) -> Result<Summary> {
+    let Live { setup, mut pipeline } = Live::open(settings)?;
+    let listed = kernels.len();
+    kernels.retain(|(shape, config)| obstacle(*shape, config, &setup.device.limits).is_none());
+    if kernels.len() < listed {
+        let refused = listed - kernels.len();
+        log::warn!("{refused} configurations cannot launch on the {}, and are left out.", setup.device.name);
+    }
+    let testbed = Testbed::live(setup);
+    let (mut journal, earlier) = resume(output, &testbed)?;
+    let mut strategy = Listed::new(&kernels, extra, &History::new(earlier.clone()));
+    let budget = Budget::Measurements(earlier.len() + strategy.left());
+    let run = Tuning::attended(budget, earlier, Some(&mut journal), interrupt).run(&mut strategy, &mut pipeline)?;
+    journal.close()?;
+    Ok(Summary::new(output, Rows::measured(&run, &testbed, None)))
 }

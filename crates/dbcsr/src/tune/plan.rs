@@ -1,75 +1,180 @@
 //! What a run is about, as far as that is known without a GPU.
 
 use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use kernelseer_core::Budget;
-use kernelseer_dbcsr::bench::{Bench, Replay};
-use kernelseer_dbcsr::formats::observations::{
-    Defaults, {self},
-};
-use kernelseer_dbcsr::formats::parse_shape_list;
-use kernelseer_dbcsr::kernel::{Blend, Shape};
-use kernelseer_dbcsr::model::{Training, shipped};
+use strum::Display;
 
-use super::{Flags, Strategy};
-use crate::cli::flags::Common;
+use crate::bench::Recording;
+use crate::formats::observations::{self, Defaults};
+use crate::formats::parse_shape_list;
+use crate::kernel::{Blend, Shape};
+use crate::model::{Training, shipped};
 
-/// Up to this many shapes are polished, unless the budget gives each fewer than [`LEAST_POLISH`] measurements.
+/// Up to this many shapes are polished: more than a CP2K run usually has, and few enough for a few minutes.
 const SHORT_LIST: usize = 200;
-const LEAST_POLISH: usize = 4;
+/// With fewer measurements for each shape, a polish has nothing to choose from beside the incumbents.
+const MIN_PER_POLISHED_SHAPE: usize = 4;
 
-pub struct Plan<'a> {
-    pub flags: &'a Flags,
-    pub common: Common,
-    pub blend: Blend,
-    /// Each shape's, if they come from a log.
-    pub flops: Option<HashMap<Shape, f64>>,
-    /// Those to write entries for.
-    pub shapes: Vec<Shape>,
-    /// All of them, or those that a replay has.
-    measurable: Vec<Shape>,
-    pub replay: Option<Replay>,
+/// What is measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Method {
+    /// Many shapes thinly, chosen by the model, which is refitted as it goes.
+    Learn,
+    /// Each shape's best few and their neighbours, then a final.
+    Polish,
+    /// Shapes and configurations at random, as a baseline.
+    Random,
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(flags: &'a Flags, common: Common) -> Result<Self> {
-        let request = flags.shapes.request()?;
-        let (blend, shapes) = (request.blend(&flags.workload)?, request.or_usual()?);
-        let mut plan =
-            Self { flags, common, blend, flops: request.flops, measurable: shapes.clone(), shapes, replay: None };
-        let Some(path) = &flags.replay else { return Ok(plan) };
+/// The model that a run starts from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// The built-in one that is nearest to the GPU.
+    BuiltIn,
+    /// The one in this file.
+    Model(PathBuf),
+    /// None at all.
+    Nothing,
+}
 
-        let (rows, name, blend) = (observations::read(path, &Defaults::default())?.rows, path.display(), &plan.blend);
-        ensure!(rows.iter().any(|row| row.outcome.cost(blend).is_some()), "{name}: it has no times for {blend}");
-        let replay = Replay::new(rows).with_context(|| name.to_string())?;
-        plan.shapes = request.named.unwrap_or_else(|| replay.shapes());
-        let is_recorded = |shape: &Shape| replay.recorded(*shape).is_some_and(|all| !all.is_empty());
-        plan.measurable = plan.shapes.iter().copied().filter(is_recorded).collect();
-        ensure!(!plan.measurable.is_empty(), "{name}: it has no record of any of these shapes");
-        Ok(Self { replay: Some(replay), ..plan })
+/// What the user asks for.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The observations to write, or to continue.
+    pub output: PathBuf,
+    /// Those to write entries for, sorted.
+    pub shapes: Vec<Shape>,
+    /// Whether the user named them. If not, a replay takes all that its recording has.
+    pub shapes_are_named: bool,
+    /// Each shape's, if they come from a log.
+    pub flops: Option<HashMap<Shape, f64>>,
+    /// What to be fast on.
+    pub blend: Blend,
+    /// `None` leaves it to the numbers of shapes and measurements.
+    pub method: Option<Method>,
+    /// The first model.
+    pub start: Start,
+    /// Observations to take the times from, in place of a GPU.
+    pub replay: Option<PathBuf>,
+    /// The present table.
+    pub merge: Option<PathBuf>,
+    /// The table to write at the end.
+    pub table: Option<PathBuf>,
+    /// The model to write at the end.
+    pub save_model: Option<PathBuf>,
+    /// The arrays of tasks that the budget is divided among; 1 without Slurm.
+    pub rounds: u16,
+    /// Fixes every random choice.
+    pub seed: u64,
+}
+
+/// Checked options, with the recording that they name.
+pub struct Plan {
+    pub(super) options: Options,
+    /// All of the shapes, or those that the recording has.
+    measurable: Vec<Shape>,
+    pub(super) recording: Option<Recording>,
+}
+
+fn read_recording(path: &Path, blend: &Blend) -> Result<Recording> {
+    let rows = observations::read(path, &Defaults::default())?.rows;
+    let has_times = rows.iter().any(|row| row.outcome.cost(blend).is_some());
+    ensure!(has_times, "{}: it has no times for {blend}", path.display());
+    Recording::new(rows).with_context(|| path.display().to_string())
+}
+
+impl Plan {
+    /// Reads the recording, if there is one.
+    pub fn new(mut options: Options) -> Result<Self> {
+        let Some(path) = &options.replay else {
+            return Ok(Self { measurable: options.shapes.clone(), recording: None, options });
+        };
+        let recording = read_recording(path, &options.blend)?;
+        if !options.shapes_are_named {
+            options.shapes = recording.shapes();
+        }
+        let mut measurable = options.shapes.clone();
+        measurable.retain(|shape| !recording.configs(*shape).is_empty());
+        ensure!(!measurable.is_empty(), "{}: it has no record of any of these shapes", path.display());
+        Ok(Self { measurable, recording: Some(recording), options })
     }
 
-    /// The strategy of the whole run, whichever share of it this is.
-    pub fn strategy(&self, budget: Budget) -> Result<Strategy> {
-        let (flags, shapes) = (self.flags, self.measurable.len());
-        let too_thin = Training::LEAST_MEASUREMENTS..LEAST_POLISH * shapes;
-        let thin = matches!(budget, Budget::Measurements(count) if too_thin.contains(&count));
-        let polish = shapes <= SHORT_LIST && !thin && !flags.from_nothing && flags.shares.slurm.rounds == 1;
-        let strategy = flags.strategy.unwrap_or(if polish { Strategy::Polish } else { Strategy::Learn });
-        ensure!(
-            strategy != Strategy::Polish || !flags.from_nothing,
-            "a polish needs a model, so it cannot start --from-nothing"
-        );
-        Ok(strategy)
+    /// The method of the whole run, whichever shard of it this is.
+    pub fn method(&self, budget: Budget) -> Result<Method> {
+        let has_model = self.options.start != Start::Nothing;
+        let shapes = self.measurable.len();
+        let enough_only_for_learning = Training::LEAST_MEASUREMENTS..MIN_PER_POLISHED_SHAPE * shapes;
+        let is_thin = matches!(budget, Budget::Measurements(count) if enough_only_for_learning.contains(&count));
+        let can_polish = shapes <= SHORT_LIST && !is_thin && has_model && self.options.rounds == 1;
+        let method = self.options.method.unwrap_or(if can_polish { Method::Polish } else { Method::Learn });
+        ensure!(method != Method::Polish || has_model, "a polish needs a model, so it cannot start --from-nothing");
+        Ok(method)
     }
 
     /// The shapes to measure. Learning leaves out those that the built-in models are scored on,
     /// unless they come from a log or too few would be left.
-    pub fn to_measure(&self, strategy: Strategy) -> Result<Vec<Shape>> {
+    pub fn shapes_to_measure(&self, method: Method) -> Result<Vec<Shape>> {
         let reserved: HashSet<Shape> = parse_shape_list(shipped::RESERVED_SHAPES)?.into_iter().collect();
-        let rest = Vec::from_iter(self.measurable.iter().copied().filter(|shape| !reserved.contains(shape)));
-        let sparing = strategy != Strategy::Polish && self.flops.is_none() && rest.len() > SHORT_LIST;
-        Ok(if sparing { rest } else { self.measurable.clone() })
+        let mut unreserved = self.measurable.clone();
+        unreserved.retain(|shape| !reserved.contains(shape));
+        let spares_reserved = method != Method::Polish && self.options.flops.is_none() && unreserved.len() > SHORT_LIST;
+        Ok(if spares_reserved { unreserved } else { self.measurable.clone() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::parse_shapes;
+
+    fn options(shapes: &str) -> Options {
+        Options {
+            output: "unused.csv".into(),
+            shapes: parse_shapes(shapes).unwrap(),
+            shapes_are_named: true,
+            flops: None,
+            blend: Blend::standard(),
+            method: None,
+            start: Start::BuiltIn,
+            replay: None,
+            merge: None,
+            table: None,
+            save_model: None,
+            rounds: 1,
+            seed: 0,
+        }
+    }
+
+    fn method(options: Options, budget: &str) -> Result<Method> {
+        Plan::new(options)?.method(budget.parse()?)
+    }
+
+    #[test]
+    fn a_short_list_is_polished_if_there_is_a_model_and_enough_for_each_shape() {
+        // 4..8 has 125 shapes, and 4..9 has 216.
+        assert_eq!(method(options("4..8"), "500").unwrap(), Method::Polish);
+        assert_eq!(method(options("4..8"), "1m").unwrap(), Method::Polish);
+        assert_eq!(method(options("4..8"), "499").unwrap(), Method::Learn);
+        assert_eq!(method(options("4..9"), "1m").unwrap(), Method::Learn);
+        assert_eq!(method(Options { rounds: 2, ..options("4..8") }, "1m").unwrap(), Method::Learn);
+        let from_nothing = Options { start: Start::Nothing, ..options("4..8") };
+        assert_eq!(method(from_nothing.clone(), "1m").unwrap(), Method::Learn);
+        assert!(method(Options { method: Some(Method::Polish), ..from_nothing }, "1m").is_err());
+    }
+
+    #[test]
+    fn learning_spares_the_shapes_that_models_are_scored_on() {
+        let reserved = parse_shape_list(shipped::RESERVED_SHAPES).unwrap();
+        let plan = Plan::new(options("4..45")).unwrap();
+        let has_reserved = |method| {
+            let shapes = plan.shapes_to_measure(method).unwrap();
+            reserved.iter().any(|shape| shapes.binary_search(shape).is_ok())
+        };
+        assert!(!has_reserved(Method::Learn));
+        assert!(has_reserved(Method::Polish));
     }
 }

@@ -1,61 +1,57 @@
-//! `tune --slurm`
+//! Dividing a run among Slurm's tasks.
 
-use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
+use anyhow::{Result, ensure};
 use kernelseer_core::Budget;
-use kernelseer_dbcsr::formats::{Journal, Table};
-use kernelseer_dbcsr::model::{Model, Training};
+use kernelseer_core::shard::Divisible;
 
-use super::Strategy;
-use super::plan::Plan;
-use crate::cli::console::note;
-use crate::cli::shards::{Jobs, typed};
+use super::plan::{Method, Plan, Start};
+use crate::formats::{ObservationJournal, Table};
+use crate::model::{Model, Training};
 
 /// The first round's model needs its least measurements even if half of them fail.
-const LEAST_ROUND: usize = 2 * Training::LEAST_MEASUREMENTS;
+const MIN_ROUND: usize = 2 * Training::LEAST_MEASUREMENTS;
 /// As many as a model needs.
-const LEAST_SHAPES: usize = 5;
+const MIN_SHAPES: usize = 5;
 
 /// Finds now what would otherwise fail after hours in the queue.
-fn check(plan: &Plan, strategy: Strategy, budget: Budget, shapes: usize) -> Result<()> {
-    let (flags, rounds) = (plan.flags, usize::from(plan.flags.shares.slurm.rounds));
-    flags.kernels.kernels()?;
-    flags.model.as_deref().map(Model::read).transpose()?;
-    flags.merge.as_deref().map(Table::read).transpose()?;
-    flags.output.exists().then(|| Journal::read(&flags.output)).transpose()?;
+fn check(plan: &Plan, method: Method, budget: Budget, shapes: usize) -> Result<()> {
+    let options = &plan.options;
+    if let Start::Model(path) = &options.start {
+        Model::read(path)?;
+    }
+    if let Some(path) = &options.merge {
+        Table::read(path)?;
+    }
+    if options.output.exists() {
+        ObservationJournal::read(&options.output)?;
+    }
+    let rounds = usize::from(options.rounds);
     if rounds > 1 {
-        ensure!(strategy == Strategy::Learn, "only learning goes by a model that is refitted, so only it has --rounds");
-        ensure!(shapes >= LEAST_SHAPES, "--rounds needs {LEAST_SHAPES} shapes to fit a model to");
-        ensure!(
-            !matches!(budget, Budget::Measurements(count) if count < rounds * LEAST_ROUND),
-            "{rounds} rounds need a --budget of {} to fit a model after each",
-            rounds * LEAST_ROUND
-        );
+        ensure!(method == Method::Learn, "only learning goes by a model that is refitted, so only it has --rounds");
+        ensure!(shapes >= MIN_SHAPES, "--rounds needs {MIN_SHAPES} shapes to fit a model to");
+        let needed = rounds * MIN_ROUND;
+        let is_too_small = matches!(budget, Budget::Measurements(count) if count < needed);
+        ensure!(!is_too_small, "{rounds} rounds need a --budget of {needed} to fit a model after each");
     }
     Ok(())
 }
 
-pub fn run(plan: &Plan, budget: Budget, wanted: u16) -> Result<()> {
-    let (flags, options, strategy) = (plan.flags, &plan.flags.shares.slurm, plan.strategy(budget)?);
-    let shapes = plan.to_measure(strategy)?.len();
-    check(plan, strategy, budget, shapes)?;
+/// The run in up to `wanted` shards.
+pub fn divide(plan: &Plan, budget: Budget, wanted: u16) -> Result<Divisible> {
+    let method = plan.method(budget)?;
+    let shapes = plan.shapes_to_measure(method)?.len();
+    check(plan, method, budget, shapes)?;
     let tasks = wanted.min(shapes.try_into().unwrap_or(wanted));
     if tasks < wanted {
-        note(format!("A shape is measured by one task, so these {shapes} take only {tasks} of the {wanted}."));
+        log::info!("A shape is measured by one task, so these {shapes} take only {tasks} of the {wanted}.");
     }
-
-    let jobs = Jobs {
-        options,
-        // A round's budget might have another default.
-        typed: typed()?.with("strategy", strategy.to_possible_value().context("a strategy has no name")?.get_name()),
-        last_only: &["table", "save-model", "json"],
-        output: &flags.output,
-        extension: "csv",
-        is_empty: |path| Journal::read(path).is_ok_and(|rows| rows.is_empty()),
+    Ok(Divisible {
+        output: plan.options.output.clone(),
+        extension: ObservationJournal::EXTENSION,
+        is_empty: |path| ObservationJournal::read(path).is_ok_and(|rows| rows.is_empty()),
         tasks,
         budget,
-        needs_gpu: flags.replay.is_none(),
+        needs_gpu: plan.recording.is_none(),
         refits: true,
-    };
-    jobs.submit(plan.common)
+    })
 }

@@ -2,18 +2,17 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::time::Duration;
 
 use anyhow::Result;
-use kernelseer_core::stats::{geometric_interval, geometric_mean};
+use kernelseer_core::Ratio;
 use serde::{Deserialize, Serialize};
 
-use crate::bench::{Bench, Job, Report};
-use crate::kernel::{Blend, Config, Outcome, Shape, Status, Workload, obstacle};
+use crate::bench::{Bench, Job, Pick};
+use crate::kernel::{Blend, Config, Limits, Outcome, Reason, Shape, Status, Workload, obstacle};
 use crate::model::Estimator;
 
 /// How often each kernel takes its turn.
-const ROUNDS: u32 = 5;
+const ROUNDS: usize = 5;
 
 /// One shape's entry and what it is compared with.
 #[derive(Clone, Debug)]
@@ -39,17 +38,16 @@ impl Contest {
     }
 }
 
-/// Checks and times all contests. `warn` hears the bench's warnings, and `done` of each finished shape.
+/// Checks and times all contests, whose shapes differ. `done` hears of each finished shape.
 pub fn run(
     contests: &mut [Contest],
-    bench: &mut dyn Bench,
+    bench: &mut Bench,
+    device: &Limits,
     workloads: &[Workload],
-    warn: impl Fn(&str),
     done: impl Fn(),
 ) -> Result<()> {
-    let device = bench.setup().device.limits;
-    for (id, contest) in contests.iter_mut().enumerate() {
-        let obstacle = |config: &Config| obstacle(contest.shape, config, &device);
+    for contest in contests.iter_mut() {
+        let obstacle = |config: &Config| obstacle(contest.shape, config, device);
         let refusal =
             |config: &Option<Config>| Some(Outcome::failed(Status::LaunchError, obstacle(&(*config)?)?.to_string()));
         contest.outcomes = contest.configs.iter().map(refusal).collect();
@@ -57,24 +55,20 @@ pub fn run(
             contest.configs.iter().flatten().copied().filter(|config| obstacle(config).is_none()).collect();
         configs.sort();
         configs.dedup();
-        bench.submit(Job { id, shape: contest.shape, configs, workloads: workloads.to_vec(), rounds: ROUNDS });
+        let picks = Pick::each(configs, Reason::Listed);
+        bench.submit(Job { shape: contest.shape, picks, workloads: workloads.to_vec(), rounds: ROUNDS })?;
     }
-    let mut left = contests.len();
-    while left > 0 {
-        match bench.receive(Duration::from_secs(1))? {
-            Some(Report::Finished(job, outcomes)) => {
-                let Contest { configs, outcomes: slots, .. } = &mut contests[job.id];
-                for (config, outcome) in job.configs.into_iter().zip(outcomes) {
-                    for (_, slot) in configs.iter().zip(&mut *slots).filter(|(own, _)| **own == Some(config)) {
-                        *slot = Some(outcome.clone());
-                    }
-                }
-                left -= 1;
-                done();
+    let mut waiting: HashMap<Shape, &mut Contest> =
+        contests.iter_mut().map(|contest| (contest.shape, contest)).collect();
+    while !waiting.is_empty() {
+        let (job, rows) = bench.wait()?;
+        let Some(contest) = waiting.remove(&job.shape) else { continue };
+        for (config, outcome) in contest.configs.iter().zip(&mut contest.outcomes) {
+            if let Some(row) = rows.iter().find(|row| Some(row.config) == *config) {
+                *outcome = Some(row.outcome.clone());
             }
-            Some(Report::Warning(warning)) => warn(&warning),
-            None => {}
         }
+        done();
     }
     Ok(())
 }
@@ -117,10 +111,11 @@ impl Comparison {
         let (shapes, ratios): (Vec<Shape>, Vec<f64>) =
             contests.iter().filter_map(|c| Some((c.shape, ratio(c)?))).unzip();
         let (worst_shape, &worst) = shapes.iter().zip(&ratios).min_by(|a, b| a.1.total_cmp(b.1))?;
+        let Ratio { geometric_mean, interval } = Ratio::of(&ratios, seed)?;
         Some(Self {
             shapes: shapes.len(),
-            geometric_mean: geometric_mean(&ratios)?,
-            interval: geometric_interval(&ratios, seed),
+            geometric_mean,
+            interval,
             worst,
             worst_shape: worst_shape.to_string(),
             at_least_one: ratios.iter().filter(|ratio| **ratio >= 1.0).count() as f64 / ratios.len() as f64,

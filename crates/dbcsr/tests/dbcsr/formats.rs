@@ -1,14 +1,15 @@
 //! Seeded properties of the readers and writers.
 
 use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 
-use kernelseer_dbcsr::formats::observations::{
-    Defaults, {self},
-};
-use kernelseer_dbcsr::formats::{Entry, Journal, Listing, Table, read_shapes};
+use kernelseer_core::Journal;
+use kernelseer_dbcsr::formats::observations::{self, Defaults};
+use kernelseer_dbcsr::formats::{Entry, Listing, ObservationJournal, Table, read_shapes};
 use kernelseer_dbcsr::kernel::{
-    Device, KernelSet, Limits, Observation, Outcome, Random, Resources, Setup, Shape, Space, Status, Timing, Workload,
+    Device, KernelSet, Limits, Observation, Outcome, Random, Reason, Resources, Setup, Shape, Space, Status, Timing,
+    Workload,
 };
 use rand::Rng;
 use rand::seq::IndexedRandom;
@@ -26,7 +27,14 @@ fn observations(count: u32, random: &mut Random) -> Vec<Observation> {
         let timed = Outcome { noise: 0.0125, ..Outcome::timed(timings.collect(), Some(resources)) };
         let outcome = if k % 4 == 0 { Outcome::failed(Status::Hang, "") } else { timed };
         let config = Space { shape, device: &limits }.sample(random);
-        Observation { setup: setup.clone(), shape, config, outcome, origin: "model+near".into(), elapsed_s: 1.5 }
+        Observation {
+            setup: setup.clone(),
+            shape,
+            config,
+            outcome,
+            origin: [Reason::Model, Reason::Near].into(),
+            elapsed_s: 1.5,
+        }
     };
     (1..=count).map(observation).collect()
 }
@@ -40,11 +48,15 @@ fn table_text(rows: &[Observation]) -> Vec<u8> {
     text
 }
 
+fn open_journal(path: &Path, rows: &[Observation]) -> (Journal<Observation>, Vec<Observation>) {
+    Journal::open(path, ObservationJournal { setup: rows[0].setup.clone(), is_replay: false }).unwrap()
+}
+
 #[test]
 fn what_is_written_is_read_back() {
     let (folder, rows) = (tempfile::tempdir().unwrap(), observations(80, &mut kernelseer_dbcsr::kernel::random(1, 0)));
     let path = folder.path().join("file");
-    Journal::open(&path, &rows[0].setup).unwrap().0.append(&rows).unwrap();
+    open_journal(&path, &rows).0.append(&rows).unwrap();
     assert_eq!(observations::read(&path, &Defaults::default()).unwrap().rows, rows);
 
     fs::write(&path, table_text(&rows)).unwrap();
@@ -60,11 +72,11 @@ fn what_is_written_is_read_back() {
 fn a_journal_cut_at_any_byte_keeps_exactly_its_whole_rows() {
     let (folder, rows) = (tempfile::tempdir().unwrap(), observations(3, &mut kernelseer_dbcsr::kernel::random(2, 0)));
     let path = folder.path().join("file");
-    Journal::open(&path, &rows[0].setup).unwrap().0.append(&rows).unwrap();
+    open_journal(&path, &rows).0.append(&rows).unwrap();
     let whole = fs::read(&path).unwrap();
     for cut in 0..=whole.len() {
         fs::write(&path, &whole[..cut]).unwrap();
-        let (mut journal, earlier) = Journal::open(&path, &rows[0].setup).unwrap();
+        let (mut journal, earlier) = open_journal(&path, &rows);
         assert_eq!(earlier.len(), whole[..cut].iter().filter(|byte| **byte == b'\n').count().saturating_sub(1));
         journal.append(&rows[earlier.len()..]).unwrap();
         assert_eq!(fs::read(&path).unwrap(), whole);
@@ -75,7 +87,7 @@ fn a_journal_cut_at_any_byte_keeps_exactly_its_whole_rows() {
 fn a_damaged_file_is_read_or_refused_by_name() {
     let (folder, mut random) = (tempfile::tempdir().unwrap(), kernelseer_dbcsr::kernel::random(3, 0));
     let (path, rows) = (folder.path().join("damaged"), observations(4, &mut random));
-    Journal::open(&path, &rows[0].setup).unwrap().0.append(&rows).unwrap();
+    open_journal(&path, &rows).0.append(&rows).unwrap();
     let originals = [fs::read(&path).unwrap(), table_text(&rows), b"4x5x6\n7 8 9 # note\n".to_vec()];
     let pieces: [&[u8]; 14] =
         [b"", b"0", b"-1", b"29999", b"4294967296", b"1e999", b",", b"\"", b"\n", b"\r", b"{", b"]", b"\xff", b"\0"];

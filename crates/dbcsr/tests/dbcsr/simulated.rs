@@ -1,53 +1,53 @@
-//! The tuning loop against a made-up device, whose fastest configurations are known.
+//! The strategies against a made-up device, whose fastest configurations are known.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::Result;
-use kernelseer_core::Budget;
-use kernelseer_dbcsr::bench::{Bench, Job, Report};
+use kernelseer_core::{Budget, Event, Tuning};
+use kernelseer_dbcsr::bench::{Bench, Job, Testbed};
 use kernelseer_dbcsr::kernel::{
-    Algorithm, Blend, Config, Device, KernelSet, Observation, Outcome, Setup, Shape, Space, Status, Timing, fallback,
-    parse_shapes,
+    Algorithm, Blend, Config, Device, KernelSet, Observation, Outcome, Reason, Setup, Shape, Space, Status, Timing,
+    fallback, parse_shapes,
 };
 use kernelseer_dbcsr::model::{Effort, Estimator, Training, shipped};
-use kernelseer_dbcsr::origin;
 use kernelseer_dbcsr::search::Predictor;
-use kernelseer_dbcsr::tune::{
-    History, Learning, Listener, Polishing, Progress, Sampling, Strategy, {self},
-};
+use kernelseer_dbcsr::tune::{History, Incumbents, Learning, Polishing, Sampling};
+
+fn setup() -> Arc<Setup> {
+    let kernel_set = KernelSet { name: "simulated".into(), hash: String::new() };
+    Arc::new(Setup { device: Device::named("A100").unwrap(), kernel_set, compiler: String::new() })
+}
 
 /// Takes a configuration's time from `slowness`, where `None` is a fault. Jobs finish out of order.
 struct Simulated<F> {
     slowness: F,
     noise: f32,
     queue: VecDeque<Job>,
+    finished: usize,
 }
 
 fn simulated<F: Fn(&Job, &Config) -> Option<f32>>(slowness: F) -> Simulated<F> {
-    Simulated { slowness, noise: 0.0, queue: VecDeque::new() }
+    Simulated { slowness, noise: 0.0, queue: VecDeque::new(), finished: 0 }
 }
 
-impl<F: Fn(&Job, &Config) -> Option<f32>> Bench for Simulated<F> {
-    fn setup(&self) -> Arc<Setup> {
-        let kernel_set = KernelSet { name: "simulated".into(), hash: String::new() };
-        Arc::new(Setup { device: Device::named("A100").unwrap(), kernel_set, compiler: String::new() })
-    }
+impl<F: Fn(&Job, &Config) -> Option<f32>> kernelseer_core::Bench for Simulated<F> {
+    type Job = Job;
+    type Record = Observation;
 
     fn capacity(&self) -> usize {
         3
     }
 
-    fn submit(&mut self, job: Job) {
+    fn submit(&mut self, job: Job) -> Result<()> {
         self.queue.push_back(job);
+        Ok(())
     }
 
-    fn receive(&mut self, _: Duration) -> Result<Option<Report>> {
-        let job =
-            if self.queue[0].id.is_multiple_of(2) { self.queue.pop_front() } else { self.queue.swap_remove_back(0) }
-                .unwrap();
+    fn receive(&mut self, _: Duration) -> Result<Option<Event<Job, Observation>>> {
+        self.finished += 1;
+        let job = if self.finished.is_multiple_of(2) { self.queue.pop_back() } else { self.queue.pop_front() }.unwrap();
         let outcome = |config: &Config| match (self.slowness)(&job, config) {
             None => Outcome::failed(Status::Fault, "planted"),
             Some(slowness) => {
@@ -56,34 +56,18 @@ impl<F: Fn(&Job, &Config) -> Option<f32>> Bench for Simulated<F> {
                 Outcome { noise: self.noise, ..Outcome::timed(timings.collect(), None) }
             }
         };
-        let outcomes = job.configs.iter().map(outcome).collect();
-        Ok(Some(Report::Finished(job, outcomes)))
+        let records = job.observations(&setup(), job.configs().iter().map(outcome).collect());
+        Ok(Some(Event::Finished { job, records }))
     }
 }
 
-struct Counting(usize);
-
-impl Listener for Counting {
-    fn record(&mut self, observations: &[Observation]) -> Result<()> {
-        self.0 += observations.len();
-        Ok(())
-    }
-    fn progress(&mut self, _: &Progress) {}
-    fn warn(&mut self, _: &str) {}
-}
-
-fn run(strategy: &mut dyn Strategy, bench: &mut dyn Bench, history: &mut History, budget: usize) -> Result<Progress> {
-    let mut recorded = Counting(history.rows().len());
-    let progress =
-        tune::run(strategy, bench, history, Budget::Measurements(budget), &AtomicBool::new(false), &mut recorded)?;
-    assert_eq!(recorded.0, history.rows().len());
-    Ok(progress)
-}
-
-fn learn(bench: &mut dyn Bench, history: &mut History, budget: usize) -> Result<Progress> {
+fn learn(bench: &mut Bench, earlier: Vec<Observation>, budget: usize) -> Result<Vec<Observation>> {
+    let history = History::new(earlier.clone());
+    let shapes = parse_shapes("4..16")?;
     let mut learning =
-        Learning::new(bench, parse_shapes("4..16")?, Blend::standard(), None, Sampling::Active, history, 1)?;
-    run(&mut learning, bench, history, budget)
+        Learning::new(Testbed::live(setup()), history, shapes, Blend::standard(), None, Sampling::Active, 1)?;
+    let tuning = Tuning { earlier, ..Tuning::unattended(Budget::Measurements(budget)) };
+    Ok(tuning.run(&mut learning, bench)?.records)
 }
 
 #[test]
@@ -91,12 +75,11 @@ fn learning_from_nothing_finds_a_planted_optimum_and_avoids_planted_faults() {
     // A grouping of 20 is best, which no real GPU would have taught, and largeDB2 always faults.
     let slowness = |config: &Config| 1.0 + 0.5 * (config.grouping as f32 / 20.0).ln().abs();
     let mut bench = simulated(|_, config| (config.algorithm != Algorithm::LargeDb2).then(|| slowness(config)));
-    let mut history = History::default();
-    learn(&mut bench, &mut history, 1600).unwrap();
-    learn(&mut bench, &mut history, 2500).unwrap();
+    let first_run = learn(&mut bench, Vec::new(), 1600).unwrap();
+    let history = History::new(learn(&mut bench, first_run, 2500).unwrap());
     assert_eq!(history.rows().len(), 2500);
 
-    let setup = bench.setup();
+    let setup = setup();
     let device = &setup.device.limits;
     let code = |row: &Observation| (row.shape, Space { shape: row.shape, device }.canonical(row.config));
     assert_eq!(HashSet::<_>::from_iter(history.rows().iter().map(code)).len(), 2500, "something was measured twice");
@@ -105,7 +88,7 @@ fn learning_from_nothing_finds_a_planted_optimum_and_avoids_planted_faults() {
     let model = Training { setup: &setup, observations, winners: &[], prior: None, files: Vec::new(), effort, seed: 0 }
         .fit()
         .unwrap();
-    let probes = Vec::from_iter(history.rows().iter().filter(|row| row.has_origin(origin::PROBE)));
+    let probes = Vec::from_iter(history.rows().iter().filter(|row| row.origin.has(Reason::Probe)));
     assert!(!probes.is_empty() && probes.iter().all(|row| !model.has_seen(row.shape)));
     let predictor = Predictor {
         estimator: Estimator { model: &model, device },
@@ -121,19 +104,23 @@ fn learning_from_nothing_finds_a_planted_optimum_and_avoids_planted_faults() {
 
 #[test]
 fn a_run_in_which_nothing_works_gives_up_with_the_cause() {
-    let error = learn(&mut simulated(|_, _| None), &mut History::default(), 1000).unwrap_err().to_string();
+    let error = learn(&mut simulated(|_, _| None), Vec::new(), 1000).unwrap_err().to_string();
     assert!(error.contains("configurations failed") && error.ends_with("fault: planted"), "{error}");
 }
 
 /// Polishes one shape whose present entry is the generic kernel. Returns whether that was kept, and the gain.
-fn polish(bench: &mut dyn Bench) -> (bool, Option<f64>) {
-    let (shape, model, mut history) = (Shape { m: 13, n: 13, k: 13 }, shipped::default().unwrap(), History::default());
-    let present = HashMap::from([(shape, fallback(shape).unwrap())]);
-    let mut polishing = Polishing::new(&model, bench.setup().device.limits, vec![shape], present, Blend::standard(), 0);
-    run(&mut polishing, bench, &mut history, 30).unwrap();
+fn polish(bench: &mut Bench) -> (bool, Option<f64>) {
+    let shape = Shape { m: 13, n: 13, k: 13 };
+    let model = shipped::default().unwrap();
+    let incumbents = Incumbents::new(setup().device.limits, HashMap::from([(shape, fallback(shape).unwrap())]));
+    let testbed = Testbed::live(setup());
+    let mut polishing =
+        Polishing::new(testbed, History::default(), &[shape], Blend::standard(), &model, incumbents.clone(), 0);
+    let run = Tuning::unattended(Budget::Measurements(30)).run(&mut polishing, bench).unwrap();
+    let history = History::new(run.records);
     assert!((26..=30).contains(&history.rows().len()));
-    let verdict = polishing.verdict(&history, shape).unwrap();
-    assert!(verdict.chosen.has_origin(origin::FINAL));
+    let verdict = incumbents.verdict(&history, shape, &Blend::standard()).unwrap();
+    assert!(verdict.chosen.origin.has(Reason::Final));
     (verdict.kept, verdict.gain.map(|gain| (gain * 100.0).round() / 100.0))
 }
 

@@ -3,13 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use kernelseer_core::files::Appender;
+use kernelseer_core::files::LockedFile;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::cache::{
-    CLOSING, {self},
-};
+use super::cache::{self, CLOSING};
 use super::document::{Document, without_nan};
 use crate::{Entry, Objective, Results, same_device};
 
@@ -39,7 +37,7 @@ impl Origin {
 
 /// A cache, locked for appending.
 pub struct Journal {
-    file: Appender,
+    file: LockedFile,
     names: Vec<String>,
     has_entries: bool,
     /// Whether an unfinished last entry was dropped on opening.
@@ -114,7 +112,7 @@ impl Journal {
     /// Creates the cache for the one run of `wanted`, or continues it and returns what it holds. A
     /// file of anything else is refused and left as it is.
     pub fn open(path: &Path, wanted: &Results, objective: &Objective, origin: &Origin) -> Result<(Self, Vec<Entry>)> {
-        let (mut file, bytes) = Appender::open(path, "json")?;
+        let (mut file, bytes) = LockedFile::open(path, "json")?;
         let opening = cache::opening(wanted, objective, Some(json!(origin)));
         let (mut earlier, mut end, mut dropped_torn_line) = (Vec::new(), None, false);
         if !opening.as_bytes().starts_with(&bytes) {
@@ -131,7 +129,7 @@ impl Journal {
             };
             read().map_err(|error| anyhow!("{}: {error:#}; name another output", path.display()))?;
         }
-        file.shorten(bytes.len() - end.unwrap_or(0))?;
+        file.truncate(end.unwrap_or(0))?;
         file.append(if end.is_some() { b"," } else { opening.as_bytes() })?;
         Ok((Self { file, names: wanted.names.clone(), has_entries: end.is_some(), dropped_torn_line }, earlier))
     }
@@ -146,7 +144,7 @@ impl Journal {
     /// Makes the file valid JSON. One without entries stays open, as Kernel Tuner needs it.
     pub fn close(mut self) -> Result<()> {
         if self.has_entries {
-            self.file.shorten(1)?;
+            self.file.truncate(self.file.len() - 1)?;
             self.file.append(CLOSING.as_bytes())?;
         }
         Ok(())

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 pub(crate) use arguments::arguments;
-use kernelseer_cuda::Kernels;
+use kernelseer_cuda::Source;
 use kernelseer_cuda::launch::{Geometry, Variant};
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -129,10 +129,10 @@ impl Kernel {
             bail!("the parameter {name} sets the GPU's clocks or power, which only Kernel Tuner does");
         }
         let file = locate(&problem.path, &specification.kernel_file).context("KernelFile")?;
-        // The hash covers the macros that it is given, so the options stand in for them.
+        // Stored caches have this hash, so the blank before the options has to stay.
         let stated = &specification.compiler_options;
-        let kernels = Kernels::from_files("t1", &[file], "", include, stated)?;
-        let (source, mut options) = kernels.source_and_folders();
+        let kernels = Source::read(&[file], include, &format!(" {stated:?}"))?;
+        let (source, mut options) = (kernels.text.as_str(), kernels.include_options.clone());
         // NVRTC always optimises, and refuses nvcc's flag for it.
         options
             .extend(stated.iter().filter(|option| !matches!(option.as_str(), "-O" | "-O1" | "-O2" | "-O3")).cloned());
@@ -152,7 +152,7 @@ impl Kernel {
             shared: parse(&specification.shared_memory.as_ref().map_or("0".into(), source_of))
                 .context("SharedMemory")?,
             options,
-            hash: kernels.set().hash.clone(),
+            hash: kernels.hash.clone(),
         })
     }
 

@@ -6,14 +6,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use ruff_python_ast::{BoolOp, Operator, UnaryOp};
 
-use super::Object::{
-    List, One, {self},
-};
+use super::Object::{self, List, One};
 use super::operators::{TOO_LARGE, arithmetic, compare, order};
 use super::syntax::{Function, Node};
-use crate::Value::{
-    Bool, Float, Int, Text, {self},
-};
+use crate::Value::{self, Bool, Float, Int, Text};
 
 const MAX_ITEMS: usize = 100_000;
 

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
 use kernelseer_clblast::live::{Library, Local, Place};
-use kernelseer_cuda::{CudaBench, Kernels, Reference, Settings, Target, Toolchain};
-use kernelseer_dbcsr::bench::{Bench, Job, Report};
-use kernelseer_dbcsr::kernel::{Shape, Status, Workload, fallback};
+use kernelseer_cuda::{Installation, Target};
+use kernelseer_dbcsr::bench::cuda::{Kernels, Live, Reference, Settings};
 use serde_json::{Map, Value, json};
 
 use crate::cli::console;
@@ -37,37 +36,20 @@ enum Platform {
 /// A part's name, and its description or else what is wrong and what to do.
 type Finding = (&'static str, Result<String>);
 
-/// Compiles, checks and times one kernel, which shows that the parts work together.
-fn trial(bench: &mut CudaBench) -> Result<String> {
-    let shape = Shape::new(5, 5, 5)?;
-    let configs = Vec::from_iter(fallback(shape));
-    bench.submit(Job { id: 0, shape, configs, workloads: vec![Workload::SHORT], rounds: 1 });
-    loop {
-        match bench.receive(PATIENCE)?.context("the GPU does not answer; nvidia-smi shows what holds it")? {
-            Report::Warning(warning) => console::note(format!("warning: {warning}")),
-            Report::Finished(_, outcomes) => {
-                let (status, detail) = (outcomes[0].status, &outcomes[0].detail);
-                ensure!(status == Status::Ok, "a built-in kernel failed ({}): {detail}", status.name());
-                return Ok("a built-in kernel compiled, ran and gave the right result".into());
-            }
-        }
-    }
-}
-
 fn cuda(nvrtc: Option<PathBuf>, seed: u64) -> Vec<Finding> {
-    let newest = Target { capability: u32::MAX, ptx: false };
-    let compiler = Toolchain::find(nvrtc.as_deref(), Kernels::builtin(), newest).map(|found| found.version());
-    let (kernels, reference) = (Kernels::builtin(), Reference::Cpu);
-    let (driver, gpu, trial) =
-        match CudaBench::open(Settings { kernels, nvrtc, ptx: false, reference, timeout: PATIENCE, seed }) {
-            Ok(mut bench) => {
-                let gpus = format!("{} x {}", bench.gpus(), bench.setup().device.name);
-                (Ok(bench.driver().unwrap_or("it loads".into())), Ok(gpus), trial(&mut bench))
-            }
-            Err(error) => {
-                (Err(error), Err(anyhow!("see the driver")), Err(anyhow!("not run; it needs all of the above")))
-            }
-        };
+    let compiler = Installation::find(nvrtc.as_deref(), Target::NEWEST).map(|found| found.version());
+    let settings =
+        Settings { kernels: Kernels::builtin(), nvrtc, ptx: false, reference: Reference::Cpu, timeout: PATIENCE, seed };
+    let (driver, gpu, trial) = match Live::open(settings) {
+        Ok(mut live) => {
+            let gpus = format!("{} x {}", live.pipeline.gpus(), live.setup.device.name);
+            let trial = live
+                .try_one_kernel(PATIENCE)
+                .map(|()| "a built-in kernel compiled, ran and gave the right result".into());
+            (Ok(live.pipeline.driver().unwrap_or("it loads".into())), Ok(gpus), trial)
+        }
+        Err(error) => (Err(error), Err(anyhow!("see the driver")), Err(anyhow!("not run; it needs all of the above"))),
+    };
     vec![("Driver", driver), ("GPU", gpu), ("NVRTC", compiler), ("Trial", trial)]
 }
 

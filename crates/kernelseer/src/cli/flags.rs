@@ -1,11 +1,10 @@
-//! Flags that every library shares, and the checks on their values.
+//! Flags that every library shares.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::ffi::OsString;
 
-use anyhow::{Context, Result, ensure};
-use clap::Args;
-use kernelseer_core::Budget;
+use anyhow::Result;
+use clap::{Args, Command};
+use kernelseer_core::slurm::CommandLine;
 
 #[derive(Args, Clone, Copy)]
 pub struct Common {
@@ -17,26 +16,16 @@ pub struct Common {
     pub seed: u64,
 }
 
-pub fn duration(text: &str) -> Result<Duration> {
-    let duration = humantime::parse_duration(text.trim()).ok().filter(|duration| !duration.is_zero());
-    duration.context("write a time such as 90s, 10m or 1h30m")
+/// The command line as the user typed it, for the jobs that repeat it.
+pub struct Typed {
+    /// The program's.
+    pub definition: fn() -> Command,
+    /// With the library's name, where that was left out and is not DBCSR's.
+    pub arguments: Vec<OsString>,
 }
 
-/// A number of measurements, or a time.
-pub fn count_or_time(text: &str) -> Option<Budget> {
-    let count = text.trim().parse().ok().filter(|count| *count > 0);
-    count.map(Budget::Measurements).or_else(|| duration(text).ok().map(Budget::Time))
-}
-
-/// Refuses an output that cannot be written, or that would destroy one of the `others`.
-pub fn check_output<'a>(output: &Path, others: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-    let real = |path: &Path| std::fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-    let clash = others.into_iter().any(|other| real(other) == real(output));
-    ensure!(!clash, "{}: this command also uses the file for something else; name another output", output.display());
-    kernelseer_core::files::check_writable(output)
-}
-
-/// A file's name without its folder, which means nothing on another machine.
-pub fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
+impl Typed {
+    pub fn command_line(&self) -> Result<CommandLine> {
+        CommandLine::of((self.definition)(), self.arguments.clone())
+    }
 }

@@ -8,6 +8,5 @@ pub mod flags;
 pub mod kernel_tuner;
 pub mod manual;
 pub mod opencl;
-pub mod recorder;
 pub mod route;
 pub mod shards;

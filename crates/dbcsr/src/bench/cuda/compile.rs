@@ -1,81 +1,68 @@
 //! Turning the configurations of a shape into loadable images.
 
-use std::path::Path;
-
 use anyhow::{Result, bail};
-use kernelseer_dbcsr::kernel::{Config, Shape, Status};
+use kernelseer_cuda::{Compiled, Compiler, Failure, FailureKind, Installation, Module};
 use rayon::prelude::*;
 
-use crate::compiler::{Compiled, Compiler, Failure, Installation};
-use crate::{Kernels, Target};
+use super::kernels::Kernels;
+use crate::kernel::{Config, Shape, fallback};
 
-/// An NVRTC that loads, with the kernels and the target to use it on.
-#[derive(Clone, Debug)]
-pub struct Toolchain {
-    installation: Installation,
-    kernels: Kernels,
+/// Compiles each configuration for its shape, on all cores, and returns the compiler's complaint where it has one.
+/// `tick` is called after each.
+pub fn compile_each(
+    installation: &Installation,
+    kernels: &Kernels,
+    configs: &[(Shape, Config)],
+    tick: impl Fn() + Sync,
+) -> Result<Vec<Option<String>>> {
+    check_source(&mut installation.compiler(), kernels)?;
+    let on_one_core = |configs: &[(Shape, Config)]| {
+        let mut compiler = installation.compiler();
+        let mut complaints = Vec::new();
+        for &(shape, config) in configs {
+            let failure = compile(&mut compiler, kernels, shape, &[config])?.failures.swap_remove(0);
+            complaints.push(failure.map(|failure| failure.detail));
+            tick();
+        }
+        Ok(complaints)
+    };
+    let per_core = configs.len().div_ceil(rayon::current_num_threads()).max(1);
+    let complaints: Vec<_> = configs.par_chunks(per_core).map(on_one_core).collect::<Result<_>>()?;
+    Ok(complaints.concat())
 }
 
-impl Toolchain {
-    /// Finds NVRTC: at `nvrtc` if given, else through the system's loader, else in the usual places.
-    pub fn find(nvrtc: Option<&Path>, kernels: Kernels, target: Target) -> Result<Self> {
-        Ok(Self { installation: Installation::find(nvrtc, target)?, kernels })
+/// Fails if the source is refused whatever the configuration.
+pub(super) fn check_source(compiler: &mut Compiler, kernels: &Kernels) -> Result<()> {
+    let shape = Shape { m: 4, n: 4, k: 4 };
+    if !kernels.compile_singly()
+        && let Some(config) = fallback(shape)
+        && let Err(log) = compiler.run(kernels.source(), &kernels.options(shape, &config), Vec::new())?
+    {
+        bail!("the kernels do not compile:\n{log}");
     }
-
-    /// Such as `nvrtc 13.0 cubin`.
-    pub fn describe(&self) -> String {
-        self.installation.describe()
-    }
-
-    /// Such as `nvrtc 13.0`.
-    pub fn version(&self) -> String {
-        self.installation.version()
-    }
-
-    /// Compiles each kernel, on all cores, and returns the compiler's complaint where it has one.
-    pub fn try_each(&self, kernels: &[(Shape, Config)], tick: impl Fn() + Sync) -> Result<Vec<Option<String>>> {
-        self.kernels.check_source(&mut self.installation.compiler())?;
-        let share = kernels.len().div_ceil(rayon::current_num_threads()).max(1);
-        let try_share = |share: &[(Shape, Config)]| {
-            let mut compiler = self.installation.compiler();
-            let try_one = |(shape, config): &(Shape, Config)| {
-                let failure = self.kernels.compile(&mut compiler, *shape, &[*config])?.failures.swap_remove(0);
-                tick();
-                Ok(failure.map(|failure| failure.detail))
-            };
-            share.iter().map(try_one).collect::<Result<Vec<_>>>()
-        };
-        Ok(kernels.par_chunks(share).map(try_share).collect::<Result<Vec<_>>>()?.concat())
-    }
+    Ok(())
 }
 
-impl Kernels {
-    /// Fails if the source is refused whatever the configuration.
-    pub(crate) fn check_source(&self, compiler: &mut Compiler) -> Result<()> {
-        let shape = Shape { m: 4, n: 4, k: 4 };
-        if let Some(config) = kernelseer_dbcsr::kernel::fallback(shape).filter(|_| !self.compile_singly())
-            && let Err(log) = compiler.run(&self.source, self.options(shape, &config), Vec::new())?
-        {
-            bail!("the kernels do not compile:\n{log}");
+/// Compiles the configurations as one program, which shares the cost of parsing. If that is
+/// refused, each is tried alone, so that one bad configuration costs only itself.
+pub(super) fn compile(
+    compiler: &mut Compiler,
+    kernels: &Kernels,
+    shape: Shape,
+    configs: &[Config],
+) -> Result<Compiled> {
+    let singly = |places: Vec<usize>| places.into_iter().map(|place| vec![place]).collect::<Vec<_>>();
+    let all: Vec<usize> = (0..configs.len()).collect();
+    let mut programs = if kernels.compile_singly() || all.is_empty() { singly(all) } else { vec![all] };
+    let mut compiled = Compiled::of(configs.len());
+    while let Some(places) = programs.pop() {
+        let entries = places.iter().map(|&place| kernels.entry(shape, &configs[place])).collect();
+        let options = kernels.options(shape, &configs[places[0]]);
+        match compiler.run(kernels.source(), &options, entries)? {
+            Ok(image) => compiled.modules.push(Module { image, places }),
+            Err(_) if places.len() > 1 => programs.extend(singly(places)),
+            Err(log) => compiled.failures[places[0]] = Some(Failure::new(FailureKind::Compile, log)),
         }
-        Ok(())
     }
-
-    /// Compiles the configurations as one program, which shares the cost of parsing. If that is
-    /// refused, each is tried alone, so that one bad configuration costs only itself.
-    pub(crate) fn compile(&self, compiler: &mut Compiler, shape: Shape, configs: &[Config]) -> Result<Compiled> {
-        let mut compiled = Compiled::of(configs.len());
-        let singly = |indices: &[usize]| indices.iter().map(|&index| vec![index]).collect::<Vec<_>>();
-        let all: Vec<usize> = (0..configs.len()).collect();
-        let mut groups = if self.compile_singly() || all.is_empty() { singly(&all) } else { vec![all] };
-        while let Some(group) = groups.pop() {
-            let entries = group.iter().map(|&index| self.entry(shape, &configs[index])).collect();
-            match compiler.run(&self.source, self.options(shape, &configs[group[0]]), entries)? {
-                Ok(image) => compiled.images.push((image, group)),
-                Err(_) if group.len() > 1 => groups.extend(singly(&group)),
-                Err(detail) => compiled.failures[group[0]] = Some(Failure { status: Status::CompileError, detail }),
-            }
-        }
-        Ok(compiled)
-    }
+    Ok(compiled)
 }

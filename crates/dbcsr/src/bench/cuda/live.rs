@@ -1,18 +1,19 @@
-//! The live bench of kernels that take a stack of small matrix products.
+//! The parent's side of the bench.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
-use kernelseer_dbcsr::bench::{Bench, Job, Report};
-use kernelseer_dbcsr::kernel::{Outcome, Setup};
+use anyhow::{Context, Result, ensure};
+use kernelseer_core::{Bench, Event};
+use kernelseer_cuda::{Attachment, Card, Compiled, Compiler, Family, Node, Pipeline};
 
-use crate::compiler::{Compiled, Compiler};
-use crate::nvrtc::Image;
-use crate::pipeline::{Event, Family, Node, Pipeline};
-use crate::worker::{Reply, Request};
-use crate::{Kernels, Reference};
+use super::compile::{check_source, compile};
+use super::harness::{self, Harness, Task};
+use super::kernels::Kernels;
+use super::operands::Reference;
+use crate::bench::job::{Job, Pick};
+use crate::kernel::{Device, Limits, Observation, Outcome, Reason, Setup, Shape, Status, Workload, fallback};
 
 /// How to measure.
 #[derive(Clone, Debug)]
@@ -21,7 +22,7 @@ pub struct Settings {
     pub kernels: Kernels,
     /// Where NVRTC is, if the user says.
     pub nvrtc: Option<PathBuf>,
-    /// Compile to PTX and let the driver finish.
+    /// Compile to PTX and let the driver finish, as DBCSR does.
     pub ptx: bool,
     /// Where expected results come from.
     pub reference: Reference,
@@ -31,71 +32,90 @@ pub struct Settings {
     pub seed: u64,
 }
 
-impl Family for Settings {
+/// Kernels with the stack calling convention.
+pub struct StackKernels {
+    settings: Settings,
+    setup: Arc<Setup>,
+}
+
+impl Family for StackKernels {
     type Job = Job;
-    type Outcomes = Vec<Outcome>;
+    type Record = Observation;
+    type Task = Task;
+    type Harness = Harness;
+
+    const HELPERS: &str = include_str!("../../../kernels/harness.cu");
+
+    fn setup(&self, attachment: Attachment) -> harness::Setup {
+        harness::Setup { attachment, reference: self.settings.reference, seed: self.settings.seed }
+    }
 
     fn compile(&self, compiler: &mut Compiler, job: &Job) -> Result<Compiled> {
-        self.kernels.compile(compiler, job.shape, &job.configs)
+        compile(compiler, &self.settings.kernels, job.shape, &job.configs())
     }
 
-    fn attach(&self, ordinal: usize, image: Image) -> Request {
-        Request::Attach { ordinal, image, reference: self.reference, seed: self.seed }
+    fn task(&self, job: &Job) -> Task {
+        Task { shape: job.shape, configs: job.configs(), workloads: job.workloads.clone(), rounds: job.rounds }
     }
 
-    fn measure(job: &Job, compiled: Compiled) -> Request {
-        Request::Measure(job.clone(), compiled)
+    fn records(&self, job: &Job, outcomes: Vec<Outcome>) -> Vec<Observation> {
+        job.observations(&self.setup, outcomes)
     }
+}
 
-    fn outcomes(reply: Reply) -> Result<Vec<Outcome>, Reply> {
-        if let Reply::Measured(outcomes) = reply { Ok(outcomes) } else { Err(reply) }
-    }
+fn device_of(card: &Card) -> Result<Device> {
+    let reported = card.properties;
+    let limits = Limits {
+        capability: reported.capability,
+        warp: reported.warp,
+        multiprocessors: reported.multiprocessors,
+        threads: reported.threads,
+        blocks: reported.blocks,
+        registers: reported.registers,
+        shared_bytes: reported.shared_bytes,
+        bandwidth_gbs: reported.bandwidth_gbs,
+        fp64_gflops: reported.fp64_gflops,
+    };
+    let limits = limits.checked().with_context(|| card.name.clone())?;
+    Ok(Device::reported(&card.name, limits))
 }
 
 /// The node's GPUs of the same kind as its first.
-pub struct CudaBench {
-    setup: Arc<Setup>,
-    pipeline: Pipeline<Settings>,
+pub struct Live {
+    /// What they measure.
+    pub setup: Arc<Setup>,
+    /// The bench.
+    pub pipeline: Pipeline<StackKernels>,
 }
 
-impl CudaBench {
+impl Live {
     /// Starts the workers, or says everything that is missing.
     pub fn open(settings: Settings) -> Result<Self> {
         let node = Node::find(settings.nvrtc.as_deref(), settings.ptx)?;
-        settings.kernels.check_source(&mut node.installation.compiler())?;
-        let (kernel_set, timeout) = (settings.kernels.set().clone(), settings.timeout);
-        let setup = Setup { device: node.device().clone(), kernel_set, compiler: node.installation.describe() };
-        Ok(Self { setup: Arc::new(setup), pipeline: Pipeline::start(&node, settings, timeout)? })
+        let device = device_of(node.card())?;
+        check_source(&mut node.installation.compiler(), &settings.kernels)?;
+        let kernel_set = settings.kernels.set().clone();
+        let setup = Arc::new(Setup { device, kernel_set, compiler: node.installation.describe() });
+        let timeout = settings.timeout;
+        let pipeline = Pipeline::start(&node, StackKernels { settings, setup: setup.clone() }, timeout)?;
+        Ok(Self { setup, pipeline })
     }
 
-    /// How many GPUs measure.
-    pub fn gpus(&self) -> usize {
-        self.pipeline.gpus
-    }
-
-    /// The driver's version, where NVML tells it.
-    pub fn driver(&self) -> Option<String> {
-        self.pipeline.monitor.driver_version()
-    }
-}
-
-impl Bench for CudaBench {
-    fn setup(&self) -> Arc<Setup> {
-        self.setup.clone()
-    }
-
-    fn capacity(&self) -> usize {
-        self.pipeline.capacity()
-    }
-
-    fn submit(&mut self, job: Job) {
-        self.pipeline.submit(job);
-    }
-
-    fn receive(&mut self, patience: Duration) -> Result<Option<Report>> {
-        Ok(self.pipeline.receive(patience)?.map(|event| match event {
-            Event::Finished(job, outcomes) => Report::Finished(job, outcomes),
-            Event::Warning(warning) => Report::Warning(warning),
-        }))
+    /// Compiles, checks and times one small kernel, which shows that all parts work together.
+    pub fn try_one_kernel(&mut self, patience: Duration) -> Result<()> {
+        let shape = Shape::new(5, 5, 5)?;
+        let picks = Pick::each(fallback(shape), Reason::Fallback);
+        self.pipeline.submit(Job { shape, picks, workloads: vec![Workload::SHORT], rounds: 1 })?;
+        loop {
+            let event = self.pipeline.receive(patience)?;
+            match event.context("the GPU does not answer; nvidia-smi shows what holds it")? {
+                Event::Warning(warning) => log::warn!("{warning}"),
+                Event::Finished { records, .. } => {
+                    let Outcome { status, detail, .. } = &records[0].outcome;
+                    ensure!(*status == Status::Ok, "a built-in kernel failed ({}): {detail}", status.name());
+                    return Ok(());
+                }
+            }
+        }
     }
 }

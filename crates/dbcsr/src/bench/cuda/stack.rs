@@ -1,14 +1,15 @@
 //! A random stack on the host, and its products worked out on the CPU.
 
-use kernelseer_dbcsr::kernel::features::OPERAND_BLOCKS;
-use kernelseer_dbcsr::kernel::{Shape, Workload};
 use ndarray::Array2;
 use ndarray::linalg::general_mat_mul;
 use rand::Rng;
 use rayon::prelude::*;
 
+use crate::kernel::features::OPERAND_BLOCKS;
+use crate::kernel::{Shape, Workload, random};
+
 /// Element `index` of a seeded sequence, uniform in 0.25..1.25 (SplitMix64). `harness.cu` has its twin.
-pub(crate) fn element(seed: u64, index: usize) -> f64 {
+pub(super) fn element(seed: u64, index: usize) -> f64 {
     let mut z = seed.wrapping_add((index as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15));
     z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
@@ -17,7 +18,7 @@ pub(crate) fn element(seed: u64, index: usize) -> f64 {
 
 /// The seeds of the elements of A, B and the initial C.
 #[derive(Clone, Copy)]
-pub(crate) struct Seeds {
+pub(super) struct Seeds {
     pub a: u64,
     pub b: u64,
     pub c: u64,
@@ -25,13 +26,13 @@ pub(crate) struct Seeds {
 
 impl Seeds {
     pub fn new(seed: u64) -> Self {
-        let [a, b, c] = kernelseer_dbcsr::kernel::random(seed, 0).random();
+        let [a, b, c] = random(seed, 0).random();
         Self { a, b, c }
     }
 }
 
 /// Products of random A and B blocks, in runs that each have a C block of their own.
-pub(crate) struct Stack {
+pub(super) struct Stack {
     shape: Shape,
     /// Three one-based element offsets for each product.
     pub entries: Vec<i32>,
@@ -42,11 +43,12 @@ pub(crate) struct Stack {
 impl Stack {
     pub fn new(shape: Shape, workload: Workload, seed: u64) -> Self {
         let Shape { m, n, k } = shape;
-        let mut random = kernelseer_dbcsr::kernel::random(seed, shape.id() << 32 | u64::from(workload.stack_size));
+        let mut random = random(seed, shape.id() << 32 | u64::from(workload.stack_size));
         let mut stack = Self { shape, entries: Vec::with_capacity(3 * workload.stack_size as usize), starts: vec![0] };
         for (c, length) in workload.runs(&mut random).into_iter().enumerate() {
             for _ in 0..length {
-                let [a, b] = [(); 2].map(|()| random.random_range(0..OPERAND_BLOCKS));
+                let a = random.random_range(0..OPERAND_BLOCKS);
+                let b = random.random_range(0..OPERAND_BLOCKS);
                 stack.entries.extend([a * m * k, b * n * k, c as u32 * m * n].map(|offset| offset as i32 + 1));
             }
             stack.starts.push(stack.entries.len() / 3);
@@ -65,7 +67,7 @@ impl Stack {
 
     /// The sum of one run's products, in C's layout.
     pub fn run_sum(&self, run: usize, seeds: Seeds) -> Vec<f64> {
-        let (m, n, k) = (self.shape.m as usize, self.shape.n as usize, self.shape.k as usize);
+        let [m, n, k] = [self.shape.m, self.shape.n, self.shape.k].map(|side| side as usize);
         let mut c = Array2::zeros((n, m));
         for entry in self.entries[3 * self.starts[run]..3 * self.starts[run + 1]].chunks(3) {
             let a = Array2::from_shape_fn((k, m), |(l, i)| element(seeds.a, entry[0] as usize - 1 + l * m + i));
@@ -90,7 +92,8 @@ mod tests {
 
     #[test]
     fn the_sums_follow_the_documented_layout() {
-        let (m, n, k, seeds) = (3, 4, 5, Seeds::new(1));
+        let (m, n, k) = (3, 4, 5);
+        let seeds = Seeds::new(1);
         let stack = Stack::new(Shape { m: 3, n: 4, k: 5 }, Workload::new(40, 1, 7).unwrap(), 2);
         let mut expected = vec![0.0; stack.runs() * m * n];
         for entry in stack.entries.chunks(3) {

@@ -16,8 +16,6 @@ use crate::kernel::{
     Algorithm, Config, KernelSet, Observation, Outcome, Setup, Shape, Status, Timing, Workload, obstacle,
 };
 
-/// The origin of every row, and the name of the compiler that no log records.
-const ORIGIN: &str = "imported";
 const COMPILER: &str = "unknown (dbcsr autotuner)";
 const KERNEL: &str = "kernel_dnt_";
 const UNIT: &str = "gflop/s";
@@ -46,7 +44,14 @@ fn trial(setup: &Arc<Setup>, shape: Shape, config: Config, gflops: Option<f64>) 
         let us = shape.gflops(Workload::TUNING.stack_size, gflops) as f32;
         outcome = Outcome::timed(vec![Timing { workload: Workload::TUNING, us }], None);
     }
-    Ok(Observation { setup: setup.clone(), shape, config, outcome, origin: ORIGIN.into(), elapsed_s: 0.0 })
+    Ok(Observation {
+        setup: setup.clone(),
+        shape,
+        config,
+        outcome,
+        origin: [crate::kernel::Reason::Imported].into(),
+        elapsed_s: 0.0,
+    })
 }
 
 fn words(line: &str) -> Vec<&str> {

@@ -153,7 +153,7 @@ fn observation(row: &Row, setup: Arc<Setup>) -> Result<Observation> {
             blocks_per_sm: optional("blocks_per_sm")?,
         });
     }
-    let origin = row.text("origin").unwrap_or("").into();
+    let origin = crate::kernel::Origin::read(row.text("origin").unwrap_or(""));
     Ok(Observation { setup, shape, config, outcome, origin, elapsed_s: row.number("elapsed_s")?.unwrap_or(0.0) as f32 })
 }
 
@@ -181,7 +181,7 @@ pub(crate) fn write_rows(out: impl Write, observations: &[Observation]) -> Resul
         let mut cells = vec![VERSION.to_string(), device.name.clone(), limits];
         cells.extend([&kernel_set.name, &kernel_set.hash, compiler].map(String::clone));
         cells.extend(kernel_cells(*shape, config));
-        cells.extend([origin.clone(), outcome.status.name().into()]);
+        cells.extend([origin.to_string(), outcome.status.name().into()]);
         let resources = outcome.resources.map(|r| [r.registers, r.local_bytes, r.shared_bytes, r.blocks_per_sm]);
         cells.extend(resources.map(|all| all.map(|value| value.to_string())).unwrap_or_default());
         let time = |us: Option<f32>| us.map(|us| format!("{us:.2}")).unwrap_or_default();

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use kernelseer_clblast::{Additions, Corpus, Device, Language, Origin, Row, Run, Slot, Table, Version};
-use kernelseer_core::files::write_whole;
+use kernelseer_core::files::{check_output, write_whole};
 
 use crate::cli::console::note;
-use crate::cli::flags::check_output;
 
 /// Makes the folders for these files, and refuses any file that is an input or cannot be written.
 pub fn prepare(folder: &Path, places: impl IntoIterator<Item = PathBuf>, inputs: &[PathBuf]) -> Result<()> {

@@ -8,9 +8,9 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use kernelseer_clblast::live::{Library, Local, Place, Rig, can_run};
 use kernelseer_clblast::{Corpus, Family, Limits, Model, Precision, Slot, Version};
+use kernelseer_core::parse_duration;
 
 use crate::cli::console::note;
-use crate::cli::flags::duration;
 
 /// Headers and tuner files, with a warning for whatever is skipped.
 pub fn read(paths: &[PathBuf]) -> Result<Corpus> {
@@ -148,7 +148,7 @@ pub struct Live {
     #[command(flatten)]
     place: Where,
     /// Give up on a row that takes longer than this to compile and run
-    #[arg(long, default_value = "2m", value_parser = duration, value_name = "TIME")]
+    #[arg(long, default_value = "2m", value_parser = parse_duration, value_name = "TIME")]
     timeout: Duration,
 }
 

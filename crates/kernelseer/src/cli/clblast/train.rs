@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use kernelseer_clblast::Model;
-use kernelseer_core::files::write_whole;
+use kernelseer_core::files::{check_output, write_whole};
 use serde_json::{Map, json};
 
 use super::flags::read;
 use crate::cli::console::{columns, summary};
-use crate::cli::flags::{Common, check_output};
+use crate::cli::flags::Common;
 
 #[derive(Args)]
 pub struct Train {

@@ -9,9 +9,7 @@ use kernelseer_dbcsr::formats::{Fault, Problem, Table};
 use kernelseer_dbcsr::kernel::Device;
 use serde_json::json;
 
-use crate::cli::console::{
-    note, {self},
-};
+use crate::cli::console::{self, note};
 use crate::cli::flags::Common;
 
 #[derive(Args)]

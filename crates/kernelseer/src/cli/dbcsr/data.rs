@@ -6,9 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use kernelseer_dbcsr::formats::observations::{
-    Defaults, {self},
-};
+use kernelseer_dbcsr::formats::observations::{self, Defaults};
 use kernelseer_dbcsr::formats::{Kind, Table, kind_of};
 use kernelseer_dbcsr::kernel::{Device, KernelSet, Observation, Setup, Status};
 use kernelseer_dbcsr::model::{Model, Training, Winner, shipped};

@@ -8,9 +8,7 @@ use kernelseer_dbcsr::evaluate::{Evaluation, Evidence, Finding, Split};
 use kernelseer_dbcsr::model::Model;
 use serde_json::json;
 
-use crate::cli::console::{
-    note, {self},
-};
+use crate::cli::console::{self, note};
 use crate::cli::dbcsr::data::DataFlags;
 use crate::cli::dbcsr::report::SUMMARY_FORMAT;
 use crate::cli::flags::Common;

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use kernelseer_core::files::check_output;
 use kernelseer_dbcsr::formats::observations;
 use serde_json::json;
 
 use crate::cli::console;
 use crate::cli::dbcsr::data::{DataFlags, Read};
-use crate::cli::flags::{Common, check_output};
+use crate::cli::flags::Common;
 
 #[derive(Args)]
 #[command(after_help = "A folder stands for the *.log and raw_training_data_*.csv files in and below it.")]

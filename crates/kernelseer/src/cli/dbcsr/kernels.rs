@@ -5,10 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use kernelseer_cuda::{CudaBench, Kernels, Reference, Settings};
-use kernelseer_dbcsr::kernel::KernelSet;
-
-use crate::cli::flags::duration;
+use kernelseer_core::parse_duration;
+use kernelseer_dbcsr::bench::cuda::{Kernels, Reference, Settings};
 
 #[derive(Args)]
 #[command(next_help_heading = "Kernels")]
@@ -36,7 +34,7 @@ pub struct KernelFlags {
     #[arg(long, value_name = "FOLDER", env = "KERNELSEER_NVRTC")]
     pub nvrtc: Option<PathBuf>,
     /// A kernel that runs longer has hung
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration)]
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
     timeout: Duration,
 }
 
@@ -45,16 +43,12 @@ impl KernelFlags {
         if self.source.is_empty() {
             return Ok(Kernels::builtin());
         }
-        ensure!(
-            self.kernel_set != KernelSet::BUILTIN,
-            "--kernel-set builtin is the name of this program's own kernels"
-        );
         Kernels::from_files(&self.kernel_set, &self.source, &self.entry, &self.include, &self.define)
     }
 
-    pub fn bench(&self, reference: Reference, seed: u64) -> Result<CudaBench> {
-        let (kernels, nvrtc) = (self.kernels()?, self.nvrtc.clone());
-        CudaBench::open(Settings { kernels, nvrtc, ptx: self.ptx, reference, timeout: self.timeout, seed })
+    pub fn settings(&self, reference: Reference, seed: u64) -> Result<Settings> {
+        let kernels = self.kernels()?;
+        Ok(Settings { kernels, nvrtc: self.nvrtc.clone(), ptx: self.ptx, reference, timeout: self.timeout, seed })
     }
 }
 

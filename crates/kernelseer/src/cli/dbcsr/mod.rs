@@ -15,7 +15,6 @@ mod predict;
 mod report;
 pub mod request;
 mod score;
-mod tables;
 mod train;
 mod tune;
 mod validate;
@@ -23,7 +22,7 @@ mod validate;
 use anyhow::Result;
 use clap::Subcommand;
 
-use crate::cli::flags::Common;
+use crate::cli::flags::{Common, Typed};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -58,12 +57,12 @@ pub enum Command {
 }
 
 /// Whether the answer is yes.
-pub fn run(command: Command, common: Common) -> Result<bool> {
+pub fn run(command: Command, common: Common, typed: &Typed) -> Result<bool> {
     match command {
         Command::Check(flags) => return check::run(flags, common),
         Command::Validate(flags) => return validate::run(flags, common),
         Command::Predict(flags) => predict::run(flags, common)?,
-        Command::Tune(flags) => tune::run(flags, common)?,
+        Command::Tune(flags) => tune::run(flags, common, typed)?,
         Command::Coverage(flags) => coverage::run(flags, common)?,
         Command::Diff(flags) => diff::run(flags, common)?,
         Command::Train(flags) => train::run(flags, common)?,

@@ -4,29 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use kernelseer_core::files::write_whole;
-use kernelseer_dbcsr::kernel::{Device, Scope};
-use kernelseer_dbcsr::model::{About, Model, Quality, shipped};
-
-use crate::cli::console::note;
-
-/// The named model, or else the built-in one nearest to the device. Says which it is.
-pub fn choose(path: Option<&Path>, device: Option<&Device>) -> Result<Model> {
-    let model = match path {
-        Some(path) => Model::read(path)?,
-        None => device.map_or_else(shipped::default, shipped::nearest)?,
-    };
-    note(format!("Model: {} ({})", path.map_or("built in".into(), Path::to_string_lossy), model.about));
-    let device = device.unwrap_or(&model.about.device);
-    if !model.about.knows(&device.limits) {
-        note(format!(
-            "The model has no data of the {}; its estimates are carried over from the {}. \
-             This is transfer, not measurement.",
-            device.name,
-            model.about.source_names()
-        ));
-    }
-    Ok(model)
-}
+use kernelseer_dbcsr::kernel::Scope;
+use kernelseer_dbcsr::model::{About, Model, Quality};
 
 pub fn save(model: &Model, path: &Path) -> Result<()> {
     write_whole(path, model.to_bytes()?)

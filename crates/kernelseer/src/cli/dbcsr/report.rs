@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use kernelseer_core::files::{read_whole, write_whole};
+use kernelseer_core::files::{check_output, file_name, read_whole, write_whole};
 use kernelseer_dbcsr::evaluate::Finding;
 use kernelseer_dbcsr::formats::Table;
 use kernelseer_dbcsr::formats::observations::Defaults;
@@ -17,9 +17,8 @@ use serde_json::json;
 
 use crate::cli::console;
 use crate::cli::dbcsr::devices::device;
-use crate::cli::dbcsr::models;
 use crate::cli::dbcsr::request::WorkloadFlags;
-use crate::cli::flags::{Common, check_output, file_name};
+use crate::cli::flags::Common;
 
 #[derive(Args)]
 pub struct Flags {
@@ -120,7 +119,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     let agreed =
         measured.clone().filter(|own| named.as_ref().is_none_or(|named| named.dbcsr_file() == own.dbcsr_file()));
     let wanted = flags.device.clone().or(agreed).or(named);
-    let model = models::choose(flags.model.as_deref(), wanted.as_ref())?;
+    let model = kernelseer_dbcsr::model::choose(flags.model.as_deref(), wanted.as_ref())?;
     let device = wanted.as_ref().unwrap_or(&model.about.device);
     let material = Material {
         table: read.table.as_ref(),

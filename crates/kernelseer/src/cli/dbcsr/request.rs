@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use kernelseer_core::files::check_output;
 use kernelseer_dbcsr::formats::{Dimensions, Log, Named, Table, read_named};
 use kernelseer_dbcsr::kernel::{Blend, Config, MAX_DIMENSION, Shape, Workload, fallback, parse_shapes};
 use kernelseer_dbcsr::model::Estimator;
 use kernelseer_dbcsr::validate::{Duel, Weighted};
 
 use crate::cli::console::note;
-use crate::cli::flags::check_output;
 
 /// The shapes of DBCSR's usual full table.
 const USUAL_SHAPES: &str = "4..45";

@@ -11,7 +11,6 @@ use kernelseer_dbcsr::model::{Confidence, Estimator, Speed};
 use rayon::prelude::*;
 
 use crate::cli::console::note;
-use crate::cli::dbcsr::models;
 use crate::cli::dbcsr::request::WorkloadFlags;
 
 const COLUMNS: [&str; 4] = ["low_gflops", "high_gflops", "outside", "predicted_gflops"];
@@ -37,7 +36,7 @@ pub struct Flags {
 pub fn run(flags: Flags) -> Result<()> {
     let workload = flags.workload.blend()?.main();
     let listing = Listing::read(&flags.file)?;
-    let model = models::choose(flags.model.as_deref(), flags.device.as_ref())?;
+    let model = kernelseer_dbcsr::model::choose(flags.model.as_deref(), flags.device.as_ref())?;
     let device = flags.device.as_ref().unwrap_or(&model.about.device);
     let confidence = Confidence::new(Estimator { model: &model, device: &device.limits });
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use kernelseer_core::files::{check_output, file_name};
 use kernelseer_dbcsr::kernel::{Device, Setup};
 use kernelseer_dbcsr::model::{Effort, Model, Training};
 use serde_json::json;
@@ -12,7 +13,7 @@ use crate::cli::console;
 use crate::cli::dbcsr::data::{DataFlags, Read};
 use crate::cli::dbcsr::devices::device;
 use crate::cli::dbcsr::models;
-use crate::cli::flags::{Common, check_output, file_name};
+use crate::cli::flags::Common;
 
 #[derive(Args)]
 #[command(after_help = "Tables and the autotuner's logs cover only the autotuner's candidates. \

@@ -1,29 +1,27 @@
 //! `kernelseer tune`
 
-mod ending;
-mod measuring;
-mod plan;
-mod shares;
-mod slurm;
-
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
-use kernelseer_core::Budget;
-use plan::Plan;
+use kernelseer_core::files::check_output;
+use kernelseer_core::{Budget, Interrupt};
+use kernelseer_dbcsr::bench::cuda::Reference;
+use kernelseer_dbcsr::formats::ObservationJournal;
+use kernelseer_dbcsr::tune::{self, Method, Options, Plan, Start};
 
-use crate::cli::dbcsr::kernels::KernelFlags;
-use crate::cli::dbcsr::request::{ShapeFlags, WorkloadFlags};
-use crate::cli::flags::{Common, check_output, count_or_time};
-use crate::cli::shards::ShareFlags;
+use super::kernels::KernelFlags;
+use super::request::{ShapeFlags, WorkloadFlags};
+use crate::cli::console;
+use crate::cli::flags::{Common, Typed};
+use crate::cli::shards::ShardFlags;
 
 #[derive(Args)]
 #[command(after_help = "Without --shapes, the shapes are 4..45, or all of a replay. \
     Without a workload or a GPU log, choices are for the standard three at 2:1:1.")]
 pub struct Flags {
     /// How long to measure (90s, 10m), or how many configurations (200). Earlier runs on the same file count
-    #[arg(long, value_name = "TIME|COUNT", value_parser = budget, required_unless_present = "gather")]
+    #[arg(long, value_name = "TIME|COUNT", required_unless_present = "gather")]
     budget: Option<Budget>,
     /// The observations to write, or to continue
     #[arg(short, long, value_name = "OBSERVATIONS")]
@@ -56,7 +54,7 @@ pub struct Flags {
     #[command(flatten)]
     kernels: Box<KernelFlags>,
     #[command(flatten)]
-    shares: Box<ShareFlags>,
+    shards: Box<ShardFlags>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -69,28 +67,75 @@ enum Strategy {
     Random,
 }
 
-fn budget(text: &str) -> Result<Budget> {
-    count_or_time(text).context("write a time such as 90s or 10m, or a number of measurements such as 200")
-}
-
-/// No output may be another one, or an input. Only the table may take the place of the merged one.
-fn check_outputs(flags: &Flags, shares: &[PathBuf]) -> Result<()> {
-    let Flags { output, table, save_model, merge, model, replay, shapes, kernels, .. } = flags;
-    let after = &flags.shares.after;
-    let inputs = [model, replay, after, &shapes.shapes_from].into_iter().flatten().chain(&kernels.source).chain(shares);
-    check_output(output, inputs.clone().chain(merge))?;
-    save_model.iter().try_for_each(|path| check_output(path, inputs.clone().chain(merge).chain([output])))?;
-    let others = inputs.filter(|input| Some(*input) != merge.as_ref()).chain(save_model).chain([output]);
-    table.iter().try_for_each(|path| check_output(path, others.clone()))
-}
-
-pub fn run(flags: Flags, common: Common) -> Result<()> {
-    let shares = crate::cli::shards::files(&flags.shares.gather, "csv", &flags.output)?;
-    check_outputs(&flags, &shares)?;
-    let plan = Plan::new(&flags, common)?;
-    match (flags.budget.filter(|_| flags.shares.gather.is_empty()), flags.shares.slurm.slurm) {
-        (Some(budget), Some(tasks)) => slurm::run(&plan, budget, tasks),
-        (Some(budget), None) => measuring::run(plan, budget),
-        (None, _) => shares::gather(&plan, &shares),
+impl Flags {
+    /// No output may be another one, or an input. Only the table may take the place of the merged one.
+    fn check_outputs(&self, shards: &[PathBuf]) -> Result<()> {
+        let named = [&self.model, &self.replay, &self.shards.after, &self.shapes.shapes_from];
+        let mut used: Vec<&PathBuf> = named.into_iter().flatten().collect();
+        used.extend(&self.kernels.source);
+        used.extend(shards);
+        used.extend(&self.merge);
+        for output in [&self.output].into_iter().chain(&self.save_model) {
+            check_output(output, &used)?;
+            used.push(output);
+        }
+        if let Some(table) = &self.table {
+            used.retain(|path| Some(*path) != self.merge.as_ref());
+            check_output(table, used)?;
+        }
+        Ok(())
     }
+
+    fn options(&self, seed: u64) -> Result<Options> {
+        let request = self.shapes.request()?;
+        let start = match &self.model {
+            Some(path) => Start::Model(path.clone()),
+            None if self.from_nothing => Start::Nothing,
+            None => Start::BuiltIn,
+        };
+        let method = self.strategy.map(|strategy| match strategy {
+            Strategy::Learn => Method::Learn,
+            Strategy::Polish => Method::Polish,
+            Strategy::Random => Method::Random,
+        });
+        Ok(Options {
+            output: self.output.clone(),
+            blend: request.blend(&self.workload)?,
+            shapes: request.or_usual()?,
+            shapes_are_named: request.named.is_some(),
+            flops: request.flops,
+            method,
+            start,
+            replay: self.replay.clone(),
+            merge: self.merge.clone(),
+            table: self.table.clone(),
+            save_model: self.save_model.clone(),
+            rounds: self.shards.slurm.rounds,
+            seed,
+        })
+    }
+}
+
+pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
+    let to_gather = flags.shards.to_gather(ObservationJournal::EXTENSION, &flags.output)?;
+    flags.check_outputs(to_gather.as_ref().map_or(&[], |files| &files.paths))?;
+    let plan = Plan::new(flags.options(common.seed)?)?;
+    if let Some(files) = to_gather {
+        let summary = tune::gather(&plan, &files, flags.budget)?;
+        return console::summary(common.json, &summary, || summary.lines());
+    }
+
+    let budget = flags.budget.context("say how much to measure with --budget")?;
+    let settings = flags.kernels.settings(Reference::Gpu, common.seed)?;
+    if let Some(tasks) = flags.shards.slurm.slurm {
+        let divided = tune::divide(&plan, budget, tasks)?;
+        // A round's budget might have another default.
+        let command = typed.command_line()?.with("strategy", plan.method(budget)?);
+        return flags.shards.submit(&divided, &command, &["table", "save-model", "json"], common);
+    }
+
+    let interrupt = Interrupt::on_signals()?;
+    let summary = tune::tune(&plan, budget, flags.shards.part(), settings, &interrupt)?;
+    console::summary(common.json, &summary, || summary.lines())?;
+    flags.shards.end(&interrupt)
 }

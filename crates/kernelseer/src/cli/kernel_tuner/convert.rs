@@ -4,15 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use kernelseer_kernel_tuner::formats::{
-    Format, {self},
-};
+use kernelseer_core::files::check_output;
+use kernelseer_kernel_tuner::formats::{self, Format};
 use serde_json::json;
 
 use super::inputs::Inputs;
 use super::tables::format_parser;
 use crate::cli::console;
-use crate::cli::flags::{Common, check_output};
+use crate::cli::flags::Common;
 
 #[derive(Args)]
 pub struct Flags {

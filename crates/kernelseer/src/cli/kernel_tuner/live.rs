@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use kernelseer_core::parse_duration;
 use kernelseer_kernel_tuner::{Candidates, Config, Live, LiveSettings, Problem, describe};
 
 use crate::cli::console::note;
-use crate::cli::flags::duration;
 
 #[derive(Args)]
 #[command(next_help_heading = "Measuring")]
@@ -26,7 +26,7 @@ pub struct LiveFlags {
     #[arg(long, value_name = "FOLDER", env = "KERNELSEER_NVRTC")]
     nvrtc: Option<PathBuf>,
     /// A configuration whose launches together take longer has hung
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = parse_duration)]
     timeout: Duration,
 }
 

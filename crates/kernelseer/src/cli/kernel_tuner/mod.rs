@@ -18,7 +18,7 @@ use anyhow::Result;
 use clap::Subcommand;
 use kernelseer_kernel_tuner::formats::{Format, is_ours};
 
-use crate::cli::flags::Common;
+use crate::cli::flags::{Common, Typed};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -49,13 +49,13 @@ pub fn recognises(path: &Path) -> bool {
 }
 
 /// Whether the answer is yes.
-pub fn run(command: Command, common: Common) -> Result<bool> {
+pub fn run(command: Command, common: Common, typed: &Typed) -> Result<bool> {
     match command {
         Command::Check(flags) => return check::run(flags, common),
         Command::Validate(flags) => return validate::run(flags, common),
         Command::Train(flags) => train::run(flags, common)?,
         Command::Predict(flags) => predict::run(flags, common)?,
-        Command::Tune(flags) => tune::run(flags, common)?,
+        Command::Tune(flags) => tune::run(flags, common, typed)?,
         Command::Evaluate(flags) => evaluate::run(flags, common)?,
         Command::Score(flags) => score::run(flags)?,
         Command::Convert(flags) => convert::run(flags, common)?,

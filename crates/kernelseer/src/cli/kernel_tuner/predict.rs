@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
+use kernelseer_core::files::check_output;
 use kernelseer_kernel_tuner::formats::Format;
 use kernelseer_kernel_tuner::{Candidates, Model, Prior, Problem, Results, Run, Size, describe, object};
 use serde::Serialize;
@@ -12,10 +13,8 @@ use serde_json::{Map, Value as Json};
 use super::figure;
 use super::inputs::{device_name, model_for};
 use super::tables::TableFlags;
-use crate::cli::console::{
-    note, {self},
-};
-use crate::cli::flags::{Common, check_output};
+use crate::cli::console::{self, note};
+use crate::cli::flags::Common;
 
 /// A choice that is this likely to fail gets a warning.
 const RISKY: f32 = 0.25;

@@ -6,9 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use kernelseer_kernel_tuner::{Prior, Value};
 
-use super::inputs::{
-    device_name, model_for, {self},
-};
+use super::inputs::{self, device_name, model_for};
 use crate::cli::console;
 
 #[derive(Args)]

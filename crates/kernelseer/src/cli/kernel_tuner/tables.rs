@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use kernelseer_kernel_tuner::formats::{
-    Format, {self},
-};
+use kernelseer_kernel_tuner::formats::{self, Format};
 use kernelseer_kernel_tuner::{Objective, Results, Run};
 
 use super::inputs;

@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use kernelseer_core::files::check_output;
 use kernelseer_kernel_tuner::{About, Model};
 
 use super::figure;
 use super::inputs::{Inputs, objective_text};
-use crate::cli::console::{
-    note, {self},
-};
-use crate::cli::flags::{Common, check_output};
+use crate::cli::console::{self, note};
+use crate::cli::flags::Common;
 
 #[derive(Args)]
 pub struct Flags {

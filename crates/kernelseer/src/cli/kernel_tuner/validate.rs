@@ -10,9 +10,7 @@ use serde::Serialize;
 
 use super::live::{LiveFlags, default_of};
 use super::{figure, inputs};
-use crate::cli::console::{
-    note, {self},
-};
+use crate::cli::console::{self, note};
 use crate::cli::flags::Common;
 
 #[derive(Args)]

@@ -10,9 +10,7 @@ use kernelseer_core::files::write_atomically;
 use kernelseer_dbcsr::opencl::{Model, Outcome, Precision, Table};
 use serde_json::json;
 
-use crate::cli::console::{
-    note, {self},
-};
+use crate::cli::console::{self, note};
 use crate::cli::dbcsr::request::ShapeFlags;
 use crate::cli::flags::Common;
 

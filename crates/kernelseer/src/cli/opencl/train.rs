@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use kernelseer_core::files::write_whole;
+use kernelseer_core::files::{check_output, write_whole};
 use kernelseer_dbcsr::opencl::{About, Model, Source};
 
 use crate::cli::console;
-use crate::cli::flags::{Common, check_output};
+use crate::cli::flags::Common;
 
 #[derive(Args)]
 #[command(after_help = "A table cannot mark a row as predicted, so every row counts as tuned.")]

@@ -14,10 +14,7 @@ use kernelseer_dbcsr::model::{Estimator, Model};
 use report::{Report, Row};
 use saving::Saving;
 
-use crate::cli::console::{
-    note, {self},
-};
-use crate::cli::dbcsr::models;
+use crate::cli::console::{self, note};
 use crate::cli::dbcsr::request::{WorkloadFlags, warn_about};
 use crate::cli::flags::Common;
 
@@ -52,7 +49,7 @@ impl ModelFlags {
     pub fn choose<'a>(&self, tables: impl IntoIterator<Item = &'a PathBuf>) -> Result<(Model, Device)> {
         let named = tables.into_iter().find_map(|table| Defaults::default().device_for(table));
         let wanted = self.device.clone().or(named.filter(|_| self.model.is_none()));
-        let model = models::choose(self.model.as_deref(), wanted.as_ref())?;
+        let model = kernelseer_dbcsr::model::choose(self.model.as_deref(), wanted.as_ref())?;
         let device = wanted.unwrap_or_else(|| model.about.device.clone());
         Ok((model, device))
     }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use kernelseer_dbcsr::kernel::{Blend, Shape};
+use kernelseer_dbcsr::merge;
 use kernelseer_dbcsr::model::Estimator;
 use kernelseer_dbcsr::search::Predictor;
 use kernelseer_dbcsr::validate::estimated_seconds_per_flop;
@@ -10,7 +11,6 @@ use serde::Serialize;
 
 use super::report::{Row, Status};
 use crate::cli::dbcsr::request::percent;
-use crate::cli::dbcsr::tables;
 
 /// Only the heaviest this many shapes are searched, which takes seconds and leaves out next to nothing.
 const MOST_SHAPES: usize = 1000;
@@ -41,7 +41,7 @@ impl Saving {
     pub fn estimate(rows: &mut [Row], estimator: Estimator, device: &str, blend: &Blend, seed: u64) -> Option<Self> {
         let mut shapes = Vec::from_iter(rows.iter().filter_map(|row| row.shape.shape()).take(MOST_SHAPES));
         shapes.sort();
-        let choices = tables::search(&Predictor { estimator, blend, top: 1, effort: EFFORT, seed }, &shapes);
+        let choices = merge::search(&Predictor { estimator, blend, top: 1, effort: EFFORT, seed }, &shapes);
         let choices: HashMap<Shape, _> = choices.iter().map(|choice| (choice.shape, choice.configs[0])).collect();
 
         let total: f64 = rows.iter().map(|row| row.flops as f64).sum();

@@ -10,20 +10,18 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use estimates::Estimate;
 use explain::Explanation;
-use kernelseer_core::files::write_atomically;
+use kernelseer_core::files::{check_output, write_atomically};
 use kernelseer_dbcsr::formats::observations::Defaults;
 use kernelseer_dbcsr::kernel::{Blend, Device, Shape};
+use kernelseer_dbcsr::merge;
 use kernelseer_dbcsr::model::{Confidence, Estimator};
 use kernelseer_dbcsr::search::Predictor;
 use serde_json::json;
 
-use crate::cli::console::{
-    note, {self},
-};
+use crate::cli::console::{self, note};
 use crate::cli::dbcsr::devices::device;
 use crate::cli::dbcsr::request::{ShapeFlags, WorkloadFlags};
-use crate::cli::dbcsr::{models, tables};
-use crate::cli::flags::{Common, check_output};
+use crate::cli::flags::Common;
 
 #[derive(Args)]
 #[command(after_help = "Without --shapes, the shapes are 4..45. \
@@ -100,7 +98,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     );
     let named = flags.merge.iter().chain(&flags.output).find_map(|table| Defaults::default().device_for(table));
     let wanted = flags.device.clone().or(named.clone().filter(|_| flags.model.is_none()));
-    let model = models::choose(flags.model.as_deref(), wanted.as_ref())?;
+    let model = kernelseer_dbcsr::model::choose(flags.model.as_deref(), wanted.as_ref())?;
     let device = wanted.unwrap_or_else(|| model.about.device.clone());
     if let Some(named) = named.filter(|named| named.dbcsr_file() != device.dbcsr_file()) {
         note(format!(
@@ -108,14 +106,14 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
             named.name, device.name
         ));
     }
-    let mut table = tables::read_for_merging(flags.merge.as_deref(), &shapes, &device)?;
+    let mut table = merge::read_for_merging(flags.merge.as_deref(), &shapes, &device)?;
 
     let estimator = Estimator { model: &model, device: &device.limits };
     let (confidence, top) = (Confidence::new(estimator), flags.top.map_or(1, usize::from));
     // An explanation names the runner-up.
     let kept = top.max(1 + usize::from(flags.explain.is_some()));
     let predictor = Predictor { estimator, blend: &blend, top: kept, effort: flags.effort.into(), seed: common.seed };
-    let choices = tables::search(&predictor, &shapes);
+    let choices = merge::search(&predictor, &shapes);
     let explanation = flags.explain.map(|shape| {
         let choice = choices.iter().find(|choice| choice.shape == shape).cloned();
         let present = table.entries.iter().find(|entry| entry.shape == shape).map(|entry| entry.config);
@@ -128,7 +126,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     });
     let estimates = estimates::of(&choices, top, &confidence, &blend);
     let before = request.kernels_in(&table);
-    let merged = tables::merge(&mut table, &choices, &predictor, flags.replace_tuned);
+    let merged = merge::merge(&mut table, &choices, &predictor, flags.replace_tuned);
     let by_flops = request.estimated_gain(&before, &table, estimator, &blend);
     let marks = estimates::count_marks(&estimates);
     let mut closing = merged.lines(flags.replace_tuned);

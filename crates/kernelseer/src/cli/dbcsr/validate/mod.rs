@@ -7,24 +7,19 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use kernelseer_cuda::{Reference, Target, Toolchain};
-use kernelseer_dbcsr::bench::Bench;
+use kernelseer_cuda::{Installation, Target};
+use kernelseer_dbcsr::bench::cuda::{Live, Reference, compile_each};
 use kernelseer_dbcsr::formats::Table;
 use kernelseer_dbcsr::formats::observations::Defaults;
 use kernelseer_dbcsr::kernel::{Config, Device, Shape, fallback, obstacle};
 use kernelseer_dbcsr::model::{Estimator, Model, shipped};
-use kernelseer_dbcsr::validate::{
-    Contest, {self},
-};
+use kernelseer_dbcsr::validate::{self, Contest};
 use rand::seq::SliceRandom;
 use report::Report;
 use serde_json::json;
 
-use crate::cli::console::{
-    note, {self},
-};
+use crate::cli::console::{self, note};
 use crate::cli::dbcsr::kernels::KernelFlags;
-use crate::cli::dbcsr::models;
 use crate::cli::dbcsr::request::{Request, ShapeFlags, WorkloadFlags, percent};
 use crate::cli::flags::Common;
 
@@ -111,19 +106,17 @@ fn draw(flags: &Flags, request: &Request, model: Option<&Model>, seed: u64) -> R
 pub fn run(flags: Flags, common: Common) -> Result<bool> {
     let request = flags.shapes.request()?;
     let workloads = request.blend(&flags.workload)?.workloads();
-    let model = flags.model.as_deref().map(|path| models::choose(Some(path), None)).transpose()?;
+    let model = flags.model.as_deref().map(|path| kernelseer_dbcsr::model::choose(Some(path), None)).transpose()?;
     let mut contests = draw(&flags, &request, model.as_ref(), common.seed)?;
     if flags.compile_only {
         return compile_only(&flags, &contests, common);
     }
 
-    let mut bench = flags.kernels.bench(Reference::Cpu, common.seed)?;
+    let Live { setup, pipeline: mut bench } = Live::open(flags.kernels.settings(Reference::Cpu, common.seed)?)?;
     let bar = console::bar(contests.len(), "shapes");
-    let warn = |warning: &str| bar.suspend(|| note(format!("warning: {warning}")));
-    validate::run(&mut contests, &mut bench, &workloads, warn, || bar.inc(1))?;
+    validate::run(&mut contests, &mut bench, &setup.device.limits, &workloads, || bar.inc(1))?;
     drop(bar);
 
-    let setup = bench.setup();
     if let Some(Model { about, .. }) = model
         .as_ref()
         .filter(|m| !m.about.knows(&setup.device.limits) || !m.about.kernel_set.matches(&setup.kernel_set))
@@ -149,7 +142,7 @@ fn compile_only(flags: &Flags, contests: &[Contest], common: Common) -> Result<b
     let kernels = flags.kernels.kernels()?;
     let set = kernels.set().clone();
     let target = Target { capability: device.limits.capability, ptx: flags.kernels.ptx };
-    let toolchain = Toolchain::find(flags.kernels.nvrtc.as_deref(), kernels, target)?;
+    let toolchain = Installation::find(flags.kernels.nvrtc.as_deref(), target)?;
 
     let (mut launchable, mut failures) = (Vec::new(), Vec::new());
     for (shape, config) in contests.iter().filter_map(|contest| Some((contest.shape, contest.configs[0]?))) {
@@ -159,7 +152,7 @@ fn compile_only(flags: &Flags, contests: &[Contest], common: Common) -> Result<b
         }
     }
     let bar = console::bar(launchable.len(), "kernels");
-    let logs = toolchain.try_each(&launchable, || bar.inc(1))?;
+    let logs = compile_each(&toolchain, &kernels, &launchable, || bar.inc(1))?;
     drop(bar);
     failures.extend(launchable.iter().zip(logs).filter_map(|((shape, _), log)| Some((*shape, log?))));
 

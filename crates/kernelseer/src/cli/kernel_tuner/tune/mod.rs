@@ -1,5 +1,6 @@
 //! `kernelseer tune`
 
+mod recorder;
 mod report;
 mod search;
 mod shares;
@@ -8,18 +9,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use kernelseer_core::files::{check_output, file_name};
 use kernelseer_kernel_tuner::formats::Origin;
 use kernelseer_kernel_tuner::{Budget, Candidates, Objective, Problem, Replay, Results, Run, Size};
 use search::Search;
 
-use super::inputs::{
-    ObjectiveFlags, device_name, {self},
-};
+use super::inputs::{self, ObjectiveFlags, device_name};
 use super::live::{LiveFlags, default_of};
 use super::tables::TableFlags;
 use crate::cli::console::note;
-use crate::cli::flags::{Common, check_output, count_or_time, file_name};
-use crate::cli::shards::ShareFlags;
+use crate::cli::flags::{Common, Typed};
+use crate::cli::shards::ShardFlags;
 
 #[derive(Args)]
 pub struct Flags {
@@ -54,14 +54,14 @@ pub struct Flags {
     #[command(flatten)]
     live: LiveFlags,
     #[command(flatten)]
-    shares: Box<ShareFlags>,
+    shares: Box<ShardFlags>,
 }
 
 fn budget(text: &str) -> Result<Budget> {
     if text.trim() == "all" {
         return Ok(Budget::Measurements(usize::MAX));
     }
-    count_or_time(text).context("write a time such as 90s or 10m, a number of measurements such as 200, or all")
+    text.parse().ok().context("write a time such as 90s or 10m, a number of measurements such as 200, or all")
 }
 
 impl Flags {
@@ -79,7 +79,7 @@ impl Flags {
     }
 }
 
-fn live(flags: &Flags, problem: &Problem, common: Common) -> Result<()> {
+fn live(flags: &Flags, problem: &Problem, common: Common, typed: &Typed) -> Result<()> {
     let (objective, candidates) = (Objective::time(), Candidates::of(problem)?);
     let mut results = Results::new(problem.kernel(), &problem.space.names, &objective);
     ensure!(flags.objective.of(&results)? == objective, "a live run measures time; other objectives can be replayed");
@@ -88,7 +88,7 @@ fn live(flags: &Flags, problem: &Problem, common: Common) -> Result<()> {
         flags.model.as_ref().map(|path| inputs::model_for(path, problem.kernel(), &results.names, &problem.path));
     let model = model.transpose()?;
     if flags.shares.slurm.slurm.is_some() {
-        return shares::submit(flags, &results, &objective, budget, common);
+        return shares::submit(flags, &results, &objective, budget, common, typed);
     }
 
     let mut bench = flags.live.open(problem, &default, common.seed)?;
@@ -101,7 +101,7 @@ fn live(flags: &Flags, problem: &Problem, common: Common) -> Result<()> {
         .run(&mut bench, &origin, common)
 }
 
-fn replay(flags: &Flags, problem: Option<&Problem>, path: &Path, common: Common) -> Result<()> {
+fn replay(flags: &Flags, problem: Option<&Problem>, path: &Path, common: Common, typed: &Typed) -> Result<()> {
     let (mut results, name) = (inputs::read(path)?.results, path.display());
     let replayable = results.runs.len() == 1 && !results.runs[0].winners_only;
     ensure!(replayable, "{name}: it holds only winners; a replay needs a cache or a T4 file");
@@ -151,7 +151,7 @@ fn replay(flags: &Flags, problem: Option<&Problem>, path: &Path, common: Common)
         "a replay takes no time; give --budget a number of measurements"
     );
     if flags.shares.slurm.slurm.is_some() {
-        return shares::submit(flags, &results, &objective, budget, common);
+        return shares::submit(flags, &results, &objective, budget, common, typed);
     }
     let default = problem.as_ref().map(|problem| default_of(problem, &candidates)).transpose()?;
     results.values = problem.map_or(results.values, |problem| problem.space.values);
@@ -166,25 +166,25 @@ fn replay(flags: &Flags, problem: Option<&Problem>, path: &Path, common: Common)
     search.run(&mut Replay::new(&record), &Origin::new(None), common)
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
     ensure!(
         flags.table.is_some() || flags.table_flags.merge.is_none(),
         "--merge needs a table to write; name it with --table"
     );
     let problem = flags.problem.as_ref().map(|path| Problem::read(path, flags.size.as_ref())).transpose()?;
     let own = problem.as_ref().map(Problem::files).unwrap_or_default();
-    let gathering = flags.output.as_deref().filter(|_| !flags.shares.gather.is_empty());
-    let files = gathering.map(|output| crate::cli::shards::files(&flags.shares.gather, shares::EXTENSION, output));
-    let files = files.transpose()?.unwrap_or_default();
+    let gathering =
+        flags.output.as_deref().map(|output| flags.shares.to_gather(shares::EXTENSION, output)).transpose()?.flatten();
+    let files = gathering.iter().flat_map(|files| files.paths.clone()).collect::<Vec<_>>();
     let used = || [&flags.model, &flags.replay, &flags.shares.after].into_iter().flatten().chain(&own).chain(&files);
     flags.output.iter().try_for_each(|output| check_output(output, used().chain(&flags.table_flags.merge)))?;
     // The table may take the place of the merged one.
     flags.table.iter().try_for_each(|table| check_output(table, used().chain(&flags.output)))?;
-    if let Some(output) = gathering {
+    if let (Some(files), Some(output)) = (gathering, &flags.output) {
         return shares::gather(&flags, &files, output, common);
     }
     match &flags.replay {
-        Some(path) => replay(&flags, problem.as_ref(), path, common),
-        None => live(&flags, &problem.context("--problem names the kernel")?, common),
+        Some(path) => replay(&flags, problem.as_ref(), path, common, typed),
+        None => live(&flags, &problem.context("--problem names the kernel")?, common, typed),
     }
 }

@@ -12,13 +12,11 @@ use kernelseer_kernel_tuner::{
 };
 
 use super::Flags;
+use super::recorder::{Meter, note_resuming, stop_on_signal};
 use super::report::Report;
-use crate::cli::console::{
-    note, {self},
-};
+use crate::cli::console::{self, note};
 use crate::cli::flags::Common;
 use crate::cli::kernel_tuner::figure;
-use crate::cli::recorder::{Meter, note_resuming, stop_on_signal};
 
 /// If this many fail before one runs, the fault is in the kernel or its T1 file, not in them.
 const HOPELESS: usize = 60;
@@ -63,7 +61,7 @@ impl Search<'_> {
 
     /// What all shares measured in earlier rounds.
     fn gathered(&self, origin: &Origin) -> Result<Vec<Entry>> {
-        let Some(path) = self.flags.shares.gathered() else { return Ok(Vec::new()) };
+        let Some(path) = self.flags.shares.part().and_then(|part| part.last_round()) else { return Ok(Vec::new()) };
         let entries = Recorded::read(path)?.map(|found| found.entries_for(&self.results, origin)).transpose();
         self.allowed(entries.with_context(|| path.display().to_string())?.unwrap_or_default())
     }
@@ -75,7 +73,8 @@ impl Search<'_> {
         let prior = self.model.as_ref().map(|model| Prior::new(model, &run.device, std::slice::from_ref(&run.size)));
         prior.iter().for_each(|prior| self.introduce(prior));
         let chooser = Chooser::new(&self.candidates, prior.as_ref(), objective, common.seed)?;
-        let share = flags.shares.shard.map_or(Share::WHOLE, |it| Share { index: it.index(), count: it.count() });
+        let share =
+            flags.shares.part().map_or(Share::WHOLE, |it| Share { index: it.shard.index(), count: it.shard.count() });
         run.entries = self.gathered(origin)?;
         let budget = share.budget(*budget, run.entries.len(), self.candidates.all().map(<[_]>::len));
 
@@ -142,7 +141,7 @@ impl Search<'_> {
         let interrupted = stop.swap(true, Ordering::Relaxed);
         journal.map(Journal::close).transpose()?;
         // A small share may well have nothing that runs.
-        let telling = flags.shares.shard.is_none() || run.entries.len() >= HOPELESS;
+        let telling = flags.shares.part().is_none() || run.entries.len() >= HOPELESS;
         if let Some(last) = run.entries.last().filter(|_| is_live && best.is_none() && !interrupted && telling) {
             bail!("none of {} configurations ran; the last: {}", run.entries.len(), last.detail());
         }
@@ -150,6 +149,10 @@ impl Search<'_> {
         let report = Report::new(&self, &run, &session, earlier, interrupted);
         table.filter(|_| best.is_some()).map(|table| table.write(vec![run])).transpose()?;
         console::summary(common.json, &report, || report.lines())?;
-        flags.shares.end(interrupted)
+        let interrupt = kernelseer_core::Interrupt::default();
+        if interrupted {
+            interrupt.request();
+        }
+        flags.shares.end(&interrupt)
     }
 }

@@ -1,32 +1,36 @@
 //! A search in shares: its Slurm jobs, and gathering all into one cache.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
+use kernelseer_core::shard::{Divisible, Files};
 use kernelseer_kernel_tuner::formats::{Journal, Recorded};
 use kernelseer_kernel_tuner::{Budget, Objective, Results, describe, object};
 use serde_json::json;
 
 use super::Flags;
 use crate::cli::console;
-use crate::cli::flags::Common;
+use crate::cli::flags::{Common, Typed};
 use crate::cli::kernel_tuner::figure;
-use crate::cli::shards::{Jobs, typed};
 
 pub const EXTENSION: &str = "json";
 
 /// `empty` names the kernel and its parameters.
-pub fn submit(flags: &Flags, empty: &Results, objective: &Objective, budget: Budget, common: Common) -> Result<()> {
+pub fn submit(
+    flags: &Flags,
+    empty: &Results,
+    objective: &Objective,
+    budget: Budget,
+    common: Common,
+    typed: &Typed,
+) -> Result<()> {
     let (output, options) = (flags.output.as_deref().context("--slurm needs --output")?, &flags.shares.slurm);
     // What would otherwise fail after hours in the queue.
     flags.table.as_ref().map(|path| flags.table_flags.open(path, empty, objective)).transpose()?;
     output.exists().then(|| Recorded::read(output)).transpose()?;
-    let jobs = Jobs {
-        options,
-        typed: typed()?,
-        last_only: &["table", "format", "merge", "json"],
-        output,
+    let jobs = Divisible {
+        output: output.into(),
         extension: EXTENSION,
         is_empty: |path| Recorded::read(path).is_ok_and(|found| found.is_none()),
         tasks: options.slurm.unwrap_or(1),
@@ -34,16 +38,17 @@ pub fn submit(flags: &Flags, empty: &Results, objective: &Objective, budget: Bud
         needs_gpu: flags.replay.is_none(),
         refits: false,
     };
-    jobs.submit(common)
+    flags.shares.submit(&jobs, &typed.command_line()?, &["table", "format", "merge", "json"], common)
 }
 
 /// Adds to the output those entries of the shares that it lacks, and writes the table.
-pub fn gather(flags: &Flags, files: &[PathBuf], output: &Path, common: Common) -> Result<()> {
+pub fn gather(flags: &Flags, found_files: &Files, output: &Path, common: Common) -> Result<()> {
+    let files = &found_files.paths;
     let mut shares = Vec::new();
     for path in files {
         shares.extend(Recorded::read(path)?.map(|share| (path, share)));
     }
-    let (first, Recorded { results, origin }) = shares.first().with_context(|| flags.shares.nothing_to_gather())?;
+    let (first, Recorded { results, origin }) = shares.first().ok_or_else(|| found_files.hold_nothing())?;
     let (first, mut results) = (first.display(), results.clone());
     let origin = origin.clone().with_context(|| format!("{first}: it is no share; `convert` joins any caches"))?;
     let objective = flags.objective.of(&results).with_context(|| first.to_string())?;

@@ -1,0 +1,17 @@
+//! The live bench of kernels that take a stack of small matrix products.
+
+mod compile;
+mod harness;
+mod kernels;
+mod live;
+mod operands;
+mod stack;
+
+pub use compile::compile_each;
+pub use kernels::Kernels;
+use kernelseer_core::worker::Entry;
+pub use live::{Live, Settings};
+pub use operands::Reference;
+
+/// The service that the program has to offer, beside those of the `cuda` crate.
+pub const WORKER: Entry = Entry::of::<harness::Harness>();
