@@ -31,3 +31,6 @@ pub use predict::{Prediction, Predictor};
 pub use rules::{Limits, Version};
 pub use run::{Run, Trials};
 pub use table::{Origin, Step, Table};
+
+/// The services that this crate runs in worker processes.
+pub const WORKERS: [kernelseer_core::worker::Entry; 0] = [];

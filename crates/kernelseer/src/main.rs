@@ -49,7 +49,9 @@ enum Command {
 
 /// Whether the answer is yes.
 fn run() -> Result<bool> {
-    let services = [&kernelseer_cuda::WORKERS[..], &[kernelseer_dbcsr::bench::cuda::WORKER]].concat();
+    let services =
+        [&kernelseer_cuda::WORKERS[..], &kernelseer_clblast::WORKERS, &[kernelseer_dbcsr::bench::cuda::WORKER]]
+            .concat();
     if kernelseer_core::worker::serve_if_worker(&services)? {
         return Ok(true);
     }
