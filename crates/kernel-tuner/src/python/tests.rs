@@ -78,15 +78,14 @@ fn random_expression(random: &mut Pcg64Mcg, depth: u32) -> String {
 }
 
 #[test]
+#[ignore = "needs python3"]
 fn random_arithmetic_agrees_with_python() {
     const SCRIPT: &str = "import sys\nx = 6\nfor text in sys.argv[1:]:\n try: print(eval(text) + 0)\n \
         except ZeroDivisionError: print('error')";
     let mut random = Pcg64Mcg::seed_from_u64(1);
     let texts = Vec::from_iter((0..2000).map(|_| random_expression(&mut random, 2)));
-    let Ok(python) = std::process::Command::new("python3").args(["-c", SCRIPT]).args(&texts).output() else {
-        assert!(std::env::var_os("CI").is_none(), "python3 is absent");
-        return drop(std::io::Write::write_all(&mut std::io::stderr(), b"SKIPPED: python3 is absent\n"));
-    };
+    let python = std::process::Command::new("python3").args(["-c", SCRIPT]).args(&texts).output();
+    let python = python.expect("this test needs python3 on the PATH");
     let answers = String::from_utf8(python.stdout).unwrap();
     assert_eq!(answers.lines().count(), texts.len());
     for (text, answer) in texts.iter().zip(answers.lines()) {
