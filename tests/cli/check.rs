@@ -66,16 +66,3 @@ fn what_is_no_table_is_trouble() {
     scratch.run("check .").refuses("this is a folder or a pipe");
     scratch.run("check absent.json").refuses("absent.json: cannot read it");
 }
-
-#[test]
-fn published_tables_pass_and_are_written_back_line_for_line() {
-    let Some(folder) = published_tables() else { return };
-    let (scratch, files) = (Scratch::new(), Vec::from_iter(std::fs::read_dir(folder).unwrap().map(Result::unwrap)));
-    assert_eq!(files.len(), 10);
-    for file in files {
-        let (name, text) = (file.file_name().into_string().unwrap(), std::fs::read_to_string(file.path()).unwrap());
-        scratch.write(&name, &text).run(&format!("check {name}")).succeeds();
-        scratch.run(&format!("predict --merge {name} --shapes 32x32x32 -o out.json")).succeeds();
-        assert_eq!(scratch.read("out.json").trim_end(), text.trim_end(), "{name}");
-    }
-}

@@ -34,19 +34,23 @@ fn the_pages_on_tables_and_their_evidence_can_be_followed() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn the_page_on_measuring_can_be_followed() {
-    let Some(scratch) = Scratch::with_nvrtc().map(furnished) else { return };
+    let scratch = furnished(Scratch::with_nvrtc());
     follow("docs/measuring.md", &scratch);
     assert_eq!(rows(&scratch.read("replayed.csv")).len(), 330);
 }
 
 #[test]
+#[ignore = "needs Python with pandas"]
 fn the_benchmarks_can_be_prepared() {
     let scratch = furnished(Scratch::new());
-    if !scratch.program("python").args(["-c", "import pandas"]).output().is_ok_and(|done| done.status.success()) {
-        assert!(std::env::var_os("CI").is_none(), "CI has to provide pandas");
-        return skip("Python with pandas is absent");
-    }
+    let import = scratch.program("python").args(["-c", "import pandas"]).output();
+    let has_pandas = import.is_ok_and(|done| done.status.success());
+    assert!(
+        has_pandas,
+        "this test needs a `python` with pandas on the PATH, such as the one that .ci/run puts in .venv"
+    );
     follow("docs/benchmarks.md", &scratch);
     scratch.run("check alone.json").succeeds().prints("19 entries");
 }

@@ -1,8 +1,9 @@
 use crate::support::*;
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn a_node_with_every_part_is_ready() {
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     let scratch = scratch.with("MOCK_GPUS", "2");
     let cuda = &scratch.run("doctor --require cuda --json").succeeds().json()["cuda"];
     assert_eq!(cuda["ready"], true);
@@ -24,7 +25,8 @@ fn each_missing_part_comes_with_advice_and_fails_only_where_it_is_required() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn a_hidden_gpu_is_named_as_such() {
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     scratch.with("MOCK_GPUS", "0").run("doctor --require cuda").exits(1).prints("CUDA_VISIBLE_DEVICES");
 }

@@ -6,14 +6,11 @@ use kernelseer::Model;
 
 use crate::support::*;
 
-/// The wheel of CUDA 12's NVRTC; `None` if it is absent, which in CI is an error.
-pub fn cuda_12() -> Option<PathBuf> {
+/// The wheel of CUDA 12's NVRTC.
+fn cuda_12() -> PathBuf {
     let folder = repository(".venv/cuda12/nvidia/cuda_nvrtc");
-    if !folder.is_dir() {
-        assert!(std::env::var_os("CI").is_none(), "CUDA 12's NVRTC is absent");
-        skip("CUDA 12's NVRTC is absent; .ci/setup/cuda12 brings it");
-    }
-    folder.is_dir().then_some(folder)
+    assert!(folder.is_dir(), "this test needs CUDA 12's NVRTC in .venv/cuda12, which .ci/setup/cuda12 installs");
+    folder
 }
 
 #[test]
@@ -67,9 +64,9 @@ fn every_page_that_a_man_page_names_is_written() {
 }
 
 #[test]
+#[ignore = "needs NVRTC, and CUDA 12's beside it"]
 fn cuda_12_compiles_every_algorithm_and_measures() {
-    let (Some(wheel), Some(scratch)) = (cuda_12(), Scratch::with_mock_gpu()) else { return };
-    let scratch = scratch.with("KERNELSEER_NVRTC", wheel);
+    let scratch = Scratch::with_mock_gpu().with("KERNELSEER_NVRTC", cuda_12());
     let kernels = "m,n,k,algorithm,tile_m,tile_n,w,v,threads,grouping,minblocks\n5,5,5,tiny,,,,,64,16,1\n\
         5,5,5,small,1,1,,,64,16,1\n5,5,5,medium,1,1,,,64,16,1\n5,5,5,largeDB1,1,1,2,2,64,16,1\n5,5,5,largeDB2,1,1,2,2,64,16,1\n";
     scratch.write("kernels.csv", kernels).run("measure kernels.csv -o measured.csv").succeeds();

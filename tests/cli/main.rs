@@ -12,6 +12,7 @@ mod import;
 mod install;
 mod opencl;
 mod predict;
+mod published;
 mod report;
 mod score;
 mod slurm;

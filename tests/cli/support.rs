@@ -1,7 +1,16 @@
-//! Scratch folders, the binary, and the things that some tests need and may have to do without.
+//! Scratch folders, the binary, and the things that some tests need.
+//!
+//! A test that needs more than Rust, a shell and a C and C++ compiler is marked `#[ignore = "needs ..."]`, and fails
+//! if it is run without that. `.ci/test` runs every such test. The name of its module makes the exceptions:
+//!
+//! | Module | Its tests need | `.ci/test` |
+//! | --- | --- | --- |
+//! | `published` | Other projects' files | Leaves them out, and says so, where `../shared` is absent |
+//! | `real_slurm` | Slurm | Leaves them to `.ci/checks/slurm`, which runs them at once |
+//! | `real_gpu` | An NVIDIA GPU | Leaves them out |
 
 use std::collections::HashMap;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::OnceLock;
@@ -18,30 +27,24 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
-/// Says so where the test runner does not hide it.
-pub fn skip(reason: &str) {
-    let _ = writeln!(std::io::stderr(), "SKIPPED {}: {reason}", std::thread::current().name().unwrap_or("a test"));
+/// A folder of another project's files, which are not part of this repository.
+#[track_caller]
+pub fn published(place: &str) -> PathBuf {
+    let root = std::env::var_os("KERNELSEER_PUBLISHED").map_or_else(|| repository("../shared/data"), PathBuf::from);
+    let folder = root.join(place);
+    assert!(
+        folder.is_dir(),
+        "this test needs published files in {}; KERNELSEER_PUBLISHED names another folder than ../shared/data",
+        folder.display()
+    );
+    folder
 }
 
-/// A folder of another project's files, which are not part of this repository. `variable` may name it.
-fn published(place: &str, variable: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os(variable).map_or_else(|| repository("../shared/data").join(place), PathBuf::from);
-    if !folder.is_dir() {
-        skip(&format!("the published files of {place} are absent; {variable} names their folder"));
-    }
-    folder.is_dir().then_some(folder)
-}
-
-/// The folder with DBCSR's published tables.
-pub fn published_tables() -> Option<PathBuf> {
-    published("dbcsr/tables", "DBCSR_TABLES")
-}
-
-/// A scratch folder in which `data` leads to such a folder.
-pub fn beside_published(place: &str, variable: &str) -> Option<Scratch> {
-    let (folder, scratch) = (published(place, variable)?, Scratch::new());
-    std::os::unix::fs::symlink(folder, scratch.path("data")).unwrap();
-    Some(scratch)
+/// The files in such a folder.
+#[track_caller]
+pub fn published_files(place: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(published(place)).unwrap();
+    entries.map(|entry| entry.unwrap().path()).collect()
 }
 
 /// The text of a gzipped file of the repository.
@@ -99,8 +102,17 @@ impl Scratch {
         Self { folder: tempfile::tempdir().unwrap(), environment: Vec::new() }
     }
 
-    /// With the real NVRTC and the mock of the driver; `None` if there is no NVRTC.
-    pub fn with_mock_gpu() -> Option<Self> {
+    /// With a link `data` to a folder of [`published`] files.
+    #[track_caller]
+    pub fn with_published(place: &str) -> Self {
+        let scratch = Self::new();
+        std::os::unix::fs::symlink(published(place), scratch.path("data")).unwrap();
+        scratch
+    }
+
+    /// With the real NVRTC and the mock of the driver.
+    #[track_caller]
+    pub fn with_mock_gpu() -> Self {
         static MOCK: OnceLock<PathBuf> = OnceLock::new();
         let mock = MOCK.get_or_init(|| {
             let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("mock");
@@ -118,19 +130,30 @@ impl Scratch {
             }
             folder
         });
-        Some(Self::with_nvrtc()?.with("LD_LIBRARY_PATH", mock))
+        Self::with_nvrtc().with("LD_LIBRARY_PATH", mock)
     }
 
-    /// `None` if there is no NVRTC, which in CI is an error.
-    pub fn with_nvrtc() -> Option<Self> {
+    /// With an NVRTC that compiles.
+    #[track_caller]
+    pub fn with_nvrtc() -> Self {
         let scratch = Self::new();
-        let done = scratch.run("validate @tests/fixtures/faulty.json --compile-only --shapes 4x5x1");
-        if done.stderr.contains("NVRTC (libnvrtc.so") && std::env::var_os("CI").is_none() {
-            skip("NVRTC is absent; `pip install nvidia-cuda-nvrtc` brings it");
-            return None;
-        }
-        done.succeeds();
-        Some(scratch)
+        let trial = scratch.run("validate @tests/fixtures/faulty.json --compile-only --shapes 4x5x1");
+        assert!(trial.code == Some(0), "this test needs NVRTC: {}{}", trial.stdout, trial.stderr);
+        scratch
+    }
+
+    /// With an OpenCL device and the installed CLBlast.
+    #[track_caller]
+    pub fn with_opencl() -> Self {
+        let scratch = Self::new();
+        let doctor = scratch.run("doctor --require opencl");
+        assert!(
+            doctor.code == Some(0),
+            "this test needs OpenCL and CLBlast, which .ci/setup/clblast installs:\n{}{}",
+            doctor.stdout,
+            doctor.stderr
+        );
+        scratch
     }
 
     pub fn with(mut self, variable: &'static str, value: impl Into<PathBuf>) -> Self {

@@ -19,8 +19,9 @@ fn start(scratch: &Scratch, arguments: &str) -> Child {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn a_killed_run_resumes_and_an_interrupted_one_still_writes_its_table() {
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     let arguments = "tune --shapes 1..7 --budget 10m -o o.csv --table t.json";
     let mut child = start(&scratch, arguments);
     child.kill().unwrap();
@@ -38,8 +39,9 @@ fn a_killed_run_resumes_and_an_interrupted_one_still_writes_its_table() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn a_polish_of_the_users_kernels_writes_autotuned_entries_with_their_measured_speed() {
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     scratch.write("old.json", table(&[entry(4, TUNED), entry(9, TUNED)]));
     let source = "--source @crates/dbcsr/kernels/smm.cu --kernel-set mine --stack-size 500";
     let done = scratch
@@ -58,8 +60,9 @@ fn a_polish_of_the_users_kernels_writes_autotuned_entries_with_their_measured_sp
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn failures_are_recorded_and_the_run_goes_on() {
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     // All seven in one shape, so that they share a program and a job.
     let header = "m,n,k,algorithm,threads,grouping,minblocks\n".to_owned();
     scratch.write("in.csv", (10..=16).fold(header, |text, grouping| text + &format!("4,5,2,tiny,32,{grouping},1\n")));
@@ -69,8 +72,9 @@ fn failures_are_recorded_and_the_run_goes_on() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn an_unknown_card_is_described_by_its_driver_and_all_gpus_are_used() {
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     let scratch = scratch.with("MOCK_CONSUMER_CARD", "1").with("MOCK_GPUS", "2").with("MOCK_BUSY", "1");
     let done = scratch.run("tune --shapes 2x2x2,3x3x3 --budget 6 -o o.csv --table t.json").succeeds();
     let done = done.notes("2 x Mock RTX").notes("GPU 1 is busy").notes("throttling because of its temperature");

@@ -15,22 +15,15 @@ fn misbehaving_kernels_are_each_caught(scratch: &Scratch) {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn misbehaving_kernels_are_each_caught_on_the_mock() {
-    Scratch::with_mock_gpu().iter().for_each(misbehaving_kernels_are_each_caught);
+    misbehaving_kernels_are_each_caught(&Scratch::with_mock_gpu());
 }
 
 #[test]
-#[ignore = "needs a GPU"]
-fn on_a_gpu_misbehaving_kernels_are_caught_and_the_built_in_ones_are_right() {
-    let scratch = Scratch::new();
-    misbehaving_kernels_are_each_caught(&scratch);
-    scratch.run("predict --shapes 1,5,23,80 -o t.json").succeeds();
-    scratch.run("validate t.json").succeeds().prints("64 of 64 entries ran and are right");
-}
-
-#[test]
+#[ignore = "needs NVRTC"]
 fn entries_are_compared_with_the_fallback_and_with_the_shapes_of_another_table() {
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     let line = |k, threads| entry(k, PREDICTED).replace("512", threads);
     scratch.write("new.json", table(&[line(2, "64"), line(3, "64"), line(50, "64")]));
     scratch.write("old.json", table(&[line(3, "384"), line(4, "384"), line(50, "384")]));
@@ -46,8 +39,9 @@ fn entries_are_compared_with_the_fallback_and_with_the_shapes_of_another_table()
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn unseen_leaves_out_the_models_shapes_and_the_seed_fixes_the_sample() {
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     scratch.run("predict --shapes 11x30x10,2x2x2 -o t.json").succeeds();
     let sampled = |flags: &str| {
         let report = scratch.run(&format!("validate t.json --stack-size 50 --json {flags}")).succeeds().json();
@@ -62,8 +56,9 @@ fn unseen_leaves_out_the_models_shapes_and_the_seed_fixes_the_sample() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn predicted_entries_of_all_sizes_compile() {
-    let Some(scratch) = Scratch::with_nvrtc() else { return };
+    let scratch = Scratch::with_nvrtc();
     scratch.run("predict --shapes 1,6,23,80 -o t.json").succeeds();
     scratch.run("validate t.json --compile-only --sample 24").succeeds().prints("24 of 24 entries compile");
     let done = scratch.run(&format!("validate @tests/fixtures/faulty.json --compile-only {FAULTY}")).exits(1);
@@ -71,8 +66,9 @@ fn predicted_entries_of_all_sizes_compile() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn a_plain_kernel_takes_its_parameters_from_macros_and_a_header() {
-    let Some(scratch) = Scratch::with_nvrtc() else { return };
+    let scratch = Scratch::with_nvrtc();
     std::fs::create_dir(scratch.path("my headers")).unwrap();
     scratch.write("my headers/limit.h", "#define LIMIT 5").write("t.json", table(&[entry(4, TUNED), entry(5, TUNED)]));
     scratch.write(
@@ -98,4 +94,17 @@ fn what_is_missing_is_named() {
     scratch
         .run("validate @tests/fixtures/faulty.json --compile-only --nvrtc .")
         .refuses("pip install nvidia-cuda-nvrtc");
+}
+
+mod real_gpu {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn misbehaving_kernels_are_caught_and_the_built_in_ones_are_right() {
+        let scratch = Scratch::new();
+        misbehaving_kernels_are_each_caught(&scratch);
+        scratch.run("predict --shapes 1,5,23,80 -o t.json").succeeds();
+        scratch.run("validate t.json").succeeds().prints("64 of 64 entries ran and are right");
+    }
 }

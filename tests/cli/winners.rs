@@ -50,17 +50,6 @@ fn devices_are_pooled_only_when_asked_and_then_called_transfer() {
 }
 
 #[test]
-fn a_published_table_is_completed_around_its_tuned_lines() {
-    let Some(folder) = published_tables() else { return };
-    let (scratch, tuned) = (Scratch::new(), std::fs::read_to_string(folder.join("parameters_Mi250.json")).unwrap());
-    scratch.write("parameters_Mi250.json", &tuned).run("train parameters_Mi250.json -o m.model").succeeds();
-    scratch.run("predict --model m.model --merge parameters_Mi250.json --shapes 4,21,45,80 -o full.json").succeeds();
-    scratch.run("check full.json --device Mi250").succeeds().prints("432 autotuned");
-    let full = scratch.read("full.json");
-    assert!(tuned.lines().all(|line| full.contains(line.trim().trim_end_matches(','))));
-}
-
-#[test]
 fn winners_are_evaluated_by_shape_region_and_device_with_their_limit_stated() {
     let scratch = Scratch::new();
     scratch.write("P100.json", planted()).write("V100.json", planted());

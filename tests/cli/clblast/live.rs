@@ -2,40 +2,34 @@
 
 use super::*;
 
-/// `None` without a device or the library, which in CI is an error.
-fn with_device() -> Option<Scratch> {
-    let scratch = Scratch::new();
-    // The device is opened before this family is refused.
-    let done = scratch.run(&format!("validate {TABLES} --families invert"));
-    if done.stderr.contains("install") && std::env::var_os("CI").is_none() {
-        skip("OpenCL or CLBlast is absent; .ci/setup/clblast installs them");
-        return None;
-    }
-    done.refuses("invert can be predicted but not measured");
-    Some(scratch)
-}
-
 fn gemm_file(values: [u32; 16]) -> String {
     let names = kernelseer_clblast::Family::Xgemm.names();
     tuner_file("xgemm_1", "Maple", [(Value::from_iter(names.zip(values)), 1.0)])
 }
 
 #[test]
-fn what_is_missing_is_named_with_what_to_install() {
+fn a_missing_driver_is_named_with_what_to_install() {
     let scratch = Scratch::new();
     let no_driver = Scratch::new().with("OCL_ICD_VENDORS", scratch.path(""));
     for command in ["validate", "tune -o out --tables", "predict --local --tables"] {
         no_driver.run(&format!("{command} {TABLES}")).refuses("apt install pocl-opencl-icd");
     }
-    let Some(scratch) = with_device() else { return };
+}
+
+#[test]
+#[ignore = "needs OpenCL and CLBlast"]
+fn a_missing_routine_device_or_library_is_named() {
+    let scratch = Scratch::with_opencl();
+    scratch.run(&format!("validate {TABLES} --families invert")).refuses("invert can be predicted but not measured");
     scratch.run(&format!("validate {TABLES} --device 99")).refuses("there are: --platform 0 --device 0");
     let scratch = scratch.with("KERNELSEER_CLBLAST", "absent.so");
     scratch.run(&format!("validate {TABLES}")).refuses("apt install libclblast-dev");
 }
 
 #[test]
+#[ignore = "needs OpenCL and CLBlast"]
 fn predicted_rows_are_correct_in_every_family_that_can_be_run() {
-    let Some(scratch) = with_device() else { return };
+    let scratch = Scratch::with_opencl();
     scratch.run(&format!("predict --tables {TABLES} --local --tuner-json rows")).succeeds();
     let summary = scratch.run("validate rows --precisions 32 --json").succeeds().json();
     let rows = summary["rows"].as_array().unwrap();
@@ -46,8 +40,9 @@ fn predicted_rows_are_correct_in_every_family_that_can_be_run() {
 }
 
 #[test]
+#[ignore = "needs OpenCL and CLBlast"]
 fn a_wrong_product_an_illegal_row_and_a_hang_each_fail_validation() {
-    let Some(scratch) = with_device() else { return };
+    let scratch = Scratch::with_opencl();
     // In every row, since the one that is looked up depends on this machine's vendor.
     let broken =
         fixture("xgemm").replace("8, 8, 16, 8, 8", "8, 8, 20, 8, 8").replace("8, 8, 64, 8, 8", "8, 8, 20, 8, 8");
@@ -69,8 +64,9 @@ fn a_wrong_product_an_illegal_row_and_a_hang_each_fail_validation() {
 }
 
 #[test]
+#[ignore = "needs OpenCL and CLBlast"]
 fn tune_measures_its_budget_and_its_timings_serve_later_predictions() {
-    let Some(scratch) = with_device() else { return };
+    let scratch = Scratch::with_opencl();
     let command = format!("tune --tables {TABLES} --families xaxpy --budget 3 -o timings --table out --json");
     let tuned = row_of(&scratch.run(&command).succeeds().json(), "xaxpy");
     let file: Value = serde_json::from_str(&scratch.read("timings/clblast_xaxpy_32.json")).unwrap();
@@ -85,15 +81,17 @@ fn tune_measures_its_budget_and_its_timings_serve_later_predictions() {
 }
 
 #[test]
+#[ignore = "needs OpenCL and CLBlast"]
 fn the_manuals_live_commands_work() {
-    let Some(scratch) = with_device() else { return };
+    let scratch = Scratch::with_opencl();
     scratch.run(&format!("train {TABLES} -o clblast.model")).succeeds();
     follow_manual(true, &scratch).prints("rows are correct");
 }
 
 #[test]
+#[ignore = "needs OpenCL and CLBlast"]
 fn the_c_and_cpp_code_gives_the_library_the_predicted_rows() {
-    let Some(scratch) = with_device() else { return };
+    let scratch = Scratch::with_opencl();
     let mut command =
         scratch.command(&format!("predict --tables {TABLES} --vendor ARM --code rows.h --code rows.hpp --json --name"));
     let summary = Done::from(command.arg("*/ \"odd\" ??/\\").output().unwrap()).succeeds().json();

@@ -18,11 +18,6 @@ fn fixture(family: &str) -> String {
     std::fs::read_to_string(repository(&format!("tests/fixtures/clblast/tables/{family}_32.hpp"))).unwrap()
 }
 
-/// A scratch folder in which `data` leads to CLBlast's own files; `None` if they are absent.
-fn with_published() -> Option<Scratch> {
-    beside_published("clblast", "CLBLAST_DATA")
-}
-
 /// A tuner file of an ARM GPU, with a time for each set of values.
 fn tuner_file(family: &str, device: &str, results: impl IntoIterator<Item = (Value, f64)>) -> String {
     let results = Vec::from_iter(results.into_iter().map(|(values, time)| json!({"time": time, "parameters": values})));

@@ -18,8 +18,9 @@ fn without_defaults(text: &str) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "needs published files"]
 fn all_106_headers_are_written_back_byte_for_byte() {
-    let Some(scratch) = with_published() else { return };
+    let scratch = Scratch::with_published("clblast");
     let headers = headers(&scratch.path("data"));
     assert_eq!(headers.len(), 106);
     for (file, text) in headers {
@@ -28,8 +29,9 @@ fn all_106_headers_are_written_back_byte_for_byte() {
 }
 
 #[test]
+#[ignore = "needs published files"]
 fn the_three_upstream_changes_are_reproduced_but_for_default_rows() {
-    let Some(scratch) = with_published() else { return };
+    let scratch = Scratch::with_published("clblast");
     for (seed, rows) in [("001", 4), ("002", 13), ("003", 4)] {
         let done = scratch
             .run(&format!("clblast merge data/seeds/{seed}/after --into data/seeds/{seed}/before -o {seed} --json"));
@@ -44,8 +46,9 @@ fn the_three_upstream_changes_are_reproduced_but_for_default_rows() {
 }
 
 #[test]
+#[ignore = "needs published files"]
 fn a_table_built_from_nothing_has_the_published_order() {
-    let Some(scratch) = with_published() else { return };
+    let scratch = Scratch::with_published("clblast");
     scratch.run("clblast merge data/tables/xgemm/xgemm_32.hpp -o out").succeeds();
     // That CPU owes its place to leading blanks, which the table does not show.
     let body = |file: &str| {
@@ -61,16 +64,18 @@ fn a_table_built_from_nothing_has_the_published_order() {
 }
 
 #[test]
+#[ignore = "needs published files"]
 fn the_adrenos_timings_give_their_published_rows_and_defaults() {
-    let Some(scratch) = with_published() else { return };
+    let scratch = Scratch::with_published("clblast");
     let done = scratch.run("clblast merge data/tuner_json --into data/tables -o out --json");
     assert_eq!(done.succeeds().json(), json!({"rows": 0, "defaults_computed": 55}));
     assert!(headers(&scratch.path("out")) == headers(&scratch.path("data/tables")));
 }
 
 #[test]
+#[ignore = "needs published files"]
 fn check_finds_the_two_illegal_defaults_and_the_copied_device() {
-    let Some(scratch) = with_published() else { return };
+    let scratch = Scratch::with_published("clblast");
     let done = scratch.run("check data/tables").exits(1).prints("8774 device rows (0 predicted) and 3457 default rows");
     done.prints("xgemm_3232.hpp:210: illegal: default (Intel accelerator)")
         .prints("xgemm_6464.hpp:184: illegal: default (NVIDIA GPU, SM2.0)")
@@ -79,8 +84,9 @@ fn check_finds_the_two_illegal_defaults_and_the_copied_device() {
 }
 
 #[test]
+#[ignore = "needs published files"]
 fn the_manuals_commands_work() {
-    let Some(scratch) = with_published() else { return };
+    let scratch = Scratch::with_published("clblast");
     std::fs::create_dir_all(scratch.path("CLBlast/src/database")).unwrap();
     for (target, link) in [("data/tables", "CLBlast/src/database/kernels"), ("data/tuner_json/adreno_740", "results")] {
         std::os::unix::fs::symlink(scratch.path(target), scratch.path(link)).unwrap();
@@ -89,8 +95,9 @@ fn the_manuals_commands_work() {
 }
 
 #[test]
+#[ignore = "needs published files"]
 fn an_adreno_that_is_left_out_is_predicted_well_where_its_timings_are_not_noise() {
-    let Some(scratch) = with_published() else { return };
+    let scratch = Scratch::with_published("clblast");
     let families = "padtranspose,transpose,xaxpy,xgemm,xgemm_direct,xgemv,xgemv_fast,xgemv_fast_rot";
     let done = scratch.run(&format!("evaluate data/tables data/tuner_json --only Adreno --families {families} --json"));
     let scores = &done.succeeds().json()["evaluations"][0]["scores"];

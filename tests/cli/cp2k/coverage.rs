@@ -84,18 +84,3 @@ fn what_is_wrong_with_a_log_is_said() {
         scratch.run("coverage cut.out --json").succeeds().notes("cut short or damaged").notes("before its totals");
     assert_eq!(done.json()["flops"], RUN_FLOPS - 878_800_000);
 }
-
-#[test]
-fn published_logs_have_the_totals_that_their_sources_state() {
-    let folder = repository("../shared/data/cp2k");
-    let Ok(sources) = std::fs::read_to_string(folder.join("SOURCES.md")) else { return skip("CP2K's logs are absent") };
-    let listed = Vec::from_iter(sources.lines().filter_map(|line| line.strip_prefix("| `")));
-    assert!(!listed.is_empty());
-    for line in listed {
-        let cells = Vec::from_iter(line.split('|').map(|cell| cell.trim_matches([' ', '`'])));
-        let log = kernelseer_dbcsr::formats::Log::read(&[folder.join(cells[0])]).unwrap();
-        assert_eq!([log.shapes.len().to_string(), log.flops().to_string()], cells[1..3], "{line}");
-        assert!(log.blocks == 1 && log.warnings().count() == 0, "{line}");
-        assert_eq!(log.gpu_stack_size().is_some(), cells[0].contains("gpu"), "{line}");
-    }
-}

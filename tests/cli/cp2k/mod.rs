@@ -2,6 +2,7 @@
 
 mod coverage;
 mod diff;
+mod published;
 mod shapes_from;
 
 use serde_json::Value;

@@ -52,8 +52,9 @@ fn a_log_is_never_written_over_but_a_merged_table_may_be() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn a_polish_spends_most_on_the_heaviest_shape_and_the_generic_kernel_is_in_each_final() {
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     let rows_of_log = "flops 2 x 2 x 2 16 0.0% 0.0% 100.0%\nflops 3 x 3 x 3 54000000 0.0% 0.0% 100.0%\n";
     scratch.write("run.out", format!("{rows_of_log}flops total 54E+06\naverage stack size 0.0 0.0 1200.0\n"));
     let summary =
@@ -84,8 +85,9 @@ fn a_generic_kernel_that_nothing_beats_becomes_the_entry() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn validation_weighs_by_flops_against_the_entry_or_else_the_generic_kernel() {
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     let rows_of_log = [(2, 300), (3, 100), (4, 1)].map(|(k, flops)| format!("flops 4 x 4 x {k} {flops} 0 0.0\n"));
     let line = |k, threads| entry(k, PREDICTED).replace("512", threads);
     scratch.write("run.out", rows_of_log.concat()).write("old.json", table(&[line(3, "384")]));

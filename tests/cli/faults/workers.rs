@@ -17,8 +17,9 @@ fn compilers(parent: u32) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn a_killed_compiler_is_not_held_against_the_kernel() {
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     let mut command = scratch.command("tune --shapes 2x2x2,3x3x3 --budget 2 -o o.csv");
     let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // The file is opened when the harness has been compiled.
@@ -29,9 +30,10 @@ fn a_killed_compiler_is_not_held_against_the_kernel() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn a_kernel_is_blamed_only_if_its_process_dies_again() {
     for (deaths, status) in [(1, "ok"), (2, "fault")] {
-        let Some(scratch) = Scratch::with_mock_gpu() else { return };
+        let scratch = Scratch::with_mock_gpu();
         // A polish measures the present entry first, and this one makes the mock sleep.
         scratch.write("t.json", table(&[entry(4, TUNED).replace("\"grouping\": 30", "\"grouping\": 14")]));
         let tune = scratch.command(&format!("tune --shapes 4x4x4 --merge t.json --budget 1 -o o.csv {FAULTY}"));

@@ -5,15 +5,17 @@ fn written_back(scratch: &Scratch, name: &str) -> String {
     scratch.run(&format!("predict --merge {name} --shapes 80x1x80")).succeeds().notes("left out 1").stdout
 }
 
-#[test]
-fn tables_pass_the_check_and_are_written_back_unchanged() {
+pub fn assert_checked_and_written_back(text: &str) {
     let scratch = Scratch::new();
-    for path in published().into_iter().chain([repository(&MIXED[1..])]) {
-        let text = std::fs::read_to_string(&path).unwrap();
-        let summary = scratch.write("t.csv", &text).run("check t.csv --json").succeeds().json();
-        assert_eq!(summary["rows"], text.lines().count() - 1);
-        assert!(written_back(&scratch, "t.csv") == text, "{}", path.display());
-    }
+    let summary = scratch.write("t.csv", text).run("check t.csv --json").succeeds().json();
+    assert_eq!(summary["rows"], text.lines().count() - 1);
+    assert!(written_back(&scratch, "t.csv") == text, "the table of {} has changed", summary["devices"]);
+}
+
+#[test]
+fn a_table_passes_the_check_and_is_written_back_unchanged() {
+    assert_checked_and_written_back(&mixed_text());
+    let scratch = Scratch::new();
     scratch.run(&format!("check {MIXED}")).prints("55 rows (28 double, 27 single)").prints("2 values lie outside");
 }
 

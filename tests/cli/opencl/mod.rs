@@ -2,8 +2,7 @@
 
 mod files;
 mod predict;
-
-use std::path::PathBuf;
+mod published;
 
 use crate::support::*;
 
@@ -13,15 +12,6 @@ const MIXED: &str = "@tests/fixtures/opencl/tune_multiply_mixed.csv";
 
 fn mixed_text() -> String {
     std::fs::read_to_string(repository(&MIXED[1..])).unwrap()
-}
-
-/// The nine published tables, which are not part of this repository.
-fn published() -> Vec<PathBuf> {
-    let Ok(folder) = std::fs::read_dir(repository("../shared/data/dbcsr/opencl")) else {
-        skip("the OpenCL tables are absent");
-        return Vec::new();
-    };
-    folder.map(|file| file.unwrap().path()).collect()
 }
 
 #[test]

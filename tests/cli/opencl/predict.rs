@@ -30,23 +30,25 @@ fn a_row_takes_its_sizes_from_a_neighbour_of_its_own_precision_and_far_shapes_ar
     assert_eq!(numbers(&done.notes("left out 1").notes("No speed was measured").stdout).len(), 1);
 }
 
-#[test]
-fn merged_tables_keep_their_rows_and_gain_only_rows_within_the_tuned_ranges() {
+/// Merges new shapes into a table, which has to keep its rows and gain only rows within the tuned ranges.
+pub fn assert_merged_within_the_tuned_ranges(old: &str) {
     let scratch = Scratch::new();
-    for path in published().into_iter().chain([repository(&MIXED[1..])]) {
-        let old = std::fs::read_to_string(&path).unwrap();
-        scratch.write("t.csv", &old).run("predict --merge t.csv --shapes 1,2,6,7,12,23,33,79 -o t.csv").succeeds();
-        assert_eq!(scratch.run("check t.csv --json").succeeds().json()["repeated"], 0);
-        let new = scratch.read("t.csv");
-        let (kept, added): (Vec<&str>, Vec<&str>) = new.lines().partition(|line| old.lines().any(|old| old == *line));
-        assert!(old.lines().eq(kept) && !added.is_empty());
-        for row in numbers(&format!("header\n{}", added.join("\n"))) {
-            let (m, n) = (row[1], row[2]);
-            let sizes = [1..=64, 1..=m, 1..=n, 1..=m, 1..=m * n, -2..=1, -2..=(m + 7) / 8];
-            let ranges = sizes.into_iter().chain([1, 1, 1, 1, 1, 2, 2, 1, 1].map(|most| 0..=most));
-            assert!(row[5] == 0 && ranges.zip(&row[6..]).all(|(range, value)| range.contains(value)), "{row:?}");
-        }
+    scratch.write("t.csv", old).run("predict --merge t.csv --shapes 1,2,6,7,12,23,33,79 -o t.csv").succeeds();
+    assert_eq!(scratch.run("check t.csv --json").succeeds().json()["repeated"], 0);
+    let new = scratch.read("t.csv");
+    let (kept, added): (Vec<&str>, Vec<&str>) = new.lines().partition(|line| old.lines().any(|old| old == *line));
+    assert!(old.lines().eq(kept) && !added.is_empty());
+    for row in numbers(&format!("header\n{}", added.join("\n"))) {
+        let (m, n) = (row[1], row[2]);
+        let sizes = [1..=64, 1..=m, 1..=n, 1..=m, 1..=m * n, -2..=1, -2..=(m + 7) / 8];
+        let ranges = sizes.into_iter().chain([1, 1, 1, 1, 1, 2, 2, 1, 1].map(|most| 0..=most));
+        assert!(row[5] == 0 && ranges.zip(&row[6..]).all(|(range, value)| range.contains(value)), "{row:?}");
     }
+}
+
+#[test]
+fn a_merged_table_keeps_its_rows_and_gains_only_rows_within_the_tuned_ranges() {
+    assert_merged_within_the_tuned_ranges(&mixed_text());
 }
 
 #[test]

@@ -15,7 +15,7 @@ impl Cluster {
     pub fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let cluster = Self { scratch: Scratch::new().with("SLURM_CONF", folder.path().join("slurm.conf")), folder };
-        assert!(cluster.script("start"));
+        assert!(cluster.script("start"), "Slurm did not start; .ci/setup/slurm installs it");
         cluster
     }
 

@@ -1,7 +1,7 @@
 //! Runs in shares: by hand, as a script, and on a real Slurm.
 
 mod cluster;
-mod real;
+mod real_slurm;
 mod script;
 mod shards;
 

@@ -33,8 +33,13 @@ fn the_prediction_is_near_the_recorded_optimum_at_each_size_left_out() {
 fn a_cache_of_version_1_still_opens() {
     let command = "check @tests/fixtures/tuner/cache_v1.json --problem @tests/fixtures/tuner/misdeeds.json";
     Scratch::new().run(command).succeeds().prints("6 entries for 1 pairs of GPU and size, 5 failed");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_live_run_goes_on_with_a_cache_of_version_1() {
     // Only its GPU and its source, which the header names, keep a live run from going on with it.
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     let cache = std::fs::read_to_string(repository("tests/fixtures/tuner/cache_v1.json")).unwrap();
     scratch.write("a.json", cache.replace("NVIDIA H100 80GB HBM3", "Mock H100"));
     scratch

@@ -3,14 +3,13 @@ use super::*;
 const SCALE: &str = "@tests/fixtures/tuner/scale.json";
 
 /// With the fixture's kernel, and as `t1.json` its problem after `change`.
-fn with_problem(change: impl FnOnce(&mut Value)) -> Option<Scratch> {
-    let (scratch, fixture) = (Scratch::with_mock_gpu()?, |name: &str| {
-        std::fs::read(repository(&format!("tests/fixtures/tuner/{name}"))).unwrap()
-    });
+fn with_problem(change: impl FnOnce(&mut Value)) -> Scratch {
+    let scratch = Scratch::with_mock_gpu();
+    let fixture = |name: &str| std::fs::read(repository(&format!("tests/fixtures/tuner/{name}"))).unwrap();
     let mut problem = serde_json::from_slice(&fixture("misdeeds.json")).unwrap();
     change(&mut problem);
     scratch.write("scale.cu", fixture("scale.cu")).write("t1.json", problem.to_string());
-    Some(scratch)
+    scratch
 }
 
 fn misdeeds(problem: &mut Value, values: &str, default: u32) {
@@ -19,8 +18,9 @@ fn misdeeds(problem: &mut Value, values: &str, default: u32) {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn a_run_measures_the_default_resumes_and_teaches_another_size() {
-    let Some(scratch) = Scratch::with_mock_gpu() else { return };
+    let scratch = Scratch::with_mock_gpu();
     let first = scratch.run(&format!("tune --problem {SCALE} --budget 1 -o a.json --json")).succeeds().json();
     assert_eq!((&first["best_configuration"], &first["replay"]), (&first["default_configuration"], &json!(false)));
     let all = scratch
@@ -46,8 +46,9 @@ fn a_run_measures_the_default_resumes_and_teaches_another_size() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn each_misdeed_is_recorded_and_costs_only_itself() {
-    let Some(scratch) = with_problem(|problem| misdeeds(problem, "range(7)", 0)) else { return };
+    let scratch = with_problem(|problem| misdeeds(problem, "range(7)", 0));
     scratch.run("tune --problem t1.json --budget all --timeout 3s -o a.json").succeeds().prints("7 in all");
     let cache = parsed(&scratch, "a.json");
     let causes = [
@@ -69,19 +70,18 @@ fn each_misdeed_is_recorded_and_costs_only_itself() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn a_reference_outranks_the_default_and_has_its_own_tolerance() {
     for (method, threshold, failures) in
         [("SideBySideComparison", 1e-3, 1), ("SideBySideComparison", 0.02, 0), ("AbsoluteDifference", 1e-3, 1)]
     {
-        let Some(scratch) = with_problem(|problem| {
+        let scratch = with_problem(|problem| {
             misdeeds(problem, "[0, 2]", 2);
             let kernel = &mut problem["KernelSpecification"];
             (kernel["Arguments"][1]["FillType"], kernel["Arguments"][1]["FillValue"]) = (json!("Constant"), json!(3));
             kernel["ReferenceArguments"] = json!([{"TargetName": "out", "FillType": "BinaryRaw", "DataSource": "out.bin",
                 "ValidationMethod": method, "ValidationThreshold": threshold}]);
-        }) else {
-            return;
-        };
+        });
         scratch
             .write("out.bin", [0; 4])
             .run("tune --problem t1.json --budget 2 -o a.json")
@@ -94,24 +94,22 @@ fn a_reference_outranks_the_default_and_has_its_own_tolerance() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn a_default_that_cannot_give_the_expected_output_ends_the_run() {
     for (default, cause) in
         [(1, "the default configuration does not compile"), (4, "the default configuration, which gives")]
     {
-        let Some(scratch) = with_problem(|problem| misdeeds(problem, "range(5)", default)) else { return };
+        let scratch = with_problem(|problem| misdeeds(problem, "range(5)", default));
         scratch.run("tune --problem t1.json --budget 3 -o a.json").refuses(cause);
     }
-    let Some(scratch) =
-        with_problem(|problem| problem["KernelSpecification"]["Arguments"][3]["Type"] = json!("double"))
-    else {
-        return;
-    };
+    let scratch = with_problem(|problem| problem["KernelSpecification"]["Arguments"][3]["Type"] = json!("double"));
     scratch.run("tune --problem t1.json --budget 3 -o a.json").refuses("takes parameters of [8, 8, 4, 4] bytes");
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
 fn validate_times_an_entry_beside_the_default_and_says_no_to_a_wrong_one() {
-    let Some(scratch) = with_problem(|_| {}) else { return };
+    let scratch = with_problem(|_| {});
     let wisdom = |config: &str| {
         let names = r#"["block_size_x", "tile", "loop_unroll_factor_tile", "misdeed"]"#;
         format!(
@@ -135,10 +133,17 @@ fn validate_times_an_entry_beside_the_default_and_says_no_to_a_wrong_one() {
     scratch.run("validate good.wisdom --problem t1.json").exits(1).prints("128 is not a value of block_size_x");
 }
 
-#[test]
-#[ignore = "needs a GPU"]
-fn a_real_gpu_catches_each_misdeed() {
-    let done = Scratch::new()
-        .run("tune --problem @tests/fixtures/tuner/misdeeds.json --budget all --timeout 3s -o a.json --json");
-    assert_eq!(done.succeeds().json()["failures"], json!({"compile": 1, "runtime": 1, "correctness": 2, "timeout": 1}));
+mod real_gpu {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn each_misdeed_is_caught() {
+        let done = Scratch::new()
+            .run("tune --problem @tests/fixtures/tuner/misdeeds.json --budget all --timeout 3s -o a.json --json");
+        assert_eq!(
+            done.succeeds().json()["failures"],
+            json!({"compile": 1, "runtime": 1, "correctness": 2, "timeout": 1})
+        );
+    }
 }

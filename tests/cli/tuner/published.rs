@@ -2,14 +2,10 @@
 
 use super::*;
 
-/// A scratch folder in which `data` leads to them.
-fn with_data() -> Option<Scratch> {
-    beside_published("kernel_tuner", "KERNEL_TUNER_DATA")
-}
-
 #[test]
+#[ignore = "needs published files"]
 fn every_sample_is_read() {
-    let Some(scratch) = with_data() else { return };
+    let scratch = Scratch::with_published("kernel_tuner");
     for (name, runs, entries, failures, unfinished) in [
         ("convolution/A100.json.gz", 1, 4362, 161, false),
         ("t4/convolution_A100_T4.json.gz", 1, 4362, 161, false),
@@ -30,8 +26,9 @@ fn every_sample_is_read() {
 }
 
 #[test]
+#[ignore = "needs published files"]
 fn the_t1_files_allow_just_what_was_measured() {
-    let Some(scratch) = with_data() else { return };
+    let scratch = Scratch::with_published("kernel_tuner");
     for (kernel, count) in [("convolution", 4362), ("dedispersion", 11_130)] {
         let problem = format!("data/t1/{kernel}_milo.json");
         assert_eq!(scratch.run(&format!("check {problem} --json")).succeeds().json()["configurations"], count);

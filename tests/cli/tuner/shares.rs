@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 
 use super::*;
-use crate::faults::{finish, send, with_fault};
-use crate::slurm::Cluster;
 
 const REPLAY: &str = "tune --replay new.json --model m";
 const NEW: Card = Card { name: "Tesla P100", size: 1000, width: 16 };
@@ -74,18 +72,24 @@ fn strange_shares_are_refused() {
     assert!(!scratch.path("o.json").exists());
 }
 
-#[test]
-#[ignore = "needs Slurm"]
-fn on_a_real_slurm_rounds_end_in_a_table_although_a_task_is_killed() {
-    let cluster = Cluster::start();
-    let scratch = cluster.scratch.write("new.json", NEW.cache()).write("old.json", OLD.cache());
-    scratch.run("train old.json -o m").succeeds();
-    let tune = scratch.command(&format!("{REPLAY} --budget 60 --slurm 3 --rounds 2 -o o.json --table t.json"));
-    finish(with_fault(tune, "stall", "share-2.json", 800)).succeeds();
-    assert!(send("KILL", &cluster.stalled("o.json", 2)));
-    // In the second round the file is past the place of the fault.
-    cluster.wait_for_all();
-    assert_gathered(scratch, [1, 2, 3].map(|task| format!("o.json.shares/share-{task}.json")), "o.json", 60);
-    assert!(cluster.log("o.json", 2).contains("dropped an unfinished last line"));
-    assert_eq!(best(scratch, "t.json"), [16, 4, 3]);
+mod real_slurm {
+    use super::*;
+    use crate::faults::{finish, send, with_fault};
+    use crate::slurm::Cluster;
+
+    #[test]
+    #[ignore = "needs Slurm"]
+    fn rounds_end_in_a_table_although_a_task_is_killed() {
+        let cluster = Cluster::start();
+        let scratch = cluster.scratch.write("new.json", NEW.cache()).write("old.json", OLD.cache());
+        scratch.run("train old.json -o m").succeeds();
+        let tune = scratch.command(&format!("{REPLAY} --budget 60 --slurm 3 --rounds 2 -o o.json --table t.json"));
+        finish(with_fault(tune, "stall", "share-2.json", 800)).succeeds();
+        assert!(send("KILL", &cluster.stalled("o.json", 2)));
+        // In the second round the file is past the place of the fault.
+        cluster.wait_for_all();
+        assert_gathered(scratch, [1, 2, 3].map(|task| format!("o.json.shares/share-{task}.json")), "o.json", 60);
+        assert!(cluster.log("o.json", 2).contains("dropped an unfinished last line"));
+        assert_eq!(best(scratch, "t.json"), [16, 4, 3]);
+    }
 }

@@ -1,0 +1,19 @@
+//! Logs of real runs.
+
+use super::*;
+
+#[test]
+#[ignore = "needs published files"]
+fn published_logs_have_the_totals_that_their_sources_state() {
+    let folder = published("cp2k");
+    let sources = std::fs::read_to_string(folder.join("SOURCES.md")).unwrap();
+    let listed = Vec::from_iter(sources.lines().filter_map(|line| line.strip_prefix("| `")));
+    assert!(!listed.is_empty());
+    for line in listed {
+        let cells = Vec::from_iter(line.split('|').map(|cell| cell.trim_matches([' ', '`'])));
+        let log = kernelseer_dbcsr::formats::Log::read(&[folder.join(cells[0])]).unwrap();
+        assert_eq!([log.shapes.len().to_string(), log.flops().to_string()], cells[1..3], "{line}");
+        assert!(log.blocks == 1 && log.warnings().count() == 0, "{line}");
+        assert_eq!(log.gpu_stack_size().is_some(), cells[0].contains("gpu"), "{line}");
+    }
+}
