@@ -1,17 +1,8 @@
 //! Completions, the man pages, CUDA 12, and the library beside the command.
 
-use std::path::PathBuf;
-
 use kernelseer::Model;
 
 use crate::support::*;
-
-/// The wheel of CUDA 12's NVRTC.
-fn cuda_12() -> PathBuf {
-    let folder = repository(".venv/cuda12/nvidia/cuda_nvrtc");
-    assert!(folder.is_dir(), "this test needs CUDA 12's NVRTC in .venv/cuda12, which .ci/setup/cuda12 installs");
-    folder
-}
 
 #[test]
 fn the_manual_installs_completions_and_man_pages() {

@@ -13,6 +13,7 @@ mod install;
 mod opencl;
 mod predict;
 mod published;
+mod released;
 mod report;
 mod score;
 mod slurm;

@@ -47,6 +47,14 @@ pub fn published_files(place: &str) -> Vec<PathBuf> {
     entries.map(|entry| entry.unwrap().path()).collect()
 }
 
+/// The wheel of CUDA 12's NVRTC.
+#[track_caller]
+pub fn cuda_12() -> PathBuf {
+    let folder = repository(".venv/cuda12/nvidia/cuda_nvrtc");
+    assert!(folder.is_dir(), "this test needs CUDA 12's NVRTC in .venv/cuda12, which .ci/setup/cuda12 installs");
+    folder
+}
+
 /// The text of a gzipped file of the repository.
 pub fn unpacked(path: &str) -> String {
     let mut text = String::new();
@@ -194,6 +202,12 @@ impl Scratch {
     pub fn run(&self, arguments: &str) -> Done {
         self.command(arguments).output().unwrap().into()
     }
+
+    /// Runs a script, in which `kernelseer` is the binary, up to its first error.
+    pub fn shell(&self, script: &str) -> Done {
+        let script = format!("kernelseer() {{ '{BINARY}' \"$@\"; }}\n{script}");
+        self.program("bash").args(["-euc", &script]).output().unwrap().into()
+    }
 }
 
 /// The shell blocks of a page of the manual, with continued lines joined.
@@ -208,8 +222,7 @@ pub fn follow_blocks(blocks: impl IntoIterator<Item = String>, scratch: &Scratch
     let text = String::from_iter(blocks);
     let commands = Vec::from_iter(text.lines().filter(|line| !line.ends_with("# needs a GPU")));
     assert!(!commands.is_empty());
-    let script = format!("kernelseer() {{ '{BINARY}' \"$@\"; }}\n{}", commands.join("\n"));
-    Done::from(scratch.program("bash").args(["-euc", &script]).output().unwrap()).succeeds()
+    scratch.shell(&commands.join("\n")).succeeds()
 }
 
 /// The same for a whole page.

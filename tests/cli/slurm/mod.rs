@@ -8,6 +8,7 @@ mod shards;
 use std::collections::HashSet;
 
 pub use cluster::Cluster;
+pub use script::with_clients;
 
 use crate::faults::{finish, kernels};
 use crate::support::*;

@@ -15,7 +15,8 @@ for task in $(seq "$tasks"); do
 done
 echo "$(grep -c ^--parsable "$bin/sbatch.log");cluster""#;
 
-fn with_clients() -> Scratch {
+/// With the stand-ins on the PATH. If `QUEUED` is set, jobs are accepted and never run.
+pub fn with_clients() -> Scratch {
     let scratch = Scratch::new();
     fs::create_dir(scratch.path("bin")).unwrap();
     for (name, text) in [("sbatch", SBATCH), ("squeue", ""), ("scancel", "echo \"$*\" >\"$0.log\"")] {
