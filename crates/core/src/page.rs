@@ -1,4 +1,4 @@
-//! A report's parts, and their HTML and Markdown. Both treat every string as plain text.
+//! A page's parts, and their HTML and Markdown. Both treat every string as plain text.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -15,7 +15,9 @@ pub enum Block {
 impl Block {
     /// A table with this header.
     pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
-        Self::Table([header.iter().map(|name| name.to_string()).collect()].into_iter().chain(rows).collect())
+        let mut all = vec![header.iter().map(|name| name.to_string()).collect()];
+        all.extend(rows);
+        Self::Table(all)
     }
 }
 
@@ -39,7 +41,7 @@ impl Section {
     }
 }
 
-/// A finished report.
+/// A document that is written as HTML or as Markdown.
 pub struct Page {
     /// Its heading.
     pub title: String,
@@ -47,9 +49,11 @@ pub struct Page {
     pub sections: Vec<Section>,
 }
 
-fn is_numeric(rows: &[Vec<String>], column: usize) -> bool {
-    let numeric = |cell: &String| cell.chars().all(|c| c.is_ascii_digit() || ".%-".contains(c));
-    rows.iter().skip(1).filter_map(|row| row.get(column)).all(numeric)
+/// For each column of a table, whether all cells below the header are numbers, which are set to the right.
+fn numeric_columns(rows: &[Vec<String>]) -> Vec<bool> {
+    let is_number = |cell: &String| cell.chars().all(|c| c.is_ascii_digit() || ".%-".contains(c));
+    let is_numeric = |column: usize| rows[1..].iter().filter_map(|row| row.get(column)).all(is_number);
+    (0..rows[0].len()).map(is_numeric).collect()
 }
 
 /// Text that Markdown shows as it is. CommonMark lets any punctuation be escaped; these are the
@@ -70,7 +74,7 @@ impl Page {
         let block = |block: &Block| match block {
             Block::Text(text) => html! { p { (text) } },
             Block::Table(rows) => html! {
-                @let right = Vec::from_iter((0..rows[0].len()).map(|column| is_numeric(rows, column)));
+                @let right = numeric_columns(rows);
                 div.wide { table {
                     thead { tr { @for (cell, right) in rows[0].iter().zip(&right) { th.number[*right] { (cell) } } } }
                     tbody { @for row in &rows[1..] {
@@ -105,26 +109,27 @@ impl Page {
 
     /// The main figures, without pictures.
     pub fn markdown(&self) -> String {
-        let line =
-            |row: &Vec<String>| format!("| {} |\n", Vec::from_iter(row.iter().map(|cell| plain(cell))).join(" | "));
         let mut parts = vec![format!("## {}\n", plain(&self.title))];
-        for Section { title, blocks, .. } in self.sections.iter().filter(|section| section.brief) {
-            parts.push(format!("### {}\n", plain(title)));
-            parts.extend(blocks.iter().filter_map(|block| match block {
-                Block::Text(text) => Some(plain(text) + "\n"),
-                Block::Table(rows) => {
-                    let rule =
-                        (0..rows[0].len()).map(|column| if is_numeric(rows, column) { " ---: |" } else { " --- |" });
-                    Some(format!(
-                        "{}|{}\n{}",
-                        line(&rows[0]),
-                        String::from_iter(rule),
-                        String::from_iter(rows[1..].iter().map(line))
-                    ))
+        for section in self.sections.iter().filter(|section| section.brief) {
+            parts.push(format!("### {}\n", plain(&section.title)));
+            for block in &section.blocks {
+                match block {
+                    Block::Text(text) => parts.push(plain(text) + "\n"),
+                    Block::Table(rows) => parts.push(markdown_table(rows)),
+                    Block::Figure(..) => {}
                 }
-                Block::Figure(..) => None,
-            }));
+            }
         }
         parts.join("\n")
     }
+}
+
+fn markdown_table(rows: &[Vec<String>]) -> String {
+    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let escaped = |row: &Vec<String>| line(row.iter().map(|cell| plain(cell)).collect());
+    let alignment = |is_numeric| if is_numeric { "---:" } else { "---" }.to_owned();
+    let mut table = escaped(&rows[0]);
+    table += &line(numeric_columns(rows).into_iter().map(alignment).collect());
+    table.extend(rows[1..].iter().map(escaped));
+    table
 }
