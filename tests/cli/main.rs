@@ -15,6 +15,7 @@ mod predict;
 mod published;
 mod released;
 mod report;
+mod routing;
 mod score;
 mod slurm;
 mod support;

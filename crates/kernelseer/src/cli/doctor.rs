@@ -10,8 +10,8 @@ use kernelseer_cuda::{Installation, Target};
 use kernelseer_dbcsr::bench::cuda::{Kernels, Live, Reference, Settings};
 use serde_json::{Map, Value, json};
 
-use crate::cli::console;
-use crate::cli::flags::Common;
+use super::console;
+use super::flags::Common;
 
 /// The trial takes a second, or several on a GPU that has to wake up.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -33,55 +33,93 @@ enum Platform {
     Opencl,
 }
 
-/// A part's name, and its description or else what is wrong and what to do.
-type Finding = (&'static str, Result<String>);
+/// One thing that measuring needs.
+struct Part {
+    name: &'static str,
+    works: bool,
+    /// What it is, or else what is wrong and what to do.
+    detail: String,
+}
 
-fn cuda(nvrtc: Option<PathBuf>, seed: u64) -> Vec<Finding> {
-    let compiler = Installation::find(nvrtc.as_deref(), Target::NEWEST).map(|found| found.version());
-    let settings =
-        Settings { kernels: Kernels::builtin(), nvrtc, ptx: false, reference: Reference::Cpu, timeout: PATIENCE, seed };
-    let (driver, gpu, trial) = match Live::open(settings) {
-        Ok(mut live) => {
-            let gpus = format!("{} x {}", live.pipeline.gpus(), live.setup.device.name);
-            let trial = live
-                .try_one_kernel(PATIENCE)
-                .map(|()| "a built-in kernel compiled, ran and gave the right result".into());
-            (Ok(live.pipeline.driver().unwrap_or("it loads".into())), Ok(gpus), trial)
+impl Part {
+    fn new(name: &'static str, found: Result<String>) -> Self {
+        Self { name, works: found.is_ok(), detail: found.unwrap_or_else(|error| format!("{error:#}")) }
+    }
+}
+
+/// All parts of one platform.
+struct Diagnosis {
+    platform: Platform,
+    /// What is measured through it.
+    purpose: &'static str,
+    parts: Vec<Part>,
+}
+
+impl Diagnosis {
+    fn of_cuda(nvrtc: Option<PathBuf>, seed: u64) -> Self {
+        let compiler = Installation::find(nvrtc.as_deref(), Target::NEWEST).map(|found| found.version());
+        let kernels = Kernels::builtin();
+        let settings = Settings { kernels, nvrtc, ptx: false, reference: Reference::Cpu, timeout: PATIENCE, seed };
+        let [driver, gpu, trial] = match Live::open(settings) {
+            Ok(mut live) => [
+                Ok(live.pipeline.driver().unwrap_or("it loads".into())),
+                Ok(format!("{} x {}", live.pipeline.gpus(), live.setup.device.name)),
+                live.try_one_kernel(PATIENCE)
+                    .map(|()| "a built-in kernel compiled, ran and gave the right result".into()),
+            ],
+            Err(error) => {
+                [Err(error), Err(anyhow!("see the driver")), Err(anyhow!("not run; it needs all of the above"))]
+            }
+        };
+        let parts = vec![
+            Part::new("Driver", driver),
+            Part::new("GPU", gpu),
+            Part::new("NVRTC", compiler),
+            Part::new("Trial", trial),
+        ];
+        Self { platform: Platform::Cuda, purpose: "DBCSR's and Kernel Tuner's kernels", parts }
+    }
+
+    fn of_opencl() -> Self {
+        let device = Local::find(Place::default()).map(|local| local.device.to_string());
+        let release = Library::load().map(|library| match library.version() {
+            Some(version) => version.to_string(),
+            None => "of an unknown release".into(),
+        });
+        let parts = vec![Part::new("OpenCL", device), Part::new("CLBlast", release)];
+        Self { platform: Platform::Opencl, purpose: "CLBlast", parts }
+    }
+
+    fn is_ready(&self) -> bool {
+        self.parts.iter().all(|part| part.works)
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let state = if self.is_ready() { "ready" } else { "not ready" };
+        let mut lines = vec![format!("Measuring {}: {state}", self.purpose)];
+        for Part { name, works, detail } in &self.parts {
+            lines.push(format!("  {name:8} {:4} {detail}", if *works { "ok" } else { "NO" }));
         }
-        Err(error) => (Err(error), Err(anyhow!("see the driver")), Err(anyhow!("not run; it needs all of the above"))),
-    };
-    vec![("Driver", driver), ("GPU", gpu), ("NVRTC", compiler), ("Trial", trial)]
-}
+        lines
+    }
 
-fn clblast() -> Result<String> {
-    Ok(Library::load()?.version().map_or("of an unknown release".into(), |version| version.to_string()))
-}
-
-fn opencl() -> Vec<Finding> {
-    vec![("OpenCL", Local::find(Place::default()).map(|local| local.device.to_string())), ("CLBlast", clblast())]
+    fn json(&self) -> Value {
+        let mut object = Map::new();
+        object.insert("ready".into(), self.is_ready().into());
+        for Part { name, works, detail } in &self.parts {
+            object.insert(name.to_lowercase(), json!({ "ok": works, "detail": detail }));
+        }
+        object.into()
+    }
 }
 
 /// Whether all that is required works.
 pub fn run(flags: Flags, common: Common) -> Result<bool> {
-    let platforms = [
-        (Platform::Cuda, "cuda", "DBCSR's and Kernel Tuner's kernels", cuda(flags.nvrtc, common.seed)),
-        (Platform::Opencl, "opencl", "CLBlast", opencl()),
-    ];
-    let (mut summary, mut lines, mut satisfied) = (Map::new(), Vec::new(), true);
-    for (platform, key, purpose, findings) in platforms {
-        let ready = findings.iter().all(|(_, found)| found.is_ok());
-        satisfied &= ready || !flags.require.contains(&platform);
-        lines.push(format!("Measuring {purpose}: {}", if ready { "ready" } else { "not ready" }));
-        let mut parts = json!({ "ready": ready });
-        for (name, found) in findings {
-            let (ok, detail) = (found.is_ok(), found.unwrap_or_else(|error| format!("{error:#}")));
-            lines.push(format!("  {name:8} {:4} {detail}", if ok { "ok" } else { "NO" }));
-            parts[name.to_lowercase()] = json!({ "ok": ok, "detail": detail });
-        }
-        summary.insert(key.into(), parts);
-    }
-    summary.insert("version".into(), Value::from(env!("CARGO_PKG_VERSION")));
-    lines.push("Training, predicting and checking need none of these.".into());
-    console::summary(common.json, &summary, || lines)?;
-    Ok(satisfied)
+    let cuda = Diagnosis::of_cuda(flags.nvrtc, common.seed);
+    let opencl = Diagnosis::of_opencl();
+    let summary = json!({ "cuda": cuda.json(), "opencl": opencl.json(), "version": env!("CARGO_PKG_VERSION") });
+    let closing = vec!["Training, predicting and checking need none of these.".into()];
+    console::summary(common.json, &summary, || [cuda.lines(), opencl.lines(), closing].concat())?;
+    let is_lacking = |diagnosis: &Diagnosis| flags.require.contains(&diagnosis.platform) && !diagnosis.is_ready();
+    Ok(![cuda, opencl].iter().any(is_lacking))
 }

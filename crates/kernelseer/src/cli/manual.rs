@@ -33,7 +33,8 @@ fn print(text: Vec<u8>) -> Result<()> {
 }
 
 pub fn completions(flags: CompletionFlags, mut definition: Command) -> Result<()> {
-    let (name, mut script) = (definition.get_name().to_owned(), Vec::new());
+    let name = definition.get_name().to_owned();
+    let mut script = Vec::new();
     clap_complete::generate(flags.shell, &mut definition, name, &mut script);
     print(script)
 }

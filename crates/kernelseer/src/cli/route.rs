@@ -1,76 +1,197 @@
 //! Which library a command line is meant for.
 //!
 //! Each library has its own flags, under its name: `kernelseer clblast train`. The name may be left
-//! out where the files or the flags tell it.
+//! out where the input files or the flags tell it.
 
-use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::any::TypeId;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use clap::CommandFactory;
 use clap::error::ErrorKind;
+use clap::{Arg, Command};
+use clap_lex::{ParsedArg, RawArgs};
 
-use crate::Arguments;
-use crate::cli::{clblast, kernel_tuner, opencl};
-
-struct Library {
-    name: &'static str,
-    recognises: fn(&Path) -> bool,
-}
-
-/// DBCSR's CUDA and HIP tables have no name here: they take whatever is left.
-const LIBRARIES: [Library; 3] = [
-    Library { name: "opencl", recognises: opencl::recognises },
-    Library { name: "kernel-tuner", recognises: kernel_tuner::recognises },
-    Library { name: "clblast", recognises: clblast::recognises },
+/// The flags that name a library's own files to read. What an output holds now says nothing about the command that
+/// will replace it, and a value such as a GPU's name is no file even if there is one of that name.
+pub const INPUT_FLAGS: [&str; 11] = [
+    "after",
+    "against",
+    "device-from",
+    "gather",
+    "into",
+    "known",
+    "merge",
+    "model",
+    "problem",
+    "replay",
+    "shapes-from",
 ];
 
-/// What an output file holds now says nothing about the command that will replace it.
-const OUTPUT_FLAGS: [&str; 3] = ["-o", "--output", "--save-model"];
+pub struct Library {
+    pub name: &'static str,
+    /// Whether a file or folder is one of its own.
+    pub recognises: fn(&Path) -> bool,
+}
 
-/// The arguments that name something on disk, other than outputs.
-fn inputs(arguments: &[OsString]) -> impl Iterator<Item = &Path> {
-    let named = arguments.windows(2).map(|pair| {
-        match pair[1].to_str().filter(|word| word.starts_with("--")).and_then(|word| word.split_once('=')) {
-            Some((flag, value)) => (OsStr::new(flag), Path::new(value)),
-            None => (&*pair[0], Path::new(&pair[1])),
+pub fn takes_path(argument: &Arg) -> bool {
+    argument.get_value_parser().type_id() == TypeId::of::<PathBuf>()
+}
+
+/// What the coming words are values of.
+#[derive(Clone, Copy)]
+struct Values {
+    left: usize,
+    are_inputs: bool,
+}
+
+impl Values {
+    /// Those of a flag. One that the command does not know may have a value, and that is no input.
+    fn of(flag: Option<&Arg>) -> Self {
+        let Some(flag) = flag else { return Self { left: 1, are_inputs: false } };
+        let left = flag.get_num_args().map_or(0, |range| range.max_values());
+        Self { left, are_inputs: flag.get_long().is_some_and(|name| INPUT_FLAGS.contains(&name)) }
+    }
+}
+
+/// If the word is a flag, its values, with the first one if that is attached to it.
+fn read_flag(command: &Command, word: &ParsedArg) -> Option<(Values, Option<PathBuf>)> {
+    let mut flags = command.get_arguments();
+    if let Some((name, attached)) = word.to_long() {
+        let name = name.unwrap_or_default();
+        let has_name = |flag: &&Arg| {
+            flag.get_long() == Some(name) || flag.get_all_aliases().is_some_and(|all| all.contains(&name))
+        };
+        return Some((Values::of(flags.find(has_name)), attached.map(PathBuf::from)));
+    }
+    let mut letters = word.to_short()?;
+    let letter = letters.next_flag()?.ok();
+    let flag = flags.find(|flag| letter.is_some() && flag.get_short() == letter);
+    Some((Values::of(flag), letters.next_value_os().map(PathBuf::from)))
+}
+
+/// The words that `command` would take as input files. clap itself stops at the first word that it does not know, and
+/// the line may be meant for another library, or ask for help.
+fn inputs(command: &Command, words: &[OsString]) -> Vec<PathBuf> {
+    let positional = Values { left: usize::MAX, are_inputs: command.get_positionals().any(takes_path) };
+    let words = RawArgs::new(words);
+    let mut cursor = words.cursor();
+    let mut values = positional;
+    let mut is_escaped = false;
+    let mut inputs = Vec::new();
+    while let Some(word) = words.next(&mut cursor) {
+        let value = if is_escaped {
+            Some(word.to_value_os().into())
+        } else if word.is_escape() {
+            is_escaped = true;
+            values = positional;
+            None
+        } else if let Some((of_flag, attached)) = read_flag(command, &word) {
+            values = of_flag;
+            // An attached value is the flag's only one.
+            if attached.is_some() {
+                values.left = 1;
+            }
+            attached
+        } else {
+            Some(word.to_value_os().into())
+        };
+        if let Some(value) = value {
+            if values.are_inputs {
+                inputs.push(value);
+            }
+            values.left -= 1;
         }
-    });
-    named
-        .filter(|(flag, path)| !OUTPUT_FLAGS.iter().any(|output| flag == output) && path.exists())
-        .map(|(_, path)| path)
+        if values.left == 0 {
+            values = positional;
+        }
+    }
+    inputs
+}
+
+/// A library that has the command.
+struct Candidate {
+    name: &'static str,
+    /// The command line with its name put in.
+    arguments: Vec<OsString>,
+    /// An input that is one of its files.
+    own_file: Option<PathBuf>,
 }
 
 /// The command line, with the library's name put in where it is needed and missing.
-pub fn with_library(arguments: Vec<OsString>) -> Result<Vec<OsString>> {
-    let definition = Arguments::command();
-    let Some(position) = arguments.iter().skip(1).position(|word| definition.find_subcommand(word).is_some()) else {
-        return Ok(arguments);
-    };
+pub fn with_library(mut definition: Command, libraries: &[Library], arguments: Vec<OsString>) -> Result<Vec<OsString>> {
+    let is_command = |word: &OsString| definition.find_subcommand(word).is_some();
+    let Some(position) = arguments.iter().skip(1).position(is_command) else { return Ok(arguments) };
     let (before, from_verb) = arguments.split_at(position + 1);
-    let offers = |library: &&Library| {
-        definition.find_subcommand(library.name).is_some_and(|own| own.find_subcommand(&from_verb[0]).is_some())
-    };
-    let under = |library: &Library| [before, &[library.name.into()], from_verb].concat();
+    let (verb, after) = (&from_verb[0], &from_verb[1..]);
+    // This gives each command the global flags, and each flag its number of values.
+    definition.build();
 
-    let mut claims = LIBRARIES
-        .iter()
-        .filter(offers)
-        .filter_map(|library| Some((library, inputs(from_verb).find(|path| (library.recognises)(path))?)));
+    let mut candidates = Vec::new();
+    for Library { name, recognises } in libraries {
+        let Some(command) = definition.find_subcommand(name).and_then(|own| own.find_subcommand(verb)) else {
+            continue;
+        };
+        candidates.push(Candidate {
+            name,
+            arguments: [before, &[name.into()], from_verb].concat(),
+            own_file: inputs(command, after).into_iter().find(|path| path.exists() && recognises(path)),
+        });
+    }
+
+    let mut claims = candidates.iter().filter_map(|candidate| Some((candidate, candidate.own_file.as_ref()?)));
     match (claims.next(), claims.next()) {
-        (Some((first, one)), Some((second, other))) => bail!(
+        (Some((first, file)), Some((second, other_file))) => bail!(
             "{} is a file of {}, but {} is one of {}; a command takes the files of one library",
-            one.display(),
+            file.display(),
             first.name,
-            other.display(),
+            other_file.display(),
             second.name
         ),
-        (Some((library, _)), None) => return Ok(under(library)),
-        _ => {}
+        (Some((only, _)), None) => return Ok(only.arguments.clone()),
+        (None, _) => {}
     }
-    let knows_the_flags = |line: &Vec<OsString>| {
-        !definition.clone().try_get_matches_from(line).is_err_and(|error| error.kind() == ErrorKind::UnknownArgument)
+
+    let mut knows_the_flags = |line: &[OsString]| {
+        let parsed = definition.try_get_matches_from_mut(line);
+        !parsed.is_err_and(|error| error.kind() == ErrorKind::UnknownArgument)
     };
-    let mut lines = [arguments.clone()].into_iter().chain(LIBRARIES.iter().filter(offers).map(under));
-    Ok(lines.find(knows_the_flags).unwrap_or_else(|| arguments.clone()))
+    if knows_the_flags(&arguments) {
+        return Ok(arguments);
+    }
+    let mut lines = candidates.into_iter().map(|candidate| candidate.arguments);
+    Ok(lines.find(|line| knows_the_flags(line)).unwrap_or(arguments))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{ArgAction, value_parser};
+
+    use super::*;
+
+    fn inputs_of(line: &str) -> String {
+        let path = |name: &'static str| Arg::new(name).value_parser(value_parser!(PathBuf));
+        let mut command = Command::new("train").args([
+            path("files").num_args(1..),
+            path("merge").long("merge").alias("tables"),
+            path("known").long("known").num_args(1..),
+            path("output").long("output").short('o'),
+            Arg::new("device").long("device"),
+            Arg::new("json").long("json").action(ArgAction::SetTrue),
+        ]);
+        command.build();
+        let words: Vec<OsString> = line.split(' ').map(OsString::from).collect();
+        let found: Vec<String> = inputs(&command, &words).iter().map(|path| path.display().to_string()).collect();
+        found.join(" ")
+    }
+
+    #[test]
+    fn only_words_that_name_inputs_count() {
+        assert_eq!(inputs_of("a --device H100 -o out b"), "a b");
+        assert_eq!(inputs_of("--device=H100 a -oout b --output=out c"), "a b c");
+        assert_eq!(inputs_of("--json a --tables b --merge=c"), "a b c");
+        assert_eq!(inputs_of("--known a b --device H100"), "a b");
+        assert_eq!(inputs_of("--shapes 5 a --help"), "a");
+        assert_eq!(inputs_of("-o out -- -o b"), "-o b");
+    }
 }
