@@ -5,6 +5,8 @@
 pub mod bench;
 pub mod evaluate;
 pub mod formats;
+pub mod gain;
+pub mod gpu;
 pub mod kernel;
 pub mod merge;
 pub mod model;

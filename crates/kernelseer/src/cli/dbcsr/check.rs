@@ -4,30 +4,26 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use kernelseer_dbcsr::formats::observations::Defaults;
 use kernelseer_dbcsr::formats::{Fault, Problem, Table};
+use kernelseer_dbcsr::gpu::Hints;
 use kernelseer_dbcsr::kernel::Device;
 use serde_json::json;
 
-use crate::cli::console::{self, note};
+use super::devices::{device, device_help};
+use crate::cli::console;
 use crate::cli::flags::Common;
 
 #[derive(Args)]
 pub struct Flags {
     /// A DBCSR table
     table: PathBuf,
-    /// The GPU that it is for [default: the one in the file's name, or else H100]
-    #[arg(long, value_name = "GPU", value_parser = super::devices::device)]
+    #[arg(long, value_name = "GPU", value_parser = device, help = device_help("The GPU"))]
     device: Option<Device>,
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<bool> {
-    let known = Defaults { device: flags.device, kernel_set: None }.device_for(&flags.table);
-    let device = known.clone().map_or_else(|| Device::named("H100"), Ok)?;
+    let device = Hints { flag: flags.device.as_ref(), files: &[&flags.table], ..Hints::default() }.announce();
     let (table, problems) = Table::inspect(&flags.table, &device.limits)?;
-    if known.is_none() {
-        note("The file's name does not say which GPU it is for, so the H100's limits apply; --device names another.");
-    }
 
     let (name, entries) = (flags.table.display(), table.entries.len());
     let autotuned = table.entries.iter().filter(|entry| entry.perf.is_some()).count();

@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use kernelseer_core::stats::geometric_mean;
 use kernelseer_dbcsr::formats::{Entry, Table};
+use kernelseer_dbcsr::gpu::ModelOnGpu;
 use kernelseer_dbcsr::kernel::{Shape, fallback};
 use kernelseer_dbcsr::model::Estimator;
 use kernelseer_dbcsr::validate::{Duel, Weighted};
@@ -14,7 +15,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::cli::console;
-use crate::cli::dbcsr::coverage::{ModelFlags, warn_if_illegal};
+use crate::cli::dbcsr::coverage::warn_if_illegal;
+use crate::cli::dbcsr::devices::ModelFlags;
 use crate::cli::dbcsr::request::{ShapeFlags, WorkloadFlags};
 use crate::cli::flags::Common;
 
@@ -94,7 +96,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     let tables = [Table::read(&flags.old)?, Table::read(&flags.new)?];
     let request = flags.shapes.request()?;
     let blend = request.blend(&flags.workload)?;
-    let (model, device) = flags.model.choose([&flags.new, &flags.old])?;
+    let ModelOnGpu { model, device } = flags.model.options().choose(None, &[&flags.new, &flags.old])?;
     let estimator = Estimator { model: &model, device: &device.limits };
 
     let entries = tables.each_ref().map(Table::by_shape);

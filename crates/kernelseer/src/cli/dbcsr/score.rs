@@ -6,11 +6,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use kernelseer_dbcsr::formats::Listing;
-use kernelseer_dbcsr::kernel::{Config, Device, Shape, obstacle};
+use kernelseer_dbcsr::gpu::{ModelOnGpu, Stated};
+use kernelseer_dbcsr::kernel::{Config, Shape, obstacle};
 use kernelseer_dbcsr::model::{Confidence, Estimator, Speed};
 use rayon::prelude::*;
 
 use crate::cli::console::note;
+use crate::cli::dbcsr::devices::ModelFlags;
 use crate::cli::dbcsr::request::WorkloadFlags;
 
 const COLUMNS: [&str; 4] = ["low_gflops", "high_gflops", "outside", "predicted_gflops"];
@@ -20,12 +22,8 @@ const COLUMNS: [&str; 4] = ["low_gflops", "high_gflops", "outside", "predicted_g
 pub struct Flags {
     /// Observations, any CSV file with shapes and parameters, or a DBCSR table
     file: PathBuf,
-    /// The model [default: the built-in one nearest to the device]
-    #[arg(long, value_name = "MODEL")]
-    model: Option<PathBuf>,
-    /// The GPU [default: the model's]
-    #[arg(long, value_name = "GPU", value_parser = super::devices::device)]
-    device: Option<Device>,
+    #[command(flatten)]
+    model: ModelFlags,
     /// Add the 90% interval (low_gflops, high_gflops), and the ways in which a row lies outside the model's data
     #[arg(long)]
     intervals: bool,
@@ -36,8 +34,8 @@ pub struct Flags {
 pub fn run(flags: Flags) -> Result<()> {
     let workload = flags.workload.blend()?.main();
     let listing = Listing::read(&flags.file)?;
-    let model = kernelseer_dbcsr::model::choose(flags.model.as_deref(), flags.device.as_ref())?;
-    let device = flags.device.as_ref().unwrap_or(&model.about.device);
+    let stated = Stated::in_rows_of(&flags.file)?;
+    let ModelOnGpu { model, device } = flags.model.options().choose(stated.as_ref(), &[&flags.file])?;
     let confidence = Confidence::new(Estimator { model: &model, device: &device.limits });
 
     let score = |kernels: &[(Shape, Config)]| {

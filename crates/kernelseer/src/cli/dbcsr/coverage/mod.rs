@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use kernelseer_dbcsr::formats::observations::Defaults;
 use kernelseer_dbcsr::formats::{Log, Table};
+use kernelseer_dbcsr::gpu::ModelOnGpu;
 use kernelseer_dbcsr::kernel::Device;
-use kernelseer_dbcsr::model::{Estimator, Model};
+use kernelseer_dbcsr::model::Estimator;
 use report::{Report, Row};
 use saving::Saving;
 
 use crate::cli::console::{self, note};
+use crate::cli::dbcsr::devices::ModelFlags;
 use crate::cli::dbcsr::request::{WorkloadFlags, warn_about};
 use crate::cli::flags::Common;
 
@@ -33,28 +34,6 @@ pub struct Flags {
     workload: WorkloadFlags,
 }
 
-/// Whose estimates a report shows.
-#[derive(Args)]
-pub struct ModelFlags {
-    /// The model that estimates the times [default: the built-in one nearest to the device]
-    #[arg(long, value_name = "MODEL")]
-    model: Option<PathBuf>,
-    /// The GPU [default: the model's, or the one in a table's name, or H100]
-    #[arg(long, value_name = "NAME", value_parser = Device::named)]
-    device: Option<Device>,
-}
-
-impl ModelFlags {
-    /// The model, and the device that these tables are for.
-    pub fn choose<'a>(&self, tables: impl IntoIterator<Item = &'a PathBuf>) -> Result<(Model, Device)> {
-        let named = tables.into_iter().find_map(|table| Defaults::default().device_for(table));
-        let wanted = self.device.clone().or(named.filter(|_| self.model.is_none()));
-        let model = kernelseer_dbcsr::model::choose(self.model.as_deref(), wanted.as_ref())?;
-        let device = wanted.unwrap_or_else(|| model.about.device.clone());
-        Ok((model, device))
-    }
-}
-
 /// Says so if an entry is illegal, which makes any account of the table doubtful. Returns how many rules are broken.
 pub fn warn_if_illegal(path: &Path, table: &Table, device: &Device) -> usize {
     if let Some(problem) = table.illegal(&device.limits).next() {
@@ -67,7 +46,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     let table = flags.table.as_deref().map(Table::read).transpose()?;
     let log = Log::read(&flags.logs)?;
     warn_about(&log);
-    let (model, device) = flags.model.choose(&flags.table)?;
+    let ModelOnGpu { model, device } = flags.model.options().choose(None, flags.table.as_deref().as_slice())?;
     if let Some((path, table)) = flags.table.as_ref().zip(table.as_ref()) {
         warn_if_illegal(path, table, &device);
     }

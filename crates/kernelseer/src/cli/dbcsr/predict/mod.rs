@@ -4,22 +4,22 @@ mod estimates;
 mod explain;
 
 use std::io::{BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use estimates::Estimate;
 use explain::Explanation;
 use kernelseer_core::files::{check_output, write_atomically};
-use kernelseer_dbcsr::formats::observations::Defaults;
-use kernelseer_dbcsr::kernel::{Blend, Device, Shape};
+use kernelseer_dbcsr::gpu::ModelOnGpu;
+use kernelseer_dbcsr::kernel::{Blend, Shape};
 use kernelseer_dbcsr::merge;
 use kernelseer_dbcsr::model::{Confidence, Estimator};
 use kernelseer_dbcsr::search::Predictor;
 use serde_json::json;
 
 use crate::cli::console::{self, note};
-use crate::cli::dbcsr::devices::device;
+use crate::cli::dbcsr::devices::ModelFlags;
 use crate::cli::dbcsr::request::{ShapeFlags, WorkloadFlags};
 use crate::cli::flags::Common;
 
@@ -32,12 +32,8 @@ pub struct Flags {
     output: Option<PathBuf>,
     #[command(flatten)]
     shapes: ShapeFlags,
-    /// The model [default: the built-in one nearest to the device]
-    #[arg(long, value_name = "MODEL")]
-    model: Option<PathBuf>,
-    /// The GPU, or a file that describes it [default: the model's, or the one in a table's name, or H100]
-    #[arg(long, value_name = "GPU", value_parser = device)]
-    device: Option<Device>,
+    #[command(flatten)]
+    model: ModelFlags,
     /// Keep this table's autotuned entries, and its predicted ones outside the shapes
     #[arg(long, value_name = "TABLE")]
     merge: Option<PathBuf>,
@@ -84,8 +80,8 @@ fn gain(text: &str) -> Result<f64> {
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
-    flags.output.iter().try_for_each(|output| flags.shapes.check_output(output, &flags.merge, &flags.model))?;
-    let others = [&flags.output, &flags.merge, &flags.model, &flags.shapes.shapes_from];
+    flags.output.iter().try_for_each(|output| flags.shapes.check_output(output, &flags.merge, &flags.model.model))?;
+    let others = [&flags.output, &flags.merge, &flags.model.model, &flags.shapes.shapes_from];
     flags.estimates.iter().try_for_each(|path| check_output(path, others.into_iter().flatten()))?;
     let mut request = flags.shapes.request()?;
     if flags.output.is_none() && flags.suggest.is_none() && flags.estimates.is_none() {
@@ -96,16 +92,8 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         flags.output.is_some() || flags.asks_more() || !common.json,
         "--json prints the summary, so the table needs -o"
     );
-    let named = flags.merge.iter().chain(&flags.output).find_map(|table| Defaults::default().device_for(table));
-    let wanted = flags.device.clone().or(named.clone().filter(|_| flags.model.is_none()));
-    let model = kernelseer_dbcsr::model::choose(flags.model.as_deref(), wanted.as_ref())?;
-    let device = wanted.unwrap_or_else(|| model.about.device.clone());
-    if let Some(named) = named.filter(|named| named.dbcsr_file() != device.dbcsr_file()) {
-        note(format!(
-            "warning: a table's name says {}, but the entries are for the {}; --device chooses.",
-            named.name, device.name
-        ));
-    }
+    let tables: Vec<&Path> = flags.merge.iter().chain(&flags.output).map(PathBuf::as_path).collect();
+    let ModelOnGpu { model, device } = flags.model.options().choose(None, &tables)?;
     let mut table = merge::read_for_merging(flags.merge.as_deref(), &shapes, &device)?;
 
     let estimator = Estimator { model: &model, device: &device.limits };

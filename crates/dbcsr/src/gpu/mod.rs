@@ -1,0 +1,13 @@
+//! Which GPU a job is about: the one rule that picks it, the files that describe one, and the model that goes with it.
+
+mod description;
+mod listing;
+mod model;
+mod rule;
+mod stated;
+
+pub use description::device;
+pub use listing::DeviceList;
+pub use model::{ModelOnGpu, ModelOptions};
+pub use rule::{Basis, Decision, Hints};
+pub use stated::Stated;

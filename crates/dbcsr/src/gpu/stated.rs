@@ -1,0 +1,89 @@
+//! The GPU that a file itself says it was measured on.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::formats::Sheet;
+use crate::kernel::Device;
+
+/// The column of observations that names their GPU.
+const NAME_COLUMN: &str = "device";
+/// The column that describes a GPU which is not in the catalogue.
+const LIMITS_COLUMN: &str = "device_limits";
+
+/// A GPU, and the file that states it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stated {
+    /// The GPU.
+    pub device: Device,
+    /// The file.
+    pub path: PathBuf,
+}
+
+/// What a row has in the two columns.
+struct Cells {
+    name: String,
+    limits: String,
+}
+
+impl Cells {
+    fn device(self) -> Option<Device> {
+        if self.limits.is_empty() {
+            return Device::named(&self.name).ok();
+        }
+        Some(Device { name: self.name, limits: self.limits.parse().ok()? })
+    }
+}
+
+impl Stated {
+    /// Whether the file is CSV with a column for the GPU. Only its header is read.
+    pub fn has_column(path: &Path) -> bool {
+        Sheet::open(path).is_ok_and(|sheet| sheet.has(NAME_COLUMN))
+    }
+
+    /// The GPU of all rows of a CSV file. Any file may have a column `device`, so one that names several GPUs, or
+    /// something else, just states none.
+    pub fn in_rows_of(path: &Path) -> Result<Option<Self>> {
+        if !Self::has_column(path) {
+            return Ok(None);
+        }
+        let mut first: Option<Cells> = None;
+        let mut all_agree = true;
+        Sheet::open(path)?.for_each_row(|row| {
+            let name = row.text(NAME_COLUMN).unwrap_or_default();
+            let limits = row.text(LIMITS_COLUMN).unwrap_or_default();
+            let first = first.get_or_insert_with(|| Cells { name: name.into(), limits: limits.into() });
+            all_agree &= first.name == name && first.limits == limits;
+            Ok(())
+        })?;
+        let device = first.filter(|_| all_agree).and_then(Cells::device);
+        Ok(device.map(|device| Self { device, path: path.into() }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stated_in(text: &str) -> Option<Device> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        Stated::in_rows_of(file.path()).unwrap().map(|stated| stated.device)
+    }
+
+    #[test]
+    fn a_gpu_is_stated_by_its_name_or_with_its_limits() {
+        let a100 = Device::named("A100").unwrap();
+        assert_eq!(stated_in("m,n,k,device\n4,4,4,a100\n4,4,5,a100\n"), Some(a100.clone()));
+        let described = format!("m,n,k,device,device_limits\n4,4,4,Mine,{}\n", a100.limits);
+        assert_eq!(stated_in(&described), Some(Device { name: "Mine".into(), ..a100 }));
+    }
+
+    #[test]
+    fn a_table_and_a_column_of_anything_else_state_none() {
+        for text in ["[]", "m,n,k\n4,4,4\n", "m,n,k,device\n4,4,4,cuda:0\n", "m,n,k,device\n4,4,4,A100\n4,4,4,V100\n"] {
+            assert_eq!(stated_in(text), None, "{text}");
+        }
+    }
+}
