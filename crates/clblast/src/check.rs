@@ -92,7 +92,7 @@ impl Check {
                 }
             }
         }
-        let stranger = Device::new("default", crate::Kind::Other, "", "default");
+        let stranger = Device::new("default", crate::DeviceType::Other, "", "default");
         if table.lookup(&stranger, &[]).is_none() {
             self.illegal.push(finding(None, stranger, "the global default row is missing".into()));
         }

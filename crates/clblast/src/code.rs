@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use crate::device::literal;
-use crate::{Device, Origin, Row, Slot};
+use crate::{ChosenRow, Device, Origin, Slot};
 
 /// A language with a binding of `OverrideParameters`.
 #[derive(Clone, Copy, Debug)]
@@ -56,8 +56,9 @@ impl Language {
     }
 
     /// A file that defines `kernelseer_override(device)`, to be called once before any routine.
-    pub fn source(self, device: &Device, rows: &[(Slot, Row, Origin)]) -> String {
-        let calls = String::from_iter(rows.iter().map(|(slot, row, origin)| self.call(*slot, row, *origin)));
+    pub fn source(self, device: &Device, rows: &[ChosenRow]) -> String {
+        let calls =
+            String::from_iter(rows.iter().map(|ChosenRow { slot, row, origin }| self.call(*slot, row, *origin)));
         let mark = if matches!(self, Self::Python) { "#" } else { "//" };
         // Python looks for an encoding in the first two lines, so the name comes third.
         let head = format!(

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use crate::known::Timings;
-use crate::{Device, Precision, Row, Run, Slot, Table};
+use crate::{Device, Precision, Row, Slot, Table, TunerFile};
 
 /// From the root of the library's sources to a table, and one more.
 const MAX_DEPTH: usize = 6;
@@ -20,7 +20,7 @@ const GLANCE_ENTRIES: usize = 2000;
 pub struct Corpus {
     /// The headers. There may be several for one family and precision.
     pub tables: Vec<Table>,
-    pub(crate) runs: Vec<Run>,
+    pub(crate) runs: Vec<TunerFile>,
     /// The files that it was read from.
     #[serde(skip)]
     pub files: Vec<PathBuf>,
@@ -79,13 +79,36 @@ impl Corpus {
         Ok(corpus)
     }
 
+    /// Reads files, and what folders hold at any usual depth, with a warning for whatever is skipped.
+    pub fn from_paths(paths: &[PathBuf]) -> Result<Self> {
+        Self::read(paths, &mut |warning| log::warn!("{warning}"))
+    }
+
+    /// Headers that are to be updated, one for each family and precision.
+    pub fn tables_to_update(path: &Path) -> Result<Self> {
+        let corpus = Self::from_paths(&[path.into()])?;
+        ensure!(!corpus.tables.is_empty(), "{}: it has no table header to update", path.display());
+        let mut places = std::collections::BTreeMap::new();
+        for table in &corpus.tables {
+            if let Some(other) = places.insert(table.slot, table.place()) {
+                anyhow::bail!(
+                    "{} and {} are both tables of {}; name one",
+                    other.display(),
+                    table.place().display(),
+                    table.slot
+                );
+            }
+        }
+        Ok(corpus)
+    }
+
     fn add(&mut self, file: &Path, place: &Path, warn: &mut dyn FnMut(String)) -> Result<()> {
         if self.files.iter().any(|read| read == file) {
             return Ok(());
         }
         let (text, name) = (read_whole(file)?, || file.display().to_string());
         if text.trim_start().starts_with(['{', '[']) {
-            let run = Run::parse(&text, &mut |warning| warn(format!("{}: {warning}", file.display())));
+            let run = TunerFile::parse(&text, &mut |warning| warn(format!("{}: {warning}", file.display())));
             self.runs.extend(run.with_context(name)?);
         } else {
             let place =

@@ -13,7 +13,7 @@ pub(crate) const NAME_BYTES: usize = 50;
 
 /// An OpenCL device type, in the order of a table's blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Kind {
+pub enum DeviceType {
     /// A CPU.
     #[serde(rename = "CPU")]
     Cpu,
@@ -28,7 +28,7 @@ pub enum Kind {
     Other,
 }
 
-impl Kind {
+impl DeviceType {
     pub(crate) const ALL: [Self; 4] = [Self::Cpu, Self::Gpu, Self::Accelerator, Self::Other];
 
     pub(crate) fn name(self) -> &'static str {
@@ -40,7 +40,7 @@ impl Kind {
     }
 }
 
-impl FromStr for Kind {
+impl FromStr for DeviceType {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -56,7 +56,7 @@ pub struct Device {
     pub vendor: String,
     /// The OpenCL device type.
     #[serde(rename = "type")]
-    pub kind: Kind,
+    pub kind: DeviceType,
     /// Empty where the library knows none.
     pub architecture: String,
     /// In full, with any blanks that the driver puts around it.
@@ -65,7 +65,7 @@ pub struct Device {
 
 impl Device {
     /// Renames what a driver reports, as the library does.
-    pub fn new(vendor: &str, kind: Kind, architecture: &str, name: &str) -> Self {
+    pub fn new(vendor: &str, kind: DeviceType, architecture: &str, name: &str) -> Self {
         let vendor = match vendor {
             "Intel(R) Corporation" | "GenuineIntel" => "Intel",
             "Advanced Micro Devices, Inc." => "AMD",

@@ -10,10 +10,9 @@ use serde::Serialize;
 
 use crate::known::{Known, Timings};
 use crate::model::kinship::Tie;
+use crate::model::predictor::assumed_limits;
 use crate::model::ranking::{Ranker, Target};
-use crate::model::search::Outcome;
 use crate::model::weights::{Weights, coordinate};
-use crate::predict::assumed_limits;
 use crate::{Corpus, Device, Family, Limits, Row, Slot, Version};
 
 /// The weights are fitted this many times, each time without a share of the architectures.
@@ -118,7 +117,7 @@ impl Trial<'_> {
     fn cases(&self, truth: &Known, hidden: &[&Device], others: &[&Known], weights: &Weights) -> Result<Vec<Case>> {
         let own = &Known::nothing(&truth.device);
         let (ties, proven) = (Tie::all(own, others), truth.proven_limits());
-        let blind = Target { own, limits: assumed_limits(own, others), version: Version::NEWEST };
+        let blind = Target { own, limits: assumed_limits(own, others), version: Version::NEWEST, recorded: None };
         let slots = Vec::from_iter(self.slots.iter().copied().filter(|slot| truth.rows.contains_key(slot)));
         let mut cases = Vec::new();
         for slots in slots.chunk_by(|a, b| a.family == b.family) {
@@ -132,14 +131,7 @@ impl Trial<'_> {
                     // Whoever measures can also ask the device for its limits.
                     let ranking = Ranker::new(family, Target { limits: proven, ..blind }, weights, others, &ties)
                         .rank(slot.precision);
-                    let time = |row: &Row| timings.trials.iter().find(|(timed, _)| timed == row).map(|trial| trial.1);
-                    let replay = |rows: &[&Row]| {
-                        Ok(rows.iter().map(|row| time(row).map_or(Outcome::Unknown, Outcome::Milliseconds)).collect())
-                    };
-                    let tried = ranking.search(self.budget, replay)?.into_iter().map(|(index, _)| &ranking.rows[index]);
-                    tuned = tried
-                        .min_by(|a, b| time(a).unwrap_or(f64::MAX).total_cmp(&time(b).unwrap_or(f64::MAX)))
-                        .cloned();
+                    tuned = crate::tune::replay_unattended(&ranking, timings, self.budget)?;
                 }
                 let fallback = self.corpus.table(slot).and_then(|table| table.lookup(&truth.device, hidden));
                 let ranking = ranker.rank(slot.precision);

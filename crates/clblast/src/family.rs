@@ -121,6 +121,11 @@ impl Family {
         self.parameters().iter().map(|&(name, _)| name)
     }
 
+    /// A row as values by name.
+    pub(crate) fn by_name(self, row: &[u32]) -> std::collections::BTreeMap<&'static str, u32> {
+        self.names().zip(row.iter().copied()).collect()
+    }
+
     /// A row as `A=1 B=2`.
     pub fn spell(self, row: &[u32]) -> String {
         Vec::from_iter(self.names().zip(row).map(|(name, value)| format!("{name}={value}"))).join(" ")
@@ -235,6 +240,11 @@ pub struct Slot {
 }
 
 impl Slot {
+    /// Their names, with commas between.
+    pub fn list(slots: &[Self]) -> String {
+        slots.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
+    }
+
     /// All 80, family by family.
     pub fn all() -> impl Iterator<Item = Self> {
         Family::all().into_iter().flat_map(|family| Precision::ALL.map(|precision| Self { family, precision }))

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::rules::{broken_rule, legal_stages};
-use crate::run::{Trials, fastest};
-use crate::{Corpus, Device, Family, Limits, Origin, Row, Run, Slot};
+use crate::tuner_file::{Trials, fastest};
+use crate::{Corpus, Device, Family, Limits, Origin, Row, Slot, TunerFile};
 
 /// The smallest stage of a GEMM search has 46 rows. Fewer results are a sample, not a search.
 const FULL_SEARCH: usize = 40;
@@ -27,7 +27,7 @@ pub(crate) struct Timings {
 }
 
 /// Each row once, with its lowest time.
-pub(crate) fn merged<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Trials {
+pub(crate) fn merged<'a>(runs: impl IntoIterator<Item = &'a TunerFile>) -> Trials {
     let (mut trials, mut places) = (Trials::new(), BTreeMap::new());
     for (row, time) in runs.into_iter().flat_map(|run| &run.trials) {
         let place = *places.entry(row).or_insert(trials.len());
@@ -41,8 +41,8 @@ pub(crate) fn merged<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Trials {
 
 impl Timings {
     /// Times of different problems cannot be compared, so the best-covered problem stands alone.
-    pub fn new(family: Family, runs: &[&Run]) -> Option<Self> {
-        let mut problems: BTreeMap<_, Vec<&Run>> = BTreeMap::new();
+    pub fn new(family: Family, runs: &[&TunerFile]) -> Option<Self> {
+        let mut problems: BTreeMap<_, Vec<&TunerFile>> = BTreeMap::new();
         runs.iter().for_each(|run| problems.entry((run.origin, &run.arguments)).or_default().push(run));
         // A small device may allow only a third of a space.
         let full = FULL_SEARCH.min(legal_stages(family).count().div_ceil(3)).max(2);
@@ -63,6 +63,10 @@ impl Timings {
             Self { coverage: (trials.len() as f32 / full as f32).min(1.0), tuned, trials }
         });
         timings.filter(|one| !one.trials.is_empty()).max_by_key(|one| (one.tuned, one.trials.len()))
+    }
+
+    pub fn milliseconds(&self, row: &Row) -> Option<f64> {
+        self.trials.iter().find(|(timed, _)| timed == row).map(|(_, time)| *time)
     }
 
     pub fn best(&self) -> &(Row, f64) {
@@ -105,7 +109,7 @@ impl Known {
                 })
             })
         };
-        let mut runs: BTreeMap<(usize, Slot), Vec<&Run>> = BTreeMap::new();
+        let mut runs: BTreeMap<(usize, Slot), Vec<&TunerFile>> = BTreeMap::new();
         for run in corpus.runs.iter().filter(|run| !run.trials.is_empty()) {
             runs.entry((place(&mut all, &run.device), run.slot)).or_default().push(run);
         }

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use crate::known::{Known, merged};
 use crate::rules::broken_rule;
-use crate::run::{Trials, fastest};
-use crate::{Corpus, Device, Family, Origin, Row, Run, Slot, Table};
+use crate::tuner_file::{Trials, fastest};
+use crate::{Corpus, Device, Family, Origin, Row, Slot, Table, TunerFile};
 
 /// The row that suits all the sections of one kernel best.
 fn compromise(family: Family, sections: &[Trials]) -> Option<Row> {
@@ -41,13 +41,13 @@ fn compromise(family: Family, sections: &[Trials]) -> Option<Row> {
 
 /// The default of some devices. `None` unless all of them were timed on one problem, and the
 /// rule gives a legal row: its last resort, the smallest of each value, need not.
-fn default_of(family: Family, devices: &[Device], runs: &[&Run]) -> Option<Row> {
+fn default_of(family: Family, devices: &[Device], runs: &[&TunerFile]) -> Option<Row> {
     let runs = Vec::from_iter(runs.iter().copied().filter(|run| devices.iter().any(|device| device.is(&run.device))));
     let all_timed = devices.iter().all(|device| runs.iter().any(|run| device.is(&run.device)));
     if !all_timed || runs.iter().any(|run| run.arguments != runs[0].arguments) {
         return None;
     }
-    let mut kernels: BTreeMap<bool, BTreeMap<_, Vec<&Run>>> = BTreeMap::new();
+    let mut kernels: BTreeMap<bool, BTreeMap<_, Vec<&TunerFile>>> = BTreeMap::new();
     for run in runs {
         let is_epilogue = family == Family::Xdot && run.best[0] == 0;
         kernels.entry(is_epilogue).or_default().entry((&run.device, &run.circumstances)).or_default().push(run);
@@ -102,7 +102,7 @@ impl<'a> Additions<'a> {
     /// and counts them. Any other is kept: a few devices must not decide for a hundred.
     pub fn compute_defaults(&self, table: &mut Table) -> usize {
         let slot = table.slot;
-        let searched = |run: &&Run| {
+        let searched = |run: &&TunerFile| {
             let own = self.known.iter().find(|known| known.device.is(&run.device));
             run.origin == Origin::Tuned && own.and_then(|own| own.timings.get(&slot)).is_some_and(|one| one.tuned)
         };

@@ -1,89 +1,101 @@
-//! Writing a device's rows: as headers, tuner files and override code.
+//! Writing a device's rows into headers and override code.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use kernelseer_clblast::{Additions, Corpus, Device, Language, Origin, Row, Run, Slot, Table, Version};
 use kernelseer_core::files::{check_output, write_whole};
 
-use crate::cli::console::note;
+use crate::knowledge::Knowledge;
+use crate::{Additions, ChosenRow, Device, Language, Origin, Slot, Table, Version};
 
 /// Makes the folders for these files, and refuses any file that is an input or cannot be written.
-pub fn prepare(folder: &Path, places: impl IntoIterator<Item = PathBuf>, inputs: &[PathBuf]) -> Result<()> {
-    for path in places.into_iter().map(|place| folder.join(place)) {
+pub fn prepare_folder(folder: &Path, places: impl IntoIterator<Item = PathBuf>, inputs: &[PathBuf]) -> Result<()> {
+    for place in places {
+        let path = folder.join(place);
         let parent = path.parent().unwrap_or(folder);
         std::fs::create_dir_all(parent).with_context(|| format!("{}: cannot make this folder", parent.display()))?;
-        check_output(&path, inputs.iter().filter(|input| path.exists() && input.exists()))?;
+        // A file that is not there yet is no input, and resolving a hundred inputs for each would be slow.
+        let inputs = if path.exists() { inputs } else { &[] };
+        check_output(&path, inputs)?;
     }
     Ok(())
 }
 
+/// Writes each header to its place in the folder.
 pub fn write_tables(folder: &Path, tables: &[Table]) -> Result<()> {
-    tables.iter().try_for_each(|table| write_whole(&folder.join(table.place()), table.text()))?;
-    note(format!("Wrote {} headers to {}.", tables.len(), folder.display()));
+    for table in tables {
+        write_whole(&folder.join(table.place()), table.text())?;
+    }
+    log::info!("Wrote {} headers to {}.", tables.len(), folder.display());
     Ok(())
 }
 
 /// Where a device's rows go.
-pub struct Outputs<'a> {
+#[derive(Clone, Debug, Default)]
+pub struct Destinations {
+    /// The folder for the updated headers.
+    pub headers: Option<PathBuf>,
+    /// Files of override code, each in the language of its name's ending.
+    pub code: Vec<PathBuf>,
+}
+
+/// The headers and the code of one device.
+pub(crate) struct Outputs<'a> {
     pub device: &'a Device,
-    pub headers: Option<&'a Path>,
-    pub tuner_files: Option<&'a Path>,
-    pub code: &'a [PathBuf],
-    /// The tables to update.
-    pub tables: &'a Corpus,
-    /// All that was read.
-    pub read: &'a Corpus,
+    pub destinations: &'a Destinations,
+    pub knowledge: &'a Knowledge,
 }
 
 impl Outputs<'_> {
     /// The newest release that the headers to be written could be for, if they are old.
     pub fn old_release(&self) -> Option<Version> {
-        let is_old = |slot| self.tables.table(slot).is_some_and(Table::is_old);
-        (self.headers.is_some() && Slot::all().any(is_old)).then_some(Version::LAST_FAULTY)
+        let is_old = |slot| self.knowledge.tables.table(slot).is_some_and(Table::is_old);
+        let writes_old_headers = self.destinations.headers.is_some() && Slot::all().any(is_old);
+        writes_old_headers.then_some(Version::LAST_FAULTY)
     }
 
-    /// Fails now if writing would.
+    /// Fails now if writing the rows of these tables would.
     pub fn prepare(&self, slots: &[Slot]) -> Result<()> {
-        for path in self.code {
+        let inputs = &self.knowledge.model.corpus.files;
+        for path in &self.destinations.code {
             Language::of(path)?;
-            check_output(path, &self.read.files)?;
+            check_output(path, inputs)?;
         }
-        if let Some(folder) = self.headers {
+        if let Some(folder) = &self.destinations.headers {
             self.device.table_name()?;
-            let places = Vec::from_iter(slots.iter().filter_map(|&slot| self.tables.table(slot)).map(Table::place));
+            let tables = slots.iter().filter_map(|&slot| self.knowledge.tables.table(slot));
+            let places: Vec<PathBuf> = tables.map(Table::place).collect();
             ensure!(!places.is_empty(), "there is no header to update for these families; name CLBlast's with --merge");
-            prepare(folder, places, &self.read.files)?;
+            prepare_folder(folder, places, inputs)?;
         }
-        self.tuner_files.map_or(Ok(()), |folder| {
-            prepare(folder, slots.iter().map(|&slot| Run::file_name(slot).into()), &self.read.files)
-        })
+        Ok(())
     }
 
-    pub fn write_run(&self, slot: Slot, run: &Run) -> Result<()> {
-        self.tuner_files.map_or(Ok(()), |folder| write_whole(&folder.join(Run::file_name(slot)), run.text()))
-    }
-
-    /// Writes the headers and the code.
-    pub fn write(&self, rows: &[(Slot, Row, Origin)]) -> Result<()> {
-        if let Some(folder) = self.headers {
-            let (additions, mut tables) = (Additions::new(self.read), Vec::new());
-            for (slot, row, origin) in rows {
-                let Some(mut table) = self.tables.table(*slot).cloned() else { continue };
-                if !table.insert(self.device, row, *origin)? {
-                    if table.lookup(self.device, &[]).is_some_and(|(kept, _)| kept != row) {
-                        note(format!("warning: {slot}: the header keeps the device's row, which was better tested"));
-                    }
-                } else if *origin == Origin::Tuned {
-                    additions.compute_defaults(&mut table);
-                }
-                tables.push(table);
+    /// The headers of these rows, with the rows in them.
+    fn updated_tables(&self, rows: &[ChosenRow]) -> Result<Vec<Table>> {
+        let additions = Additions::new(&self.knowledge.model.corpus);
+        let mut tables = Vec::new();
+        for ChosenRow { slot, row, origin } in rows {
+            let Some(mut table) = self.knowledge.tables.table(*slot).cloned() else { continue };
+            let is_changed = table.insert(self.device, row, *origin)?;
+            if is_changed && *origin == Origin::Tuned {
+                additions.compute_defaults(&mut table);
             }
-            write_tables(folder, &tables)?;
+            if !is_changed && table.lookup(self.device, &[]).is_some_and(|(kept, _)| kept != row) {
+                log::warn!("{slot}: the header keeps the device's row, which was better tested");
+            }
+            tables.push(table);
         }
-        for path in self.code {
+        Ok(tables)
+    }
+
+    pub fn write(&self, rows: &[ChosenRow]) -> Result<()> {
+        if let Some(folder) = &self.destinations.headers {
+            write_tables(folder, &self.updated_tables(rows)?)?;
+        }
+        for path in &self.destinations.code {
             write_whole(path, Language::of(path)?.source(self.device, rows))?;
-            note(format!("Wrote {}.", path.display()));
+            log::info!("Wrote {}.", path.display());
         }
         Ok(())
     }

@@ -1,111 +1,227 @@
-//! Rows for one device, from whatever is known of it.
+//! `predict`: a row for each table of one device, without measuring.
 
-use anyhow::{Context, Result};
-use rayon::prelude::*;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use crate::known::Known;
-use crate::model::kinship::Tie;
-use crate::model::ranking::{Ranker, Ranking, Target};
-use crate::{Device, Limits, Model, Origin, Row, Slot, Version};
+use anyhow::{Result, bail};
+use kernelseer_core::files::write_whole;
+use kernelseer_core::table;
+use serde::Serialize;
 
-/// What a vendor's every device allows: CUDA's limits since SM2.0, and for the others the local
-/// memory of OpenCL's full profile and the work-groups that all their published devices have run.
-const GUARANTEED: [(&str, Limits); 3] = [
-    ("NVIDIA", Limits::new(1024, 48 << 10)),
-    ("AMD", Limits::new(256, 32 << 10)),
-    ("Intel", Limits::new(256, 32 << 10)),
-];
-/// A device with fewer rows may just not have needed more.
-const TELLING_ROWS: usize = 40;
-/// With nothing to go by: the least that every family has a row for.
-const SMALLEST: Limits = Limits::new(64, 4352);
+use crate::bench::{DeviceIndex, Library, LocalDevice};
+use crate::knowledge::{Knowledge, Sources};
+use crate::outputs::{Destinations, Outputs, prepare_folder};
+use crate::selection::Selection;
+use crate::{
+    ChosenRow, Constraints, Corpus, Device, Limits, LookupStep, Origin, Predictor, Restrictions, Row, Slot, TunerFile,
+    Version,
+};
 
-/// Limits that a device is safe to have, where nobody has said: the least that each of its vendor's
-/// devices has run, or without any, each device of its type. Its own rows may prove more.
-pub(crate) fn assumed_limits(own: &Known, known: &[&Known]) -> Limits {
-    let least = |related: &dyn Fn(&Device) -> bool| {
-        let telling = known.iter().filter(|one| one.rows.len() >= TELLING_ROWS && related(&one.device));
-        telling
-            .map(|one| one.proven_limits())
-            .reduce(|a, b| Limits::new(a.work_group.min(b.work_group), a.local_bytes.min(b.local_bytes)))
-    };
-    let device = &own.device;
-    let shown = least(&|other| other.shares_block(device)).or_else(|| least(&|other| other.kind == device.kind));
-    let guaranteed = GUARANTEED.iter().filter(|(vendor, _)| *vendor == device.vendor).map(|&(_, limits)| limits);
-    guaranteed.chain([shown.unwrap_or(SMALLEST)]).fold(own.proven_limits(), Limits::widened)
-}
-
-/// A device's row for one family and precision.
+/// How the device is described.
 #[derive(Clone, Debug)]
-pub struct Prediction {
-    /// What it is for.
-    pub slot: Slot,
-    /// The row.
-    pub row: Row,
-    /// Whether it is predicted, or was known.
-    pub origin: Origin,
+pub enum Description {
+    /// By its keys, as the user typed them.
+    Typed(Device),
+    /// By its tuner files, whose timings are used too.
+    TunerFiles(Vec<PathBuf>),
+    /// By this machine's driver, which also tells its limits.
+    Local(DeviceIndex),
 }
 
-/// A model, turned to one device.
-pub struct Predictor<'a> {
-    model: &'a Model,
-    known: Vec<Known>,
-    /// The device's own place in `known`.
-    own: usize,
-    /// The device's limits; assumed until they are set.
-    pub limits: Limits,
-    /// The release that the rows are for.
-    pub version: Version,
+/// What to predict, from what, and where it goes.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The model and the tables.
+    pub sources: Sources,
+    /// The device.
+    pub description: Description,
+    /// Its limits and the library's release, where they are not to be found out or assumed.
+    pub restrictions: Restrictions,
+    /// The tables to predict.
+    pub selection: Selection,
+    /// The headers and the code to write.
+    pub destinations: Destinations,
+    /// The folder for tuner files, if they are wanted.
+    pub tuner_files: Option<PathBuf>,
+    /// Fixes the training, where there is no model.
+    pub seed: u64,
 }
 
-impl<'a> Predictor<'a> {
-    /// Finds what the model's tables and timings hold of the device.
-    pub fn new(model: &'a Model, device: &Device) -> Self {
-        let mut known = Known::all(&model.corpus);
-        let own = known.iter().position(|one| one.device.is(device)).unwrap_or_else(|| {
-            known.push(Known::nothing(device));
-            known.len() - 1
-        });
-        let limits = assumed_limits(&known[own], &Vec::from_iter(&known));
-        Self { model, known, own, limits, version: Version::NEWEST }
+/// The row that the library's lookup gives the device as the tables stand.
+#[derive(Debug, Serialize)]
+struct PresentRow {
+    from: LookupStep,
+    parameters: BTreeMap<&'static str, u32>,
+    #[serde(skip)]
+    row: Row,
+}
+
+#[derive(Debug, Serialize)]
+struct PredictedTable {
+    #[serde(flatten)]
+    slot: Slot,
+    origin: Origin,
+    parameters: BTreeMap<&'static str, u32>,
+    #[serde(skip)]
+    row: Row,
+    today: Option<PresentRow>,
+}
+
+fn listed(row: &Row) -> String {
+    let values: Vec<String> = row.iter().map(u32::to_string).collect();
+    values.join(",")
+}
+
+impl PredictedTable {
+    fn new(ChosenRow { slot, row, origin }: ChosenRow, device: &Device, tables: &Corpus) -> Self {
+        let found = tables.table(slot).and_then(|table| table.lookup(device, &[]));
+        let today =
+            found.map(|(row, from)| PresentRow { from, parameters: slot.family.by_name(row), row: row.clone() });
+        Self { slot, origin, parameters: slot.family.by_name(&row), row, today }
     }
 
-    /// How many tuned rows and how many timings of the device are known.
-    pub fn own_counts(&self) -> (usize, usize) {
-        let own = &self.known[self.own];
-        (own.rows.len(), own.timings.values().map(|timings| timings.trials.len()).sum())
+    fn cells(&self) -> Vec<String> {
+        let precision = format!("  {}", self.slot.precision);
+        let mut cells = vec![precision, self.origin.name().into(), listed(&self.row), "today".into()];
+        match &self.today {
+            Some(today) => cells.extend([listed(&today.row), today.from.name().into()]),
+            None => cells.push("no table".into()),
+        }
+        cells
     }
+}
 
-    /// The candidates for each of `slots`, which must be in order.
-    pub(crate) fn rankings(&self, slots: &[Slot]) -> Vec<Ranking> {
-        let (known, own) = (Vec::from_iter(&self.known), &self.known[self.own]);
-        let (ties, target) = (Tie::all(own, &known), Target { own, limits: self.limits, version: self.version });
-        let family = |slots: &[Slot]| {
-            let ranker = Ranker::new(slots[0].family, target, &self.model.weights, &known, &ties);
-            Vec::from_iter(slots.iter().map(|slot| ranker.rank(slot.precision)))
-        };
-        slots.par_chunk_by(|a, b| a.family == b.family).flat_map_iter(family).collect()
+/// The rows, each beside the one that the device gets today.
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    device: Device,
+    limits: Limits,
+    limits_assumed: bool,
+    clblast_version: Version,
+    known_rows: usize,
+    known_timings: usize,
+    rows: Vec<PredictedTable>,
+}
+
+impl Summary {
+    /// As the user reads it.
+    pub fn lines(&self) -> Vec<String> {
+        let Self { device, clblast_version: version, known_rows: rows, known_timings: timings, .. } = self;
+        let mut lines =
+            vec![format!("{device}, for CLBlast {version}; {rows} tuned rows and {timings} timings of it are known.")];
+        for tables in self.rows.chunk_by(|a, b| a.slot.family == b.slot.family) {
+            let family = tables[0].slot.family;
+            let names: Vec<&str> = family.names().collect();
+            lines.push(format!("\n{family}: {}", names.join(",")));
+            let cells: Vec<Vec<String>> = tables.iter().map(PredictedTable::cells).collect();
+            lines.extend(table::columns(&cells));
+        }
+        lines
     }
+}
 
-    /// A legal row for each of `slots`: the device's tuned one if it has one that may be used.
-    pub fn predict(&self, slots: &[Slot]) -> Result<Vec<Prediction>> {
-        let own = &self.known[self.own];
-        let predict = |ranking: &Ranking| {
-            let slot = ranking.slot;
-            let (row, origin) = match own.rows.get(&slot).filter(|row| ranking.rows.contains(row)) {
-                Some(row) => (row, Origin::Tuned),
-                None => {
-                    let trials = own.timings.get(&slot).map_or(&[][..], |timings| &timings.trials);
-                    let (row, timed) = ranking.choose(trials).with_context(|| no_candidate(slot))?;
-                    (row, if timed { Origin::Measured } else { Origin::Predicted })
+/// The device, and all that is known, its own files included.
+struct Subject {
+    device: Device,
+    /// Those that the driver tells, if it is this machine's.
+    real_limits: Option<Limits>,
+    knowledge: Knowledge,
+}
+
+fn only_device(files: &Corpus) -> Result<Device> {
+    match files.timed_devices()[..] {
+        [device] => Ok(device.clone()),
+        [] => bail!("--device-from needs a tuner file with a result"),
+        [first, second, ..] => {
+            bail!("--device-from names files of both {first} and {second}; name those of one device")
+        }
+    }
+}
+
+impl Subject {
+    fn load(options: &Options) -> Result<Self> {
+        let load_knowledge = || Knowledge::load(&options.sources, options.seed);
+        match &options.description {
+            Description::Typed(typed) => {
+                let knowledge = load_knowledge()?;
+                let device = knowledge.model.corpus.respelt(typed);
+                if device != *typed {
+                    log::info!("The tables, and so the driver, spell it {device}.");
                 }
-            };
-            Ok(Prediction { slot, row: row.clone(), origin })
-        };
-        self.rankings(slots).iter().map(predict).collect()
+                Ok(Self { device, real_limits: None, knowledge })
+            }
+            Description::TunerFiles(paths) => {
+                let files = Corpus::from_paths(paths)?;
+                let mut knowledge = load_knowledge()?;
+                let device = only_device(&files)?;
+                knowledge.model.corpus.extend(files);
+                Ok(Self { device, real_limits: None, knowledge })
+            }
+            Description::Local(index) => {
+                let LocalDevice { device, limits, .. } = LocalDevice::find(*index)?;
+                Ok(Self { device, real_limits: Some(limits), knowledge: load_knowledge()? })
+            }
+        }
     }
 }
 
-pub(crate) fn no_candidate(slot: Slot) -> String {
-    format!("no row of {slot} fits the device's limits; leave it out with --families or --precisions")
+/// The release that was named, or else the oldest that the installed library and the headers point to.
+fn release(options: &Options, outputs: &Outputs) -> Version {
+    if let Some(version) = options.restrictions.version {
+        return version;
+    }
+    let library = match options.description {
+        Description::Local(_) => Library::load().ok(),
+        Description::Typed(_) | Description::TunerFiles(_) => None,
+    };
+    let installed = library.map(|library| library.version().unwrap_or(Version::LAST_FAULTY));
+    [installed, outputs.old_release()].into_iter().flatten().min().unwrap_or(Version::NEWEST)
+}
+
+fn write_tuner_files(folder: &Path, device: &Device, rows: &[ChosenRow]) -> Result<()> {
+    for ChosenRow { slot, row, .. } in rows {
+        let file = TunerFile::new(*slot, device, row.clone(), Vec::new());
+        write_whole(&folder.join(TunerFile::name(*slot)), file.text())?;
+    }
+    Ok(())
+}
+
+/// Chooses the rows, and writes them.
+pub fn predict(options: &Options) -> Result<Summary> {
+    let Subject { device, real_limits, knowledge } = Subject::load(options)?;
+    let outputs = Outputs { device: &device, destinations: &options.destinations, knowledge: &knowledge };
+    let predictor = Predictor::new(&knowledge.model, &device);
+    let limits = options.restrictions.limits_or(real_limits.unwrap_or_else(|| predictor.assumed_limits()));
+    let limits_assumed = real_limits.is_none() && !options.restrictions.has_all_limits();
+    if limits_assumed {
+        log::info!(
+            "Assuming work-groups of {} and {} bytes of local memory; --max-work-group and --local-memory set them.",
+            limits.work_group,
+            limits.local_bytes
+        );
+    }
+    let version = release(options, &outputs);
+    let mut slots = options.selection.slots();
+    slots.retain(|slot| version.has(slot.family));
+    let rows = predictor.predict(&slots, Constraints { limits, version })?;
+
+    outputs.prepare(&slots)?;
+    if let Some(folder) = &options.tuner_files {
+        prepare_folder(folder, slots.iter().map(|&slot| TunerFile::name(slot)), &knowledge.model.corpus.files)?;
+    }
+    outputs.write(&rows)?;
+    if let Some(folder) = &options.tuner_files {
+        write_tuner_files(folder, &device, &rows)?;
+    }
+
+    let own = predictor.own();
+    Ok(Summary {
+        limits,
+        limits_assumed,
+        clblast_version: version,
+        known_rows: own.rows.len(),
+        known_timings: own.timings.values().map(|timings| timings.trials.len()).sum(),
+        rows: rows.into_iter().map(|row| PredictedTable::new(row, &device, &knowledge.tables)).collect(),
+        device,
+    })
 }

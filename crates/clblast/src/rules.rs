@@ -23,7 +23,7 @@ pub struct Limits {
     pub work_group: u64,
     /// Work-items along the first two dimensions.
     pub work_items: [u64; 2],
-    /// Local memory.
+    /// LocalDevice memory.
     pub local_bytes: u64,
 }
 
@@ -201,6 +201,42 @@ impl Display for Version {
 impl From<Version> for String {
     fn from(version: Version) -> Self {
         version.to_string()
+    }
+}
+
+/// What a row has to keep to, beyond the rules of its family.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Constraints {
+    pub limits: Limits,
+    pub version: Version,
+}
+
+impl Constraints {
+    pub fn objection(self, slot: Slot, row: &[u32]) -> Option<String> {
+        self.limits.objection(slot, row).or_else(|| self.version.objection(slot.family, row))
+    }
+}
+
+/// What the user says of the device and the library.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Restrictions {
+    /// The most work-items in a work-group.
+    pub work_group: Option<u64>,
+    /// The local memory.
+    pub local_bytes: Option<u64>,
+    /// The release that will use the rows.
+    pub version: Option<Version>,
+}
+
+impl Restrictions {
+    pub(crate) fn has_all_limits(&self) -> bool {
+        self.work_group.is_some() && self.local_bytes.is_some()
+    }
+
+    /// The limits given, and `others` for the rest.
+    pub fn limits_or(&self, others: Limits) -> Limits {
+        let local_bytes = self.local_bytes.unwrap_or(others.local_bytes);
+        self.work_group.map_or(Limits { local_bytes, ..others }, |size| Limits::new(size, local_bytes))
     }
 }
 

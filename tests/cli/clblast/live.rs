@@ -1,4 +1,4 @@
-//! `validate`, `tune` and the override code, through the installed CLBlast on the first OpenCL device.
+//! `validate` and the override code, through the installed CLBlast on the first OpenCL device.
 
 use super::*;
 
@@ -61,23 +61,6 @@ fn a_wrong_product_an_illegal_row_and_a_hang_each_fail_validation() {
     let is_faulty = release <= kernelseer_clblast::Version::LAST_FAULTY;
     done.exits(is_faulty.into());
     assert_eq!(summary["rows"][0]["fault"]["kind"] == "wrong", is_faulty, "{summary:#}");
-}
-
-#[test]
-#[ignore = "needs OpenCL and CLBlast"]
-fn tune_measures_its_budget_and_its_timings_serve_later_predictions() {
-    let scratch = Scratch::with_opencl();
-    let command = format!("tune --tables {TABLES} --families xaxpy --budget 3 -o timings --table out --json");
-    let tuned = row_of(&scratch.run(&command).succeeds().json(), "xaxpy");
-    let file: Value = serde_json::from_str(&scratch.read("timings/clblast_xaxpy_32.json")).unwrap();
-    assert_eq!(
-        (file["results"].as_array().unwrap().len(), &tuned["measured"], &tuned["correct"]),
-        (3, &json!(3), &json!(true))
-    );
-    assert_eq!(tuned["default_kept"] == false, scratch.path("out/xaxpy_32.hpp").exists());
-    let predicted = scratch.run(&format!("predict --tables {TABLES} --local --known timings --json")).succeeds().json();
-    assert_eq!((&predicted["known_timings"], &predicted["known_rows"]), (&json!(3), &json!(0)));
-    scratch.run(&command).refuses("it holds earlier timings");
 }
 
 #[test]

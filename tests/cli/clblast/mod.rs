@@ -5,9 +5,15 @@ mod live;
 mod predict;
 mod published;
 mod read;
+mod replay;
+mod tune;
+
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::faults::finish;
 use crate::support::*;
 
 /// Three tables of six invented devices, and one tuner file of a seventh.
@@ -42,6 +48,20 @@ fn row_of(summary: &Value, family: &str) -> Value {
 
 fn values(parameters: &Value) -> Vec<u64> {
     parameters.as_object().unwrap().values().map(|value| value.as_u64().unwrap()).collect()
+}
+
+fn read_json(path: &Path) -> Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+/// The rows among a tuner file's results, which has none twice.
+#[track_caller]
+fn timed_rows(scratch: &Scratch, name: &str) -> BTreeSet<Vec<u64>> {
+    let file = read_json(&scratch.path(name));
+    let results = file["results"].as_array().unwrap();
+    let rows: BTreeSet<_> = results.iter().map(|result| values(&result["parameters"])).collect();
+    assert_eq!(rows.len(), results.len(), "a row was measured twice");
+    rows
 }
 
 /// Runs the manual's blocks that use this machine's device, or the others.

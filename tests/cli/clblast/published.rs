@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kernelseer_clblast::{Corpus, Device, Kind, Origin, Table};
+use kernelseer_clblast::{Corpus, Device, DeviceType, Origin, Table};
 
 use super::*;
 
@@ -59,7 +59,7 @@ fn a_table_built_from_nothing_has_the_published_order() {
     assert_eq!(body("out/xgemm/xgemm_32.hpp"), body("data/tables/xgemm/xgemm_32.hpp"));
 
     let mut table = Table::parse(&scratch.read("data/tables/xaxpy/xaxpy_32.hpp")).unwrap();
-    table.insert(&Device::new("Intel", Kind::Cpu, "", "13th Gen"), &[1, 64, 1], Origin::Tuned).unwrap();
+    table.insert(&Device::new("Intel", DeviceType::Cpu, "", "13th Gen"), &[1, 64, 1], Origin::Tuned).unwrap();
     assert!(["i7-2670QM", "12th Gen", "13th Gen", "i5-4570"].map(|name| table.text().find(name)).is_sorted());
 }
 
@@ -92,6 +92,18 @@ fn the_manuals_commands_work() {
         std::os::unix::fs::symlink(scratch.path(target), scratch.path(link)).unwrap();
     }
     follow_manual(false, &scratch).prints("173 devices").prints("replayed");
+}
+
+#[test]
+#[ignore = "needs published files"]
+fn a_replay_of_an_adreno_comes_near_its_best_rows() {
+    let scratch = Scratch::with_published("clblast");
+    let families = "padtranspose,xaxpy,xdot,xgemm,xgemm_direct,xgemv";
+    let command =
+        format!("tune --tables data/tables --replay data/tuner_json/adreno_730 --families {families} -o out --json");
+    let summary = scratch.run(&command).succeeds().notes("the model knows").json();
+    assert_eq!(summary["rows"].as_array().unwrap().len(), 6);
+    assert!(summary["fraction_of_best"].as_f64().unwrap() > 0.9, "{summary:#}");
 }
 
 #[test]

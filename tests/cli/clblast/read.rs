@@ -1,6 +1,6 @@
 //! Reading headers, tuner files and models, and `check`.
 
-use kernelseer_clblast::{Device, Family, Kind, Origin, Run, Slot, Table};
+use kernelseer_clblast::{Device, DeviceType, Family, Origin, Slot, Table, TunerFile};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
@@ -147,11 +147,11 @@ fn random_tables_and_tuner_files_come_back_as_they_were_written() {
                         .map(|_| *["a", "Z", "7", " a", "\"", "\\", "?", "/", "$", "é"].choose(&mut random).unwrap()),
                 )
             };
-            let device = Device::new(&word(1), Kind::Gpu, &word(1), &word(60));
+            let device = Device::new(&word(1), DeviceType::Gpu, &word(1), &word(60));
             let row =
                 Vec::from_iter(slot.family.parameters().iter().map(|(_, values)| *values.choose(&mut random).unwrap()));
-            let run = Run::new(slot, &device, row.clone(), vec![(row.clone(), 0.125)]);
-            assert_eq!(Run::parse(&run.text(), &mut |warning| panic!("{warning}")).unwrap(), Some(run));
+            let run = TunerFile::new(slot, &device, row.clone(), vec![(row.clone(), 0.125)]);
+            assert_eq!(TunerFile::parse(&run.text(), &mut |warning| panic!("{warning}")).unwrap(), Some(run));
             if table.insert(&device, &row, Origin::Predicted).is_ok() {
                 inserted.retain(|(old, _): &(Device, _)| !old.is(&device));
                 inserted.push((device, row));
@@ -174,9 +174,9 @@ fn no_mutation_of_a_file_makes_a_reader_panic() {
         let piece =
             ["", "\"", "\\", "{", "}", ",", "0", "4294967295", "\n", "é", "$", "//"].choose(&mut random).unwrap();
         text.replace_range(start..start + random.random_range(0..3usize).pow(3), piece);
-        accepted += usize::from(Run::parse(&text, &mut drop).is_ok());
+        accepted += usize::from(TunerFile::parse(&text, &mut drop).is_ok());
         if let Ok(table) = Table::parse(&text) {
-            let stranger = Device::new("AMD", Kind::Gpu, "gfx1030", "Alder 1");
+            let stranger = Device::new("AMD", DeviceType::Gpu, "gfx1030", "Alder 1");
             let limits = kernelseer_clblast::Limits::NONE;
             let row = table.lookup(&stranger, &[]).map(|(row, _)| (row.len(), limits.objection(table.slot, row)));
             assert!(row.is_none_or(|(length, _)| length == Family::Xgemm.parameters().len()));

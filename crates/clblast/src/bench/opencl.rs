@@ -5,7 +5,7 @@ use opencl3::device::{CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_ALL, CL_DEVICE_
 use opencl3::error_codes::DLOPEN_RUNTIME_LOAD_FAILED;
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, Kind, Limits, Precision};
+use crate::{Device, DeviceType, Limits, Precision};
 
 const DRIVERS: &str =
     "your GPU vendor's OpenCL driver, or PoCL for the CPU (Debian, Ubuntu: apt install pocl-opencl-icd)";
@@ -13,12 +13,12 @@ const DRIVERS: &str =
 /// A device by its numbers, as `clinfo -l` and the library's tuners count them.
 #[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Place {
+pub struct DeviceIndex {
     pub platform: usize,
     pub device: usize,
 }
 
-impl Place {
+impl DeviceIndex {
     pub(super) fn open(self) -> Result<opencl3::device::Device> {
         let platforms = match opencl3::platform::get_platforms() {
             Err(error) if error.0 == DLOPEN_RUNTIME_LOAD_FAILED => {
@@ -48,9 +48,7 @@ impl Place {
 
 /// What a device of this machine says about itself.
 #[derive(Clone, Debug)]
-pub struct Local {
-    /// Where it is.
-    pub place: Place,
+pub struct LocalDevice {
     /// The keys that the library looks it up by.
     pub device: Device,
     /// Its real limits.
@@ -59,24 +57,24 @@ pub struct Local {
     pub precisions: Vec<Precision>,
 }
 
-impl Local {
+impl LocalDevice {
     /// Asks the driver, as the library does.
-    pub fn find(place: Place) -> Result<Self> {
+    pub fn find(place: DeviceIndex) -> Result<Self> {
         let handle = place.open()?;
         let ask = || -> Result<Self> {
             let extensions = handle.extensions()?;
             let kind = match handle.dev_type()? {
-                CL_DEVICE_TYPE_CPU => Kind::Cpu,
-                CL_DEVICE_TYPE_GPU => Kind::Gpu,
-                CL_DEVICE_TYPE_ACCELERATOR => Kind::Accelerator,
-                _ => Kind::Other,
+                CL_DEVICE_TYPE_CPU => DeviceType::Cpu,
+                CL_DEVICE_TYPE_GPU => DeviceType::Gpu,
+                CL_DEVICE_TYPE_ACCELERATOR => DeviceType::Accelerator,
+                _ => DeviceType::Other,
             };
             let (vendor, name) = (handle.vendor()?, handle.name()?);
             let (architecture, name) = if extensions.contains("cl_nv_device_attribute_query") {
                 (format!("SM{}.{}", handle.compute_capability_major_nv()?, handle.compute_capability_minor_nv()?), name)
             } else if extensions.contains("cl_amd_device_attribute_query") {
                 (name, handle.board_name_amd()?)
-            } else if vendor == "QUALCOMM" && kind == Kind::Gpu {
+            } else if vendor == "QUALCOMM" && kind == DeviceType::Gpu {
                 (handle.opencl_c_version()?, name)
             } else {
                 (String::new(), name)
@@ -93,7 +91,7 @@ impl Local {
                 Precision::Single | Precision::ComplexSingle => true,
             };
             let precisions = Precision::ALL.into_iter().filter(supported).collect();
-            Ok(Self { place, device: Device::new(&vendor, kind, &architecture, &name), limits, precisions })
+            Ok(Self { device: Device::new(&vendor, kind, &architecture, &name), limits, precisions })
         };
         ask().context("the OpenCL driver does not describe its device")
     }

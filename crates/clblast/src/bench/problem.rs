@@ -28,6 +28,14 @@ pub(super) enum Problem {
     Copy { m: usize, n: usize, transpose: bool, offset: usize },
 }
 
+/// The index of the problem that is timed, among a family's.
+pub(super) const TIMED_PROBLEM: usize = 0;
+
+/// Whether there is a call here that exercises the family.
+pub(crate) fn can_run(family: Family) -> bool {
+    !problems(family).is_empty()
+}
+
 /// First the call that is timed, of the size that the library's tuner uses, then one of another
 /// shape where the kernel takes any. An offset keeps the library from choosing a fast kernel.
 pub(super) fn problems(family: Family) -> &'static [Problem] {

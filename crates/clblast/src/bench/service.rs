@@ -1,170 +1,143 @@
-//! The child process that calls the library. A bad row can crash or hang a driver, and an override
-//! cannot be undone, so the command itself never runs a kernel.
+//! The worker process that calls the library. A bad row can crash or hang a driver, and an override cannot be
+//! undone, so the command itself never runs a kernel.
 
+use std::collections::BTreeSet;
 use std::collections::btree_map::{BTreeMap, Entry};
-use std::io::{BufRead, Write};
-use std::ptr::null_mut;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result};
-use opencl3::command_queue::CommandQueue;
-use opencl3::context::Context;
-use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
-use opencl3::types::CL_BLOCKING;
+use anyhow::{Context, Result};
+use kernelseer_core::worker::{Service, Steps};
 use serde::{Deserialize, Serialize};
 
-use super::problem::{Data, Problem, problems};
-use super::{Library, Place};
-use crate::{Family, Precision, Row, Slot};
+use super::opencl::DeviceIndex;
+use super::problem::{TIMED_PROBLEM, problems};
+use super::session::{Session, Uploaded};
+use crate::{Family, Row, Slot};
 
-/// Begins each reply, since the library and the drivers also print to standard output.
-pub(super) const REPLY: &str = "kernelseer-reply ";
-/// A timing is the fastest of the tuners' ten runs. Short calls get more, and long ones fewer.
-const RUNS: usize = 10;
-const SHORTEST: Duration = Duration::from_millis(10);
-const LONGEST: Duration = Duration::from_millis(100);
+/// A timing is the fastest of this many calls, as in the library's tuners.
+const CALLS: usize = 10;
+/// Short calls are repeated beyond that count for this long, since they scatter most and cost least.
+const SHORTEST_TIMING: Duration = Duration::from_millis(10);
+/// Long calls are not repeated beyond this, so that a slow row takes little of a budget.
+const LONGEST_TIMING: Duration = Duration::from_millis(100);
+/// Above every GEMM problem here, so that the library takes its direct kernel for all of them.
+const DIRECT_GEMM_THRESHOLD: u32 = 4096;
 
-/// The first line that a worker reads.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Setup {
-    pub place: Place,
+pub(crate) struct Setup {
+    pub device: DeviceIndex,
+    /// Of the inputs.
     pub seed: u64,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) enum Task {
-    /// Compile, and compare the result of the family's problem with this index.
-    Verify(usize),
-    /// Time the family's first problem.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Task {
+    /// Compile, and compare the result of one of the family's problems, unless this process has done so.
+    Check { problem: usize },
+    /// The same for the timed problem, so that no compilation is timed, and then time it.
     Time,
 }
 
-/// Without a row, the library uses the one that it has.
-type Request = (Slot, Task, Option<Row>);
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Request {
+    pub slot: Slot,
+    /// Without one, the library uses the row that it has.
+    pub row: Option<Row>,
+    pub task: Task,
+}
 
-/// Why a row cannot be used.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", tag = "kind", content = "reason")]
-pub enum Fault {
-    /// It breaks a rule or a limit, and was not run.
-    Illegal(String),
-    /// Its result differs from the CPU's.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Reply {
+    /// The result is right. It has a time if one was asked for.
+    Correct { milliseconds: Option<f64> },
+    /// How the result differs from the CPU's.
     Wrong(String),
-    /// The library refused it, or it crashed or hung.
-    Failed(String),
 }
 
-impl std::fmt::Display for Fault {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Illegal(reason) => write!(out, "ILLEGAL: {reason}"),
-            Self::Wrong(reason) => write!(out, "WRONG: {reason}"),
-            Self::Failed(reason) => write!(out, "FAILED: {reason}"),
-        }
-    }
+/// A problem of the present table, and the rows that have solved it.
+struct Prepared {
+    uploaded: Uploaded,
+    passed: BTreeSet<Option<Row>>,
 }
 
-/// Milliseconds, or why there are none.
-pub(super) type Reply = Result<f64, Fault>;
-
-struct Loaded {
-    precision: Precision,
-    problem: Problem,
-    data: Data,
-    buffers: [Buffer<u8>; 3],
+/// The library's routines, as a service.
+pub(crate) struct Routines {
+    session: Session,
+    seed: u64,
+    /// The table of the last request, which `prepared` belongs to.
+    slot: Option<Slot>,
+    prepared: BTreeMap<usize, Prepared>,
 }
 
-struct Server {
-    setup: Setup,
-    library: Library,
-    context: Context,
-    queue: CommandQueue,
-}
-
-impl Server {
-    fn new(setup: Setup) -> Result<Self> {
-        let (library, context) = (Library::load()?, Context::from_device(&setup.place.open()?)?);
-        // Its successor needs OpenCL 2.0.
-        #[allow(deprecated)]
-        let queue = CommandQueue::create_default(&context, 0)?;
-        Ok(Self { setup, library, context, queue })
+fn apply_row(session: &Session, slot: Slot, row: Option<&Row>) -> Result<()> {
+    // From this size on, the library takes the indirect GEMM kernel.
+    let threshold = match slot.family {
+        Family::Xgemm => Some(0),
+        Family::XgemmDirect => Some(DIRECT_GEMM_THRESHOLD),
+        _ => None,
+    };
+    if let Some(threshold) = threshold {
+        session.override_row(Slot { family: Family::GemmRoutine, ..slot }, &[threshold])?;
     }
-
-    fn write(&self, buffer: &mut Buffer<u8>, bytes: &[u8]) -> Result<()> {
-        // SAFETY: the write is over when the call returns, and the driver checks its length.
-        unsafe { self.queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, bytes, &[]) }?;
-        Ok(())
-    }
-
-    fn load(&self, problem: Problem, precision: Precision) -> Result<Loaded> {
-        let data = problem.data(precision, self.setup.seed);
-        let upload = |bytes: &[u8]| -> Result<Buffer<u8>> {
-            // SAFETY: no host pointer is given.
-            let mut buffer = unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, bytes.len(), null_mut()) }?;
-            self.write(&mut buffer, bytes).map(|()| buffer)
-        };
-        let buffers = [upload(&data.inputs[0])?, upload(&data.inputs[1])?, upload(&data.start)?];
-        Ok(Loaded { precision, problem, data, buffers })
-    }
-
-    /// The time of one call by the host's clock, launch and wait included, as the tuners take it.
-    fn run(&self, loaded: &Loaded) -> Result<Duration> {
-        let start = Instant::now();
-        self.library.call(
-            loaded.problem,
-            loaded.precision,
-            loaded.buffers.each_ref().map(ClMem::get),
-            self.queue.get(),
-        )?;
-        self.queue.finish()?;
-        Ok(start.elapsed())
-    }
-
-    fn serve(&self, all: &mut BTreeMap<(Slot, usize), Loaded>, (slot, task, row): Request) -> Result<Reply> {
-        let device = self.context.default_device();
-        // This threshold chooses between the two GEMM kernels.
-        if let Some(kernel) = [Family::Xgemm, Family::XgemmDirect].iter().position(|&one| one == slot.family) {
-            self.library.override_row(device, Slot { family: Family::GemmRoutine, ..slot }, &[[0, 4096][kernel]])?;
-        }
-        row.map_or(Ok(()), |row| self.library.override_row(device, slot, &row))?;
-        all.retain(|(old, _), _| *old == slot);
-        let index = if let Task::Verify(index) = task { index } else { 0 };
-        let problem = *problems(slot.family).get(index).context("the family has no such problem")?;
-        let loaded = match all.entry((slot, index)) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(self.load(problem, slot.precision)?),
-        };
-        if let Task::Verify(_) = task {
-            self.write(&mut loaded.buffers[2], &loaded.data.start)?;
-            let (time, mut output) = (self.run(loaded)?, vec![0; loaded.data.start.len()]);
-            // SAFETY: the read is over when the call returns, and the driver checks its length.
-            unsafe { self.queue.enqueue_read_buffer(&loaded.buffers[2], CL_BLOCKING, 0, &mut output, &[]) }?;
-            return Ok(loaded
-                .data
-                .mismatch(&output)
-                .map_or(Ok(time.as_secs_f64() * 1e3), |how| Err(Fault::Wrong(how))));
-        }
-        let (start, mut fastest) = (Instant::now(), self.run(loaded)?);
-        for _ in (1..).take_while(|&runs| start.elapsed() < if runs < RUNS { LONGEST } else { SHORTEST }) {
-            fastest = fastest.min(self.run(loaded)?);
-        }
-        Ok(Ok(fastest.as_secs_f64() * 1e3))
-    }
-}
-
-/// Answers the requests on standard input until it closes.
-pub fn serve() -> Result<()> {
-    let mut lines = std::io::stdin().lock().lines();
-    let setup: Setup = serde_json::from_str(&lines.next().context("this command is for kernelseer's own use")??)?;
-    let server = Server::new(setup);
-    let mut loaded = BTreeMap::new();
-    for line in lines {
-        let request = serde_json::from_str(&line?)?;
-        let failed = |error: &anyhow::Error| Err(Fault::Failed(format!("{error:#}")));
-        let reply = server
-            .as_ref()
-            .map_or_else(failed, |server| server.serve(&mut loaded, request).unwrap_or_else(|e| failed(&e)));
-        writeln!(std::io::stdout(), "\n{REPLY}{}", serde_json::to_string(&reply)?)?;
+    if let Some(row) = row {
+        session.override_row(slot, row)?;
     }
     Ok(())
+}
+
+fn fastest_call(session: &Session, uploaded: &Uploaded) -> Result<Duration> {
+    let start = Instant::now();
+    let mut fastest = session.call(uploaded)?;
+    for calls in 1.. {
+        let limit = if calls < CALLS { LONGEST_TIMING } else { SHORTEST_TIMING };
+        if start.elapsed() >= limit {
+            break;
+        }
+        fastest = fastest.min(session.call(uploaded)?);
+    }
+    Ok(fastest)
+}
+
+impl Service for Routines {
+    const NAME: &str = "clblast";
+    type Setup = Setup;
+    type Request = Request;
+    type Reply = Reply;
+
+    fn start(setup: Setup, _steps: &mut Steps) -> Result<Self> {
+        Ok(Self { session: Session::open(setup.device)?, seed: setup.seed, slot: None, prepared: BTreeMap::new() })
+    }
+
+    fn answer(&mut self, Request { slot, row, task }: Request, _steps: &mut Steps) -> Result<Reply> {
+        if self.slot != Some(slot) {
+            self.slot = Some(slot);
+            self.prepared.clear();
+        }
+        apply_row(&self.session, slot, row.as_ref())?;
+
+        let index = match task {
+            Task::Check { problem } => problem,
+            Task::Time => TIMED_PROBLEM,
+        };
+        let prepared = match self.prepared.entry(index) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let problem = *problems(slot.family).get(index).context("the family has no such problem")?;
+                let uploaded = self.session.upload(problem, slot.precision, self.seed)?;
+                entry.insert(Prepared { uploaded, passed: BTreeSet::new() })
+            }
+        };
+        if !prepared.passed.contains(&row) {
+            if let Some(difference) = self.session.mismatch(&mut prepared.uploaded)? {
+                return Ok(Reply::Wrong(difference));
+            }
+            prepared.passed.insert(row);
+        }
+
+        let milliseconds = match task {
+            Task::Check { .. } => None,
+            Task::Time => Some(fastest_call(&self.session, &prepared.uploaded)?.as_secs_f64() * 1e3),
+        };
+        Ok(Reply::Correct { milliseconds })
+    }
 }

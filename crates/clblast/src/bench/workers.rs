@@ -1,88 +1,146 @@
-//! A child process as its parent sees it: it answers in time, or is replaced.
+//! The worker processes as their parent uses them: several compile at once, and only one is timed at a time.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::{Mutex, MutexGuard};
+use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use kernelseer_core::in_turns;
+use kernelseer_core::worker::{Cause, Failure, Settings, Worker};
 
-use super::serve::{Fault, REPLY, Reply, Setup, Task};
-use crate::{Row, Slot};
+use super::fault::{Fault, FaultKind};
+use super::problem::{TIMED_PROBLEM, problems};
+use super::rival::{Checks, Executor, Rival};
+use super::service::{Reply, Request, Routines, Setup, Task};
+use crate::{Family, Row, Slot};
 
-/// The arguments that make this program a worker.
-const ARGUMENTS: [&str; 2] = ["clblast", "worker"];
+/// Rows that are compiled at the same time. More would compile sooner, but a search would then choose more of its
+/// candidates before it has seen the times of the others.
+pub(crate) const PARALLEL_ROWS: usize = 2;
 
-struct Process {
-    child: Child,
-    replies: Receiver<Reply>,
+/// The processes last from table to table, since a driver's first compilation is slow.
+pub(crate) struct Workers {
+    for_rows: [Mutex<Worker<Routines>>; PARALLEL_ROWS],
+    /// It is never given a row, so it has the library's own.
+    for_library: Mutex<Worker<Routines>>,
+    timeout: Duration,
+    /// The table whose rows are being run.
+    slot: Option<Slot>,
+    /// The worker that each of its rows was dealt to, and that has therefore compiled it.
+    dealt: BTreeMap<Row, usize>,
 }
 
-impl Process {
-    fn start(setup: Setup) -> Result<Self> {
-        let mut command = Command::new(std::env::current_exe()?);
+fn lock(worker: &Mutex<Worker<Routines>>) -> MutexGuard<'_, Worker<Routines>> {
+    worker.lock().expect("asking a worker does not panic")
+}
+
+impl Workers {
+    /// `timeout` is how long one row may take to compile and run.
+    pub fn new(setup: Setup, timeout: Duration) -> Self {
         // Drivers print compiler warnings for every kernel.
-        let mut child =
-            command.args(ARGUMENTS).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let (output, (sender, replies)) = (BufReader::new(child.stdout.take().context("no output")?), channel());
-        std::thread::spawn(move || {
-            let reply = |line: Vec<u8>| serde_json::from_slice(line.strip_prefix(REPLY.as_bytes())?).ok();
-            output.split(b'\n').map_while(Result::ok).filter_map(reply).try_for_each(|reply| sender.send(reply))
-        });
-        let mut process = Self { child, replies };
-        process.send(&setup);
-        Ok(process)
+        let settings = Settings { is_silenced: true, ..Settings::new(timeout) };
+        let worker = || Mutex::new(Worker::new(setup, settings.clone()));
+        let for_rows = std::array::from_fn(|_| worker());
+        Self { for_rows, for_library: worker(), timeout, slot: None, dealt: BTreeMap::new() }
     }
 
-    /// A child that has died shows as a closed channel, so a failure to write needs no report.
-    fn send(&mut self, message: &impl serde::Serialize) {
-        if let (Some(input), Ok(line)) = (&mut self.child.stdin, serde_json::to_string(message)) {
-            let _ = writeln!(input, "{line}");
+    /// Turns to the rows of a table.
+    pub fn begin(&mut self, slot: Slot) {
+        self.slot = Some(slot);
+        self.dealt.clear();
+        // GEMM also runs the copying kernels, which must be the library's own for all rivals.
+        if slot.family == Family::Xgemm {
+            for worker in &self.for_rows {
+                lock(worker).stop();
+            }
         }
     }
-}
 
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
-
-/// Runs problems, and lasts from table to table, since a driver's first compilation is slow.
-/// One that is never given a row uses the library's own.
-pub(super) struct Worker {
-    setup: Setup,
-    timeout: Duration,
-    process: Option<Process>,
-}
-
-impl Worker {
-    pub fn new(setup: Setup, timeout: Duration) -> Self {
-        Self { setup, timeout, process: None }
+    fn slot(&self) -> Slot {
+        self.slot.expect("a table is begun before its rows are run")
     }
 
-    /// Forgets every override.
-    pub fn reset(&mut self) {
-        self.process = None;
+    /// Gives the rows that are new to the workers in turn.
+    fn deal(&mut self, rivals: &[Rival]) {
+        for row in rivals.iter().filter_map(|rival| rival.row.as_ref()) {
+            let next = self.dealt.len() % PARALLEL_ROWS;
+            self.dealt.entry(row.clone()).or_insert(next);
+        }
     }
 
-    pub fn ask(&mut self, slot: Slot, task: Task, row: Option<&Row>) -> Reply {
-        let started = self.process.take().map_or_else(|| Process::start(self.setup), Ok);
-        let mut process = started.map_err(|error| Fault::Failed(format!("cannot start a process: {error:#}")))?;
-        process.send(&(slot, task, row));
-        let reply = process.replies.recv_timeout(self.timeout).map_err(|error| match error {
-            RecvTimeoutError::Timeout => Fault::Failed(format!("no answer in {:?}; see --timeout", self.timeout)),
-            RecvTimeoutError::Disconnected => {
-                let _ = process.child.kill();
-                Fault::Failed(format!(
-                    "the process crashed ({})",
-                    process.child.wait().map_or(String::new(), |end| end.to_string())
-                ))
+    fn worker_of(&self, rival: &Rival) -> MutexGuard<'_, Worker<Routines>> {
+        match &rival.row {
+            Some(row) => lock(&self.for_rows[self.dealt[row]]),
+            None => lock(&self.for_library),
+        }
+    }
+
+    fn fault_of(&self, failure: Failure) -> Fault {
+        let reason = match failure.cause {
+            Cause::Error(error) => error,
+            Cause::TimedOut => format!("no answer in {:?}; see --timeout", self.timeout),
+            Cause::Died(Some(status)) => format!("the process crashed ({status})"),
+            Cause::Died(None) => "the process crashed".into(),
+        };
+        Fault { kind: FaultKind::Failed, reason }
+    }
+
+    /// Has a task done for a rival that is still sound, and returns its time if the task gives one.
+    fn ask(&self, rival: &mut Rival, task: Task) -> Option<f64> {
+        if !rival.is_sound() {
+            return None;
+        }
+        let mut worker = self.worker_of(rival);
+        let fault = match worker.ask(&Request { slot: self.slot(), row: rival.row.clone(), task }) {
+            Ok(Reply::Correct { milliseconds }) => return milliseconds,
+            Ok(Reply::Wrong(reason)) => {
+                // The kernel may have spoilt the inputs, or the driver's state.
+                worker.stop();
+                Fault { kind: FaultKind::Wrong, reason }
             }
-        })?;
-        // After a fault, the driver's state or the inputs may be spoilt.
-        self.process = reply.is_ok().then_some(process);
-        reply
+            Err(failure) => self.fault_of(failure),
+        };
+        rival.fault = Some(fault);
+        None
+    }
+
+    fn check_one(&self, rival: &mut Rival, checks: Checks) -> Result<()> {
+        let started = self.worker_of(rival).start();
+        match started {
+            Ok(()) => {}
+            Err(failure @ Failure { cause: Cause::TimedOut, .. }) => rival.fault = Some(self.fault_of(failure)),
+            Err(failure) => return Err(failure.into_error("opening it").context("the OpenCL device cannot be used")),
+        }
+        for problem in 0..problems(self.slot().family).len() {
+            if problem == TIMED_PROBLEM || checks == Checks::AllProblems {
+                self.ask(rival, Task::Check { problem });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Executor for Workers {
+    fn check(&mut self, rivals: &mut [Rival], checks: Checks) -> Result<()> {
+        self.deal(rivals);
+        let workers = &*self;
+        thread::scope(|scope| {
+            let sound = rivals.iter_mut().filter(|rival| rival.is_sound());
+            let threads: Vec<_> = sound.map(|rival| scope.spawn(move || workers.check_one(rival, checks))).collect();
+            threads.into_iter().try_for_each(|thread| thread.join().expect("asking a worker does not panic"))
+        })
+    }
+
+    fn time(&mut self, rivals: &mut [Rival], turns: usize) {
+        self.deal(rivals);
+        let indices: Vec<usize> = (0..rivals.len()).collect();
+        // A fault ends only that rival's turns.
+        let take_turn = |&index: &usize| Ok::<_, Infallible>(self.ask(&mut rivals[index], Task::Time));
+        let Ok(times) = in_turns(&indices, turns, take_turn);
+        for (rival, times) in rivals.iter_mut().zip(times) {
+            rival.milliseconds = times.into_iter().flatten().collect();
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::known::Known;
-use crate::{Device, Family, Kind, Precision};
+use crate::{Device, DeviceType, Family, Precision};
 
 /// The features of a pair of rows, each with the weight that a fit starts from and is pulled towards.
 pub(crate) const FEATURES: [(&str, f32); 12] = [
@@ -52,10 +52,10 @@ pub(crate) struct Tie {
 
 impl Tie {
     fn described(a: &Device, b: &Device) -> [f32; 8] {
-        let [gpus, cpus] = [Kind::Gpu, Kind::Cpu].map(|kind| f32::from(a.kind == kind && b.kind == kind));
+        let [gpus, cpus] = [DeviceType::Gpu, DeviceType::Cpu].map(|kind| f32::from(a.kind == kind && b.kind == kind));
         // CPUs are alike whoever makes them. All the published ones are Intel's, so a fit that could
         // credit their likeness to vendor and name would give any other CPU a GPU's rows.
-        if !a.shares_block(b) || a.kind == Kind::Cpu {
+        if !a.shares_block(b) || a.kind == DeviceType::Cpu {
             return [gpus, cpus, 0.0, 0.0, 0.0, 0.0, 0.0, f32::from(a.is(b))];
         }
         let ((one, first), (other, second)) = (architecture(a), architecture(b));

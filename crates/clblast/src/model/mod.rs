@@ -1,9 +1,10 @@
 //! The model: the tables and timings that it was trained on, and the weights learnt from them.
 
+pub(crate) mod correction;
 pub(crate) mod kinship;
+pub(crate) mod predictor;
 mod profile;
 pub(crate) mod ranking;
-pub(crate) mod search;
 pub(crate) mod weights;
 
 use std::collections::BTreeMap;

@@ -28,6 +28,8 @@ pub(crate) struct Target<'a> {
     pub own: &'a Known,
     pub limits: Limits,
     pub version: Version,
+    /// In a replay, the timings whose rows are the only candidates.
+    pub recorded: Option<&'a Known>,
 }
 
 /// The legal candidates for one row, most promising first.
@@ -36,6 +38,12 @@ pub(crate) struct Ranking {
     pub rows: Vec<Row>,
     /// The expected logarithm of each one's share of the best speed.
     pub expected: Vec<f32>,
+}
+
+impl Ranking {
+    pub fn index_of(&self, row: &Row) -> Option<usize> {
+        self.rows.iter().position(|candidate| candidate == row)
+    }
 }
 
 /// What the other devices say about one family on one device.
@@ -65,7 +73,11 @@ impl<'a> Ranker<'a> {
     ) -> Self {
         // Whole rows only: those of the tuner's complete stages, and those that ran on some device.
         let mut candidates = BTreeSet::from_iter(legal_stages(family));
-        let proven = known.iter().flat_map(|one| one.proven_rows()).filter(|(slot, _)| slot.family == family);
+        let proven = known
+            .iter()
+            .chain(&target.recorded)
+            .flat_map(|one| one.proven_rows())
+            .filter(|(slot, _)| slot.family == family);
         candidates.extend(proven.map(|(_, row)| row.clone()));
         candidates.retain(|row| target.version.objection(family, row).is_none());
 
@@ -121,7 +133,10 @@ impl<'a> Ranker<'a> {
             votes[*column] += worth * weight(witness.device, witness.precision);
         }
         let is_legal = |index: &usize| self.target.limits.objection(slot, &self.candidates[*index]).is_none();
-        let legal = Vec::from_iter((0..self.candidates.len()).filter(is_legal));
+        let recorded = self.target.recorded.and_then(|recorded| recorded.timings.get(&slot));
+        let is_recorded =
+            |index: &usize| recorded.is_none_or(|all| all.milliseconds(&self.candidates[*index]).is_some());
+        let legal = Vec::from_iter((0..self.candidates.len()).filter(is_legal).filter(is_recorded));
         let likelihood = |index: usize| self.chances[index].iter().zip(&votes).map(|(a, b)| a * b).sum::<f32>();
         let logs = Vec::from_iter(legal.iter().map(|&index| likelihood(index).max(f32::MIN_POSITIVE).ln()));
         let top = logs.iter().copied().fold(f32::MIN, f32::max);

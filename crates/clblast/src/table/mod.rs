@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::device::DEFAULT;
-use crate::{Device, Kind, Row, Slot};
+use crate::{Device, DeviceType, Row, Slot};
 
 /// Where a row comes from. Only tuned rows are learnt from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -85,14 +85,14 @@ fn entries_of(architectures: &[Architecture]) -> impl Iterator<Item = (&Architec
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Block {
     pub vendor: String,
-    pub kind: Kind,
+    pub kind: DeviceType,
     pub comment: String,
     pub architectures: Vec<Architecture>,
 }
 
 impl Block {
     pub fn is_global(&self) -> bool {
-        self.vendor == DEFAULT && self.kind == Kind::Other
+        self.vendor == DEFAULT && self.kind == DeviceType::Other
     }
 
     /// Whether devices without an architecture form one of their own, which sorts first. For these
@@ -126,7 +126,7 @@ impl Block {
 /// The step of the lookup that gave a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Step {
+pub enum LookupStep {
     /// The device's own row.
     Device,
     /// Its architecture's default.
@@ -139,7 +139,7 @@ pub enum Step {
     Global,
 }
 
-impl Step {
+impl LookupStep {
     /// A few words for it.
     pub fn name(self) -> &'static str {
         ["own row", "architecture default", "namesake's row", "vendor default", "global default"][self as usize]
@@ -207,7 +207,7 @@ impl Table {
 
     /// The row that the library gives a device, as if the rows of `absent` devices were not there.
     /// An architecture whose devices are all absent has no default either, nor has such a vendor.
-    pub fn lookup(&self, device: &Device, absent: &[&Device]) -> Option<(&Row, Step)> {
+    pub fn lookup(&self, device: &Device, absent: &[&Device]) -> Option<(&Row, LookupStep)> {
         let is_absent = |block: &Block, architecture: &Architecture, entry: &Entry| {
             !absent.is_empty() && absent.iter().any(|gone| gone.is(&block.device(architecture, entry)))
         };
@@ -217,11 +217,11 @@ impl Table {
         };
         let own = self.blocks.iter().find(|block| block.vendor == device.vendor && block.kind == device.kind);
         let own = own.filter(|block| !is_emptied(block, &block.architectures));
-        let named = if device.architecture.is_empty() { Step::Device } else { Step::Namesake };
+        let named = if device.architecture.is_empty() { LookupStep::Device } else { LookupStep::Namesake };
         let steps = [
-            (own, device.architecture.as_str(), [Step::Device, Step::Architecture]),
-            (own, DEFAULT, [named, Step::Vendor]),
-            (self.blocks.iter().find(|block| block.is_global()), DEFAULT, [named, Step::Global]),
+            (own, device.architecture.as_str(), [LookupStep::Device, LookupStep::Architecture]),
+            (own, DEFAULT, [named, LookupStep::Vendor]),
+            (self.blocks.iter().find(|block| block.is_global()), DEFAULT, [named, LookupStep::Global]),
         ];
         steps.into_iter().find_map(|(block, name, [by_name, by_default])| {
             let (block, architecture) = (block?, block?.architectures.iter().find(|one| one.name == name)?);
@@ -236,7 +236,7 @@ impl Table {
     }
 
     /// The block of a vendor and type, which is made if it is new.
-    fn block(&mut self, vendor: &str, kind: Kind) -> &mut Block {
+    fn block(&mut self, vendor: &str, kind: DeviceType) -> &mut Block {
         let index = self.blocks.iter().position(|old| old.vendor == vendor && old.kind == kind).unwrap_or_else(|| {
             let later = |old: &Block| (old.vendor.as_str(), old.kind) > (vendor, kind);
             let index = self.blocks.iter().position(later).unwrap_or(self.blocks.len());
@@ -279,7 +279,7 @@ impl Table {
             entries.insert(index, Entry::new(name, row, origin));
         }
         follow(block.architecture(DEFAULT, &default));
-        follow(self.block(DEFAULT, Kind::Other).architecture(DEFAULT, &default));
+        follow(self.block(DEFAULT, DeviceType::Other).architecture(DEFAULT, &default));
         Ok(true)
     }
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{Architecture, Block, Entry, Table};
 use crate::device::{DEFAULT, NAME_BYTES};
-use crate::{Family, Kind, Slot};
+use crate::{DeviceType, Family, Slot};
 
 /// The length of the library's array of values.
 pub(super) const VALUES: usize = 16;
@@ -142,7 +142,7 @@ impl Reader<'_> {
 
     fn block(&mut self, family: Family, comment: String) -> Result<Block> {
         let mut head = self.next()?;
-        let kind = Kind::ALL.into_iter().find(|kind| head.code == format!("{},$,{{", kind.constant()));
+        let kind = DeviceType::ALL.into_iter().find(|kind| head.code == format!("{},$,{{", kind.constant()));
         let kind = kind.context("expected a type and vendor, such as `kDeviceTypeGPU, \"AMD\", {`")?;
         let mut block = Block { vendor: head.strings.remove(0), kind, comment, architectures: Vec::new() };
         loop {

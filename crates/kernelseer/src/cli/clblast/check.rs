@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use kernelseer_clblast::{Copies, Finding, Limits, Version};
+use kernelseer_clblast::{Copies, Corpus, Finding, Limits, Restrictions, Version};
 
-use super::flags::{Restrictions, read};
+use super::flags::RestrictionFlags;
 use crate::cli::console::summary;
 use crate::cli::flags::Common;
 
@@ -16,14 +16,19 @@ pub struct Check {
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    restrictions: Restrictions,
+    restrictions: RestrictionFlags,
 }
 
 impl Check {
     /// Copies are reported, but they are legal, and may be meant.
     pub fn run(self, common: Common) -> Result<bool> {
-        let (limits, version) = (self.restrictions.over(Limits::NONE), self.restrictions.clblast_version);
-        let check = kernelseer_clblast::Check::new(&read(&self.paths)?, limits, version.unwrap_or(Version::NEWEST));
+        let restrictions = Restrictions::from(self.restrictions);
+        let (limits, version) = (restrictions.limits_or(Limits::NONE), restrictions.version);
+        let check = kernelseer_clblast::Check::new(
+            &Corpus::from_paths(&self.paths)?,
+            limits,
+            version.unwrap_or(Version::NEWEST),
+        );
         summary(common.json, &check, || {
             let mut lines = Vec::new();
             for (kind, findings) in [("illegal", &check.illegal), ("duplicate", &check.duplicates)] {

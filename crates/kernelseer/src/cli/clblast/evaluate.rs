@@ -7,7 +7,7 @@ use clap::Args;
 use kernelseer_clblast::{Corpus, Device, Evaluation, LeftOut, Model, Score, Trial};
 use serde_json::json;
 
-use super::flags::{Selection, read};
+use super::flags::SelectionFlags;
 use crate::cli::console::{columns, summary};
 use crate::cli::flags::Common;
 
@@ -23,7 +23,7 @@ pub struct Evaluate {
     #[arg(long, value_name = "TEXT")]
     only: Option<String>,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionFlags,
     /// The measurements that the replay of `tune` takes for each table
     #[arg(long, default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     budget: u16,
@@ -56,10 +56,14 @@ impl Evaluate {
     pub fn run(self, common: Common) -> Result<()> {
         let mut corpus =
             self.model.as_deref().map(Model::read).transpose()?.map_or_else(Corpus::default, |model| model.corpus);
-        corpus.extend(read(&self.paths)?);
+        corpus.extend(Corpus::from_paths(&self.paths)?);
         let only = self.only.as_deref().unwrap_or_default().to_lowercase();
-        let trial =
-            Trial { corpus: &corpus, slots: &self.selection.slots(), budget: self.budget.into(), seed: common.seed };
+        let trial = Trial {
+            corpus: &corpus,
+            slots: &kernelseer_clblast::Selection::from(self.selection.clone()).slots(),
+            budget: self.budget.into(),
+            seed: common.seed,
+        };
         let evaluations = trial.run(|device: &Device| device.to_string().to_lowercase().contains(&only))?;
         summary(common.json, &json!({"budget": self.budget, "evaluations": evaluations}), || {
             let legend = [

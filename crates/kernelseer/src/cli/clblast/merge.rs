@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use kernelseer_clblast::{Additions, Corpus, Merged, Slot, Table};
+use kernelseer_clblast::{Additions, Corpus, Merged, Slot, Table, prepare_folder, write_tables};
 
-use super::emit::{prepare, write_tables};
-use super::flags::{read, read_tables};
 use crate::cli::console::summary;
 use crate::cli::flags::Common;
 
@@ -26,9 +24,9 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self, common: Common) -> Result<()> {
-        let new = read(&self.paths)?;
+        let new = Corpus::from_paths(&self.paths)?;
         let Corpus { mut tables, files, .. } = match &self.into {
-            Some(path) => read_tables(std::slice::from_ref(path))?,
+            Some(path) => Corpus::tables_to_update(path)?,
             None => Corpus::default(),
         };
         let (additions, mut merged) = (Additions::new(&new), Merged::default());
@@ -41,7 +39,7 @@ impl Merge {
             crate::cli::console::note(format!("warning: there is no header for the rows of {names}"));
         }
         tables.iter_mut().try_for_each(|table| additions.merge_into(table, &mut merged))?;
-        prepare(&self.output, tables.iter().map(Table::place), &[files, new.files.clone()].concat())?;
+        prepare_folder(&self.output, tables.iter().map(Table::place), &[files, new.files.clone()].concat())?;
         write_tables(&self.output, &tables)?;
         summary(common.json, &merged, || {
             vec![format!(

@@ -1,7 +1,6 @@
 //! The commands for CLBlast.
 
 mod check;
-mod emit;
 mod evaluate;
 mod flags;
 mod merge;
@@ -25,19 +24,17 @@ pub enum Command {
     /// Say what a model was trained on, and what it learnt
     Describe(train::Describe),
     /// Predict a device's rows, and write them as headers, tuner files or override code
-    Predict(predict::Predict),
+    Predict(predict::Flags),
     /// Put tuned rows into CLBlast's table headers
     Merge(merge::Merge),
     /// Find illegal rows, duplicates, and devices whose rows are copies
     Check(check::Check),
     /// Run rows on an OpenCL device: compare with the CPU, and time beside CLBlast's own row
-    Validate(validate::Validate),
+    Validate(validate::Flags),
     /// Measure the best few candidates on an OpenCL device
-    Tune(tune::Tune),
+    Tune(tune::Flags),
     /// Leave out each device and each architecture, and score the predictions
     Evaluate(evaluate::Evaluate),
-    #[command(hide = true)]
-    Worker,
 }
 
 /// Whether this file or folder is one of this library's own, its models included.
@@ -50,12 +47,11 @@ pub fn run(command: Command, common: Common) -> Result<bool> {
     match command {
         Command::Train(command) => command.run(common).map(|()| true),
         Command::Describe(command) => command.run(common).map(|()| true),
-        Command::Predict(command) => command.run(common).map(|()| true),
+        Command::Predict(flags) => predict::run(flags, common).map(|()| true),
         Command::Merge(command) => command.run(common).map(|()| true),
         Command::Check(command) => command.run(common),
-        Command::Validate(command) => command.run(common),
-        Command::Tune(command) => command.run(common),
+        Command::Validate(flags) => validate::run(flags, common),
+        Command::Tune(flags) => tune::run(flags, common),
         Command::Evaluate(command) => command.run(common).map(|()| true),
-        Command::Worker => kernelseer_clblast::live::serve().map(|()| true),
     }
 }

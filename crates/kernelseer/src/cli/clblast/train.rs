@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use kernelseer_clblast::Model;
+use kernelseer_clblast::{Corpus, Model};
 use kernelseer_core::files::{check_output, write_whole};
 use serde_json::{Map, json};
 
-use super::flags::read;
 use crate::cli::console::{columns, summary};
 use crate::cli::flags::Common;
 
@@ -24,7 +23,7 @@ pub struct Train {
 
 impl Train {
     pub fn run(self, common: Common) -> Result<()> {
-        let corpus = read(&self.paths)?;
+        let corpus = Corpus::from_paths(&self.paths)?;
         check_output(&self.output, &corpus.files)?;
         let model = Model::train(corpus, common.seed)?;
         let bytes = model.encode()?;

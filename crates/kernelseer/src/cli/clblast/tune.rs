@@ -1,36 +1,36 @@
-//! `tune`.
+//! `kernelseer clblast tune`
 
 use std::path::PathBuf;
-use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
-use kernelseer_clblast::live::Tuning;
-use kernelseer_clblast::{Corpus, Origin, Precision, Predictor, Run, Version};
-use serde_json::json;
+use kernelseer_clblast::tune::{Options, replay, tune};
+use kernelseer_clblast::{Destinations, Version};
+use kernelseer_core::{Budget, Interrupt};
 
-use super::emit::Outputs;
-use super::flags::{Knowledge, Live, Selection};
-use super::validate::Judged;
-use crate::cli::console::{note, summary};
+use super::flags::{LiveFlags, SelectionFlags, SourceFlags};
+use crate::cli::console;
 use crate::cli::flags::Common;
 
 #[derive(Args)]
 #[command(after_help = "Without --precisions, only precision 32 is tuned, as by CLBlast's own tuners.")]
-pub struct Tune {
+pub struct Flags {
     #[command(flatten)]
-    knowledge: Knowledge,
-    /// The candidates to measure for each family and precision
-    #[arg(long, default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    budget: u16,
+    sources: SourceFlags,
+    /// How many candidates to measure for each table (10), or how long for all of them (60s). Earlier runs on the same folder count
+    #[arg(long, default_value = "10", value_name = "TIME|COUNT")]
+    budget: Budget,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionFlags,
     #[command(flatten)]
-    live: Live,
+    live: LiveFlags,
+    /// Take the device and its times from recorded tuner files, with no OpenCL
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["platform", "device", "timeout"])]
+    replay: Vec<PathBuf>,
     /// Avoid the rows that this release gets wrong, beside those that the installed one does
     #[arg(long, value_name = "VERSION")]
     clblast_version: Option<Version>,
-    /// Write the timings into this folder, as tuner files, each as soon as it is complete
+    /// The folder of tuner files to write the timings to, or to continue
     #[arg(short, long, value_name = "FOLDER")]
     output: PathBuf,
     /// Write the updated headers into this folder
@@ -41,58 +41,23 @@ pub struct Tune {
     code: Vec<PathBuf>,
 }
 
-impl Tune {
-    /// Whether a correct row was found for every table.
-    pub fn run(mut self, common: Common) -> Result<bool> {
-        if self.selection.precisions.is_empty() {
-            self.selection.precisions.push(Precision::Single);
-        }
-        let (mut rig, installed) = self.live.open(common.seed)?;
-        let (slots, device) = (self.selection.runnable(&rig.local)?, &rig.local.device.clone());
-        let (model, tables) = self.knowledge.load(Corpus::default(), common.seed)?;
-        let (headers, tuner_files) = (self.table.as_deref(), Some(&*self.output));
-        let outputs = Outputs { device, headers, tuner_files, code: &self.code, tables: &tables, read: &model.corpus };
-        for path in slots.iter().map(|&slot| self.output.join(Run::file_name(slot))) {
-            ensure!(
-                !path.exists(),
-                "{}: it holds earlier timings; name another folder, or other --families",
-                path.display()
-            );
-        }
-        outputs.prepare(&slots)?;
-        let mut predictor = Predictor::new(&model, device);
-        let wanted = self.clblast_version.or(outputs.old_release()).unwrap_or(Version::NEWEST);
-        (predictor.limits, predictor.version) =
-            (rig.local.limits, installed.unwrap_or(Version::LAST_FAULTY).min(wanted));
-
-        let (mut judged, mut reports, mut rows) = (Vec::new(), Vec::new(), Vec::new());
-        for slot in slots {
-            let start = Instant::now();
-            let Tuning { trials, faults, verdict } = rig.tune(&predictor, slot, self.budget.into())?;
-            let (measured, seconds) = (trials.len() + faults.len(), start.elapsed().as_secs_f64());
-            note(format!("{slot}: measured {measured} rows in {seconds:.1} s"));
-            faults.iter().for_each(|(row, fault)| note(format!("  {}: {fault}", slot.family.spell(row))));
-            let row = trials.first().map_or_else(|| faults[0].0.clone(), |(row, _)| row.clone());
-            let loses = verdict.comparison.as_ref().is_some_and(|comparison| comparison.quartiles[1] < 1.0);
-            if loses {
-                note("  the library's own row is faster, so the headers and the code leave it in place");
-            } else if !trials.is_empty() {
-                rows.push((slot, row.clone(), Origin::Measured));
-            }
-            if !trials.is_empty() {
-                outputs.write_run(slot, &Run::new(slot, device, row.clone(), trials))?;
-            }
-            let one = Judged { slot, row, verdict };
-            let mut report = one.json();
-            (report["measured"], report["rejected"], report["seconds"]) =
-                (measured.into(), faults.len().into(), seconds.into());
-            report["default_kept"] = loses.into();
-            reports.push(report);
-            judged.push(one);
-        }
-        outputs.write(&rows)?;
-        let json = json!({"device": device, "clblast_version": installed, "speedup": Judged::speedup(&judged), "rows": reports});
-        summary(common.json, &json, || Judged::lines(&judged, "default"))?;
-        Ok(judged.iter().all(|one| one.verdict.fault.is_none()))
-    }
+/// Whether a correct row was found for every table that was finished.
+pub fn run(flags: Flags, common: Common) -> Result<bool> {
+    let options = Options {
+        sources: flags.sources.into(),
+        selection: flags.selection.into(),
+        budget: flags.budget,
+        version: flags.clblast_version,
+        output: flags.output,
+        destinations: Destinations { headers: flags.table, code: flags.code },
+        seed: common.seed,
+    };
+    let interrupt = Interrupt::on_signals()?;
+    let summary = if flags.replay.is_empty() {
+        tune(&options, flags.live.into(), &interrupt)?
+    } else {
+        replay(&options, &flags.replay, &interrupt)?
+    };
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(summary.passed())
 }

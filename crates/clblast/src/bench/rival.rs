@@ -1,0 +1,85 @@
+//! Rows that are checked and timed together, and what does that.
+
+use anyhow::Result;
+
+use super::fault::Fault;
+use crate::Row;
+
+/// A row, and what is known of it so far.
+#[derive(Clone, Debug)]
+pub(crate) struct Rival {
+    /// `None` stands for the row that the installed library has for the device.
+    pub row: Option<Row>,
+    /// Once it has one, it is not run again.
+    pub fault: Option<Fault>,
+    /// Its time in each turn.
+    pub milliseconds: Vec<f64>,
+}
+
+impl Rival {
+    pub fn of(row: &Row) -> Self {
+        Self { row: Some(row.clone()), ..Self::library() }
+    }
+
+    pub fn library() -> Self {
+        Self { row: None, fault: None, milliseconds: Vec::new() }
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.fault.is_none()
+    }
+
+    /// The time of its fastest turn.
+    pub fn fastest(&self) -> f64 {
+        self.milliseconds.iter().copied().fold(f64::INFINITY, f64::min)
+    }
+}
+
+/// Which of a family's problems a row's results are compared on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Checks {
+    /// The one that is timed.
+    TimedProblem,
+    AllProblems,
+}
+
+/// Runs the rows of one table. Both methods pass over the rivals that have a fault, and note any that they find.
+pub(crate) trait Executor {
+    /// Compiles the rivals, and compares their results with the CPU's. An error is no row's fault.
+    fn check(&mut self, rivals: &mut [Rival], checks: Checks) -> Result<()>;
+
+    /// Times the rivals in turns, in place of any earlier times.
+    fn time(&mut self, rivals: &mut [Rival], turns: usize);
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+    use crate::bench::fault::FaultKind;
+
+    /// A device on which a row takes as many milliseconds as its first value.
+    pub(crate) struct MockExecutor {
+        pub library_milliseconds: f64,
+        /// These are right on the timed problem only.
+        pub wrong_rows: Vec<Row>,
+    }
+
+    impl Executor for MockExecutor {
+        fn check(&mut self, rivals: &mut [Rival], checks: Checks) -> Result<()> {
+            for rival in rivals {
+                let is_wrong = rival.row.as_ref().is_some_and(|row| self.wrong_rows.contains(row));
+                if is_wrong && checks == Checks::AllProblems {
+                    rival.fault = Some(Fault { kind: FaultKind::Wrong, reason: "planted".into() });
+                }
+            }
+            Ok(())
+        }
+
+        fn time(&mut self, rivals: &mut [Rival], turns: usize) {
+            for rival in rivals.iter_mut().filter(|rival| rival.is_sound()) {
+                let time = rival.row.as_ref().map_or(self.library_milliseconds, |row| row[0].into());
+                rival.milliseconds = vec![time; turns];
+            }
+        }
+    }
+}

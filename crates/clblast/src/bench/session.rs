@@ -1,0 +1,87 @@
+//! The library with an open device, inside a worker process.
+
+use std::ptr::null_mut;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use opencl3::command_queue::CommandQueue;
+use opencl3::context::Context;
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
+use opencl3::types::CL_BLOCKING;
+
+use super::library::Library;
+use super::opencl::DeviceIndex;
+use super::problem::{Data, Problem};
+use crate::{Precision, Slot};
+
+/// A problem whose buffers are on the device.
+pub(super) struct Uploaded {
+    problem: Problem,
+    precision: Precision,
+    data: Data,
+    a: Buffer<u8>,
+    b: Buffer<u8>,
+    output: Buffer<u8>,
+}
+
+pub(super) struct Session {
+    library: Library,
+    context: Context,
+    queue: CommandQueue,
+}
+
+impl Session {
+    pub fn open(device: DeviceIndex) -> Result<Self> {
+        let library = Library::load()?;
+        let context = Context::from_device(&device.open()?)?;
+        // Its successor needs OpenCL 2.0.
+        #[allow(deprecated)]
+        let queue = CommandQueue::create_default(&context, 0)?;
+        Ok(Self { library, context, queue })
+    }
+
+    /// Makes later calls use this row.
+    pub fn override_row(&self, slot: Slot, row: &[u32]) -> Result<()> {
+        self.library.override_row(self.context.default_device(), slot, row)
+    }
+
+    fn write(&self, buffer: &mut Buffer<u8>, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the write is over when the call returns, and the driver checks its length.
+        unsafe { self.queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, bytes, &[]) }?;
+        Ok(())
+    }
+
+    fn buffer_of(&self, bytes: &[u8]) -> Result<Buffer<u8>> {
+        // SAFETY: no host pointer is given.
+        let mut buffer = unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, bytes.len(), null_mut()) }?;
+        self.write(&mut buffer, bytes)?;
+        Ok(buffer)
+    }
+
+    pub fn upload(&self, problem: Problem, precision: Precision, seed: u64) -> Result<Uploaded> {
+        let data = problem.data(precision, seed);
+        let a = self.buffer_of(&data.inputs[0])?;
+        let b = self.buffer_of(&data.inputs[1])?;
+        let output = self.buffer_of(&data.start)?;
+        Ok(Uploaded { problem, precision, data, a, b, output })
+    }
+
+    /// The time of one call by the host's clock, launch and wait included, as the tuners take it.
+    pub fn call(&self, uploaded: &Uploaded) -> Result<Duration> {
+        let buffers = [uploaded.a.get(), uploaded.b.get(), uploaded.output.get()];
+        let start = Instant::now();
+        self.library.call(uploaded.problem, uploaded.precision, buffers, self.queue.get())?;
+        self.queue.finish()?;
+        Ok(start.elapsed())
+    }
+
+    /// Calls the routine on a fresh output, and says how the result differs from the CPU's, if it does.
+    pub fn mismatch(&self, uploaded: &mut Uploaded) -> Result<Option<String>> {
+        self.write(&mut uploaded.output, &uploaded.data.start)?;
+        self.call(uploaded)?;
+        let mut output = vec![0; uploaded.data.start.len()];
+        // SAFETY: the read is over when the call returns, and the driver checks its length.
+        unsafe { self.queue.enqueue_read_buffer(&uploaded.output, CL_BLOCKING, 0, &mut output, &[]) }?;
+        Ok(uploaded.data.mismatch(&output))
+    }
+}

@@ -1,0 +1,166 @@
+//! `validate`: runs the rows of some files, compares their results with the CPU's, and times them beside others.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use kernelseer_core::terminal::bar;
+use rand::SeedableRng;
+use rand::seq::IteratorRandom;
+use serde::Serialize;
+
+use crate::bench::{Checks, Executor, Fault, Rival, Settings, Testbed, Verdict};
+use crate::selection::Selection;
+use crate::{Corpus, Device, Limits, Row, Slot, Version};
+
+/// More turns narrow the interval of a speed-up, at up to a fifth of a second each.
+const TURNS: usize = 15;
+
+/// What to validate.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Tuner files, whose best rows are run, or headers, in which the device is looked up.
+    pub paths: Vec<PathBuf>,
+    /// The same for their rivals. Without any, the rivals are the installed library's rows.
+    pub against: Vec<PathBuf>,
+    /// Only this many rows, drawn at random.
+    pub sample: Option<usize>,
+    /// Only these tables.
+    pub selection: Selection,
+    /// Where they are run.
+    pub settings: Settings,
+    /// Fixes the sample, the inputs and the intervals.
+    pub seed: u64,
+}
+
+/// What became of each row.
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    device: Device,
+    clblast_version: Option<Version>,
+    /// Whether all rows are correct.
+    pub passed: bool,
+    speedup: Option<f64>,
+    rows: Vec<Verdict>,
+    /// What the text calls the rivals.
+    #[serde(skip)]
+    other: &'static str,
+}
+
+impl Summary {
+    /// As the user reads it.
+    pub fn lines(&self) -> Vec<String> {
+        Verdict::lines(&self.rows, self.other)
+    }
+}
+
+/// A row and its rival, which is the library's own row if it is `None`.
+struct Pair {
+    slot: Slot,
+    row: Row,
+    other: Option<Row>,
+}
+
+impl Pair {
+    fn judge(&self, executor: &mut impl Executor, limits: Limits, seed: u64) -> Result<Verdict> {
+        let screened =
+            |row: &Row| Rival { fault: limits.objection(self.slot, row).map(Fault::illegal), ..Rival::of(row) };
+        let mut rivals = [screened(&self.row), self.other.as_ref().map_or_else(Rival::library, screened)];
+        if limits.objection(self.slot, &self.row).is_none() {
+            executor.check(&mut rivals, Checks::AllProblems)?;
+        }
+        if rivals.iter().all(Rival::is_sound) {
+            executor.time(&mut rivals, TURNS);
+        }
+        let [rival, other] = &rivals;
+        Ok(Verdict::new(self.slot, rival, other, seed))
+    }
+}
+
+/// Up to `size` of some items, drawn at random, in their order.
+fn sample<T>(items: Vec<T>, size: usize, seed: u64) -> Vec<T> {
+    let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(seed);
+    let mut drawn = items.into_iter().enumerate().choose_multiple(&mut random, size);
+    drawn.sort_by_key(|(index, _)| *index);
+    drawn.into_iter().map(|(_, item)| item).collect()
+}
+
+/// Runs the rows on this machine's device.
+pub fn validate(options: &Options) -> Result<Summary> {
+    let files = Corpus::from_paths(&options.paths)?;
+    let others = Corpus::from_paths(&options.against)?;
+    let Testbed { local, version, mut workers } = Testbed::open(options.settings, options.seed)?;
+    let device = &local.device;
+    for other in files.timed_devices().into_iter().filter(|other| !other.is(device)) {
+        log::warn!("some of these rows are meant for {other}");
+    }
+
+    let is_against_library = options.against.is_empty();
+    let pair = |slot| {
+        let row = files.row(slot, device)?;
+        let other = if is_against_library { None } else { Some(others.row(slot, device)?) };
+        Some(Pair { slot, row, other })
+    };
+    let mut pairs: Vec<Pair> = options.selection.runnable(&local)?.into_iter().filter_map(pair).collect();
+    ensure!(
+        !pairs.is_empty(),
+        "these files have no row, on both sides, of a family and precision that can be run here"
+    );
+    if let Some(size) = options.sample {
+        pairs = sample(pairs, size, options.seed);
+    }
+
+    let mut rows = Vec::new();
+    for pair in bar(pairs.len(), "rows").wrap_iter(pairs.iter()) {
+        workers.begin(pair.slot);
+        rows.push(pair.judge(&mut workers, local.limits, options.seed)?);
+    }
+    Ok(Summary {
+        device: local.device,
+        clblast_version: version,
+        passed: rows.iter().all(|verdict| verdict.correct),
+        speedup: Verdict::mean_speedup(&rows),
+        rows,
+        other: if is_against_library { "default" } else { "other" },
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::bench::MockExecutor;
+    use crate::{Family, Precision};
+
+    /// On a device with work-groups of 128, where the library's row takes 96 ms and WPT1=4 is wrong.
+    fn judged(row: [u32; 2], other: Option<[u32; 2]>) -> Value {
+        let slot = Slot { family: Family::Xgemv, precision: Precision::Single };
+        let pair = Pair { slot, row: row.into(), other: other.map(Row::from) };
+        let mut executor = MockExecutor { library_milliseconds: 96.0, wrong_rows: vec![vec![32, 4]] };
+        json!(pair.judge(&mut executor, Limits::new(128, 1024), 0).unwrap())
+    }
+
+    #[test]
+    fn a_correct_row_is_timed_beside_the_librarys_or_a_given_one() {
+        assert_eq!(judged([32, 1], None)["comparison"]["quartiles"], json!([3.0, 3.0]));
+        assert_eq!(judged([32, 1], Some([64, 1]))["comparison"]["quartiles"], json!([2.0, 2.0]));
+    }
+
+    #[test]
+    fn a_fault_is_put_down_to_its_own_row_and_nothing_is_timed() {
+        let illegal = judged([256, 1], None);
+        assert_eq!([&illegal["correct"], &illegal["fault"]["kind"]], [&json!(false), &json!("illegal")]);
+        assert_eq!(judged([32, 4], None)["fault"], json!({"kind": "wrong", "reason": "planted"}));
+
+        let beside_wrong = judged([32, 1], Some([32, 4]));
+        assert_eq!([&beside_wrong["correct"], &beside_wrong["comparison"]], [&json!(true), &Value::Null]);
+        assert_eq!(beside_wrong["other_fault"]["kind"], "wrong");
+    }
+
+    #[test]
+    fn a_sample_keeps_the_order_and_is_no_larger_than_the_whole() {
+        let drawn = sample((0..100).collect(), 10, 1);
+        assert!(drawn.len() == 10 && drawn.is_sorted() && drawn[9] > 9);
+        assert_eq!(sample(vec![3, 1, 2], 10, 1), [3, 1, 2]);
+    }
+}
