@@ -1,60 +1,121 @@
-//! Which model a command uses, and how models are described.
+//! `describe`: what a model was trained on, and how good it is.
 
 use std::path::Path;
 
 use anyhow::Result;
-use kernelseer_core::files::write_whole;
-use kernelseer_dbcsr::kernel::Scope;
-use kernelseer_dbcsr::model::{About, Model, Quality};
+use serde::Serialize;
 
-pub fn save(model: &Model, path: &Path) -> Result<()> {
-    write_whole(path, model.to_bytes()?)
+use crate::kernel::Scope;
+use crate::model::{About, Model, Quality, shipped};
+
+/// The provenance of some models.
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub struct Summary {
+    models: Vec<About>,
 }
 
-/// What a model was trained on and how good it is.
-pub fn describe(about: &About) -> Vec<String> {
-    let About { device, kernel_set, compilers, files, measurements, failures, winners, shapes, prior, seed, .. } =
-        about;
-    let pooled = format!(", by transfer from the {}", about.source_names());
+/// Describes the model in this file, or else all built-in ones.
+pub fn describe(path: Option<&Path>) -> Result<Summary> {
+    let models = match path {
+        Some(path) => vec![Model::read(path)?],
+        None => shipped::all()?,
+    };
+    Ok(Summary { models: models.into_iter().map(|model| model.about).collect() })
+}
+
+impl Summary {
+    /// As the user reads it, with an empty line between models.
+    pub fn lines(&self) -> Vec<String> {
+        let paragraphs: Vec<Vec<String>> = self.models.iter().map(model_lines).collect();
+        paragraphs.join(&String::new())
+    }
+}
+
+/// One model, as the user reads it.
+pub(crate) fn model_lines(about: &About) -> Vec<String> {
+    let About { measurements, failures, winners, shapes, seed, .. } = about;
     let mut lines = vec![
-        format!("Device: {}{}", device.name, if about.sources == [device.clone()] { "" } else { &pooled }),
-        format!("Kernel set: {kernel_set}"),
+        format!("Device: {}", device_and_sources(about)),
+        format!("Kernel set: {}", about.kernel_set),
         format!(
             "Trained on: {measurements} measurements, {failures} failures and {winners} table entries \
              of {shapes} shapes, seed {seed}"
         ),
-        format!("Files: {}", files.join(", ")),
+        format!("Files: {}", about.files.join(", ")),
     ];
-    if !compilers.is_empty() {
-        lines.push(format!("Compiler: {}", Vec::from_iter(compilers.iter().cloned()).join(", ")));
+    if !about.compilers.is_empty() {
+        let compilers: Vec<&str> = about.compilers.iter().map(String::as_str).collect();
+        lines.push(format!("Compiler: {}", compilers.join(", ")));
     }
-    lines.extend(prior.iter().map(|prior| format!("Prior: {prior}")));
-    lines.push(
-        match (about.scope, about.measured_freely) {
-            (Scope::Autotuner, _) if *winners > 0 => "Chooses among: the entries of the nearest tuned shapes",
-            (Scope::Autotuner, _) => "Chooses among: the candidates of DBCSR's autotuner",
-            (Scope::Legal, true) => "Chooses among: all legal configurations",
-            (Scope::Legal, false) => {
-                "Chooses among: all legal configurations; beyond the autotuner's, only the prior speaks"
-            }
-        }
-        .into(),
-    );
-
-    let Quality { shapes, first_choice, random_choice, rank_correlation, time_error, winner_above } = about.quality;
-    lines.push(format!("Held-out quality, on {shapes} shapes that the judging half of the model never saw:"));
-    let figures = [
-        first_choice.zip(random_choice).map(|(first, random)| {
-            format!(
-                "its first choice among a shape's measured configurations reaches {first:.3} of the best \
-                 (a random one: {random:.3})"
-            )
-        }),
-        rank_correlation.map(|correlation| format!("rank correlation within a shape: {correlation:.3} (median)")),
-        time_error.map(|error| format!("error of an estimated time: {:.1}% (median)", 100.0 * error)),
-        winner_above
-            .map(|share| format!("a table's entry ranks above {:.1}% of the autotuner's candidates", 100.0 * share)),
-    ];
-    lines.extend(figures.into_iter().flatten().map(|figure| format!("  {figure}")));
+    if let Some(prior) = &about.prior {
+        lines.push(format!("Prior: {prior}"));
+    }
+    lines.push(format!("Chooses among: {}", candidates(about)));
+    lines.extend(quality_lines(&about.quality));
     lines
+}
+
+fn device_and_sources(about: &About) -> String {
+    if about.sources == std::slice::from_ref(&about.device) {
+        return about.device.name.clone();
+    }
+    format!("{}, by transfer from the {}", about.device.name, about.source_names())
+}
+
+fn candidates(about: &About) -> &'static str {
+    match about.scope {
+        Scope::Autotuner if about.winners > 0 => "the entries of the nearest tuned shapes",
+        Scope::Autotuner => "the candidates of DBCSR's autotuner",
+        Scope::Legal if about.measured_freely => "all legal configurations",
+        Scope::Legal => "all legal configurations; beyond the autotuner's, only the prior speaks",
+    }
+}
+
+fn quality_lines(quality: &Quality) -> Vec<String> {
+    let mut lines =
+        vec![format!("Held-out quality, on {} shapes that the judging half of the model never saw:", quality.shapes)];
+    if let (Some(first), Some(random)) = (quality.first_choice, quality.random_choice) {
+        lines.push(format!(
+            "  its first choice among a shape's measured configurations reaches {first:.3} of the best \
+             (a random one: {random:.3})"
+        ));
+    }
+    if let Some(correlation) = quality.rank_correlation {
+        lines.push(format!("  rank correlation within a shape: {correlation:.3} (median)"));
+    }
+    if let Some(error) = quality.time_error {
+        lines.push(format!("  error of an estimated time: {:.1}% (median)", 100.0 * error));
+    }
+    if let Some(fraction) = quality.winner_above {
+        lines.push(format!("  a table's entry ranks above {:.1}% of the autotuner's candidates", 100.0 * fraction));
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::Device;
+
+    #[test]
+    fn each_built_in_model_has_a_paragraph() {
+        let text = describe(None).unwrap().lines().join("\n");
+        let headings: Vec<&str> = text.split("\n\n").filter_map(|paragraph| paragraph.lines().next()).collect();
+        assert_eq!(headings, ["Device: H100", "Device: H200"]);
+    }
+
+    #[test]
+    fn transfer_is_named_and_only_known_figures_are_given() {
+        let mut about = shipped::default().unwrap().about;
+        about.device = Device::named("B200").unwrap();
+        about.quality = Quality { shapes: 7, time_error: Some(0.0312), ..Quality::default() };
+        let lines = model_lines(&about);
+        assert_eq!(lines[0], "Device: B200, by transfer from the H100");
+        let quality = [
+            "Held-out quality, on 7 shapes that the judging half of the model never saw:",
+            "  error of an estimated time: 3.1% (median)",
+        ];
+        assert_eq!(lines[lines.len() - 2..], quality);
+    }
 }

@@ -1,18 +1,34 @@
-//! DBCSR: its kernels, files and model, the search, and the jobs that measure.
+//! DBCSR: its kernels, files and model, the search, and the job behind each command.
+//!
+//! A job's module has its `Options`, one function that does the work, and a summary that is both the command's JSON
+//! and, through `lines`, its text. Notes and warnings go to the `log` crate.
 //!
 //! This crate is internal to `kernelseer`.
 
 pub mod bench;
+pub mod check;
+pub mod coverage;
+pub mod dataset;
+pub mod describe;
+pub mod diff;
 pub mod evaluate;
+pub mod evaluate_files;
 pub mod formats;
 pub mod gain;
 pub mod gpu;
+pub mod import;
 pub mod kernel;
-pub mod merge;
+mod merge;
 pub mod model;
 pub mod opencl;
+pub mod predict;
 #[cfg(feature = "report")]
 pub mod report;
+pub mod request;
+pub mod score;
 pub mod search;
+#[cfg(test)]
+mod testing;
+pub mod train;
 pub mod tune;
 pub mod validate;

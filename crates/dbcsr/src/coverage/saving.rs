@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 
-use kernelseer_dbcsr::kernel::{Blend, Shape};
-use kernelseer_dbcsr::merge;
-use kernelseer_dbcsr::model::Estimator;
-use kernelseer_dbcsr::search::Predictor;
-use kernelseer_dbcsr::validate::estimated_seconds_per_flop;
+use kernelseer_core::table::percent;
 use serde::Serialize;
 
-use super::report::{Row, Status};
-use crate::cli::dbcsr::request::percent;
+use super::shapes::{RunBy, ShapeCoverage};
+use crate::gain::estimated_seconds_per_flop;
+use crate::gpu::ModelOnGpu;
+use crate::kernel::{Blend, Config, Shape};
+use crate::merge;
+use crate::model::Estimator;
+use crate::search::Predictor;
 
 /// Only the heaviest this many shapes are searched, which takes seconds and leaves out next to nothing.
 const MOST_SHAPES: usize = 1000;
@@ -18,13 +19,16 @@ const MOST_SHAPES: usize = 1000;
 const EFFORT: f64 = 0.3;
 
 /// Times are seconds of kernels, summed over all GPUs.
-#[derive(Default, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Saving {
     device: String,
     workload: String,
-    /// The shapes that the times cover, and their part of the log's flops.
+    /// The shapes that the times cover.
     shapes: usize,
-    flops_share: f64,
+    /// Their fraction of the log's flops.
+    #[serde(rename = "flops_share")]
+    flops_fraction: f64,
+    /// With the present kernels.
     kernel_seconds: f64,
     /// With predicted entries for the shapes that have no autotuned one.
     kernel_seconds_filled: f64,
@@ -36,68 +40,79 @@ pub struct Saving {
     moved_from_cpu: usize,
 }
 
-impl Saving {
-    /// Also notes each row's gain. `None` if no shape can have an entry.
-    pub fn estimate(rows: &mut [Row], estimator: Estimator, device: &str, blend: &Blend, seed: u64) -> Option<Self> {
-        let mut shapes = Vec::from_iter(rows.iter().filter_map(|row| row.shape.shape()).take(MOST_SHAPES));
-        shapes.sort();
-        let choices = merge::search(&Predictor { estimator, blend, top: 1, effort: EFFORT, seed }, &shapes);
-        let choices: HashMap<Shape, _> = choices.iter().map(|choice| (choice.shape, choice.configs[0])).collect();
+/// One shape's kernels, in estimated seconds per flop.
+struct ShapeTimes {
+    flops: f64,
+    run_by: RunBy,
+    /// `None` if that kernel is unknown, or is none that can launch.
+    present: Option<f64>,
+    predicted: f64,
+}
 
-        let total: f64 = rows.iter().map(|row| row.flops as f64).sum();
-        let mut saving = Self { device: device.into(), workload: blend.to_string(), ..Self::default() };
-        let (mut replaced, mut knows_tuned) = (0.0, false);
-        for row in rows {
-            let Some((&shape, &choice)) = row.shape.shape().and_then(|shape| choices.get_key_value(&shape)) else {
-                continue;
-            };
-            let pace = |config| estimated_seconds_per_flop(estimator, shape, config, blend);
-            let (Some(predicted), present) = (pace(choice), row.present.and_then(pace)) else { continue };
-            let tuned = row.status == Status::Tuned;
-            // An entry that is known only from the log is taken to be as good as a predicted one.
-            let Some(now) = present.or(Some(predicted).filter(|_| tuned)) else {
-                saving.moved_from_cpu += 1;
-                continue;
-            };
-            row.estimated_gain = present.map(|present| present / predicted);
-            let (flops, best) = (row.flops as f64, now.min(predicted));
-            saving.shapes += 1;
-            saving.flops_share += flops;
-            saving.kernel_seconds += flops * now;
-            saving.kernel_seconds_filled += flops * if tuned { now } else { best };
-            saving.counted_as_generic += usize::from(row.status == Status::Cpu);
-            replaced += flops * best;
-            knows_tuned |= tuned && present.is_some();
+impl Saving {
+    /// Also notes each shape's gain. `None` if no shape can have an entry.
+    pub fn estimate(shapes: &mut [ShapeCoverage], chosen: &ModelOnGpu, blend: &Blend, seed: u64) -> Option<Self> {
+        let estimator = chosen.estimator();
+        let predictions = predict_heaviest(shapes, estimator, blend, seed);
+        if predictions.is_empty() {
+            return None;
         }
-        saving.flops_share /= total.max(1.0);
-        saving.kernel_seconds_replaced = knows_tuned.then_some(replaced);
-        (!shapes.is_empty()).then_some(saving)
+        let mut times = Vec::new();
+        for covered in shapes.iter_mut() {
+            let Some(shape) = covered.dimensions.shape() else { continue };
+            let seconds_per_flop = |config| estimated_seconds_per_flop(estimator, shape, config, blend);
+            let Some(predicted) = predictions.get(&shape).copied().and_then(seconds_per_flop) else { continue };
+            let present = covered.present.and_then(seconds_per_flop);
+            covered.estimated_gain = present.map(|present| present / predicted);
+            times.push(ShapeTimes { flops: covered.flops as f64, run_by: covered.run_by, present, predicted });
+        }
+        let all_flops = shapes.iter().map(|shape| shape.flops as f64).sum();
+        Some(Self { device: chosen.device.name.clone(), workload: blend.to_string(), ..Self::sum(&times, all_flops) })
+    }
+
+    fn sum(times: &[ShapeTimes], all_flops: f64) -> Self {
+        let mut saving = Self::default();
+        let mut counted_flops = 0.0;
+        let mut seconds_replaced = 0.0;
+        for &ShapeTimes { flops, run_by, present, predicted } in times {
+            let present = match present {
+                Some(present) => present,
+                // An entry that is known only from the log is taken to be as good as a predicted one.
+                None if run_by == RunBy::Tuned => predicted,
+                None => {
+                    saving.moved_from_cpu += 1;
+                    continue;
+                }
+            };
+            let best = present.min(predicted);
+            let filled = if run_by == RunBy::Tuned { present } else { best };
+            saving.shapes += 1;
+            counted_flops += flops;
+            saving.kernel_seconds += flops * present;
+            saving.kernel_seconds_filled += flops * filled;
+            seconds_replaced += flops * best;
+            if run_by == RunBy::Cpu {
+                saving.counted_as_generic += 1;
+            }
+        }
+        saving.flops_fraction = counted_flops / all_flops.max(1.0);
+        let knows_a_tuned_entry = times.iter().any(|shape| shape.run_by == RunBy::Tuned && shape.present.is_some());
+        saving.kernel_seconds_replaced = knows_a_tuned_entry.then_some(seconds_replaced);
+        saving
     }
 
     pub fn lines(&self) -> Vec<String> {
-        let Self { device, workload, shapes, kernel_seconds: now, counted_as_generic, moved_from_cpu, .. } = self;
-        let mut lines = vec![String::new()];
-        if *now > 0.0 {
-            let saves = |after: f64| format!("{}, which saves {}", seconds(after), percent(1.0 - after / now));
+        let mut lines = if self.kernel_seconds > 0.0 { self.time_lines() } else { Vec::new() };
+        if self.counted_as_generic > 0 {
             lines.push(format!(
-                "Estimated kernel time on the {device} for {shapes} shapes ({} of the flops), on {workload}:",
-                percent(self.flops_share)
-            ));
-            lines.push(format!("  now: {}", seconds(*now)));
-            lines.push(format!("  with predicted entries where none is tuned: {}", saves(self.kernel_seconds_filled)));
-            lines.extend(
-                self.kernel_seconds_replaced
-                    .map(|after| format!("  and in place of slower tuned ones: {}", saves(after))),
-            );
-        }
-        if *counted_as_generic > 0 {
-            lines.push(format!(
-                "{counted_as_generic} shapes that ran on the CPU count as DBCSR's generic kernel, since the log has no CPU times."
+                "{} shapes that ran on the CPU count as DBCSR's generic kernel, since the log has no CPU times.",
+                self.counted_as_generic
             ));
         }
-        if *moved_from_cpu > 0 {
+        if self.moved_from_cpu > 0 {
             lines.push(format!(
-                "Entries would also move {moved_from_cpu} shapes from the CPU to the GPU, which is not counted."
+                "Entries would also move {} shapes from the CPU to the GPU, which is not counted.",
+                self.moved_from_cpu
             ));
         }
         lines.push(
@@ -107,12 +122,86 @@ impl Saving {
         );
         lines
     }
+
+    fn time_lines(&self) -> Vec<String> {
+        let Self { device, workload, shapes, kernel_seconds, .. } = self;
+        let covered = percent(self.flops_fraction);
+        let saves = |after: f64| format!("{}, which saves {}", duration(after), percent(1.0 - after / kernel_seconds));
+        let mut lines = vec![
+            format!(
+                "Estimated kernel time on the {device} for {shapes} shapes ({covered} of the flops), on {workload}:"
+            ),
+            format!("  now: {}", duration(*kernel_seconds)),
+            format!("  with predicted entries where none is tuned: {}", saves(self.kernel_seconds_filled)),
+        ];
+        if let Some(replaced) = self.kernel_seconds_replaced {
+            lines.push(format!("  and in place of slower tuned ones: {}", saves(replaced)));
+        }
+        lines
+    }
 }
 
-fn seconds(time: f64) -> String {
-    match time {
-        1.0.. => format!("{time:.1} s"),
-        1e-3.. => format!("{:.1} ms", time * 1e3),
-        _ => format!("{:.1} µs", time * 1e6),
+/// The model's choice for the first shapes that can have an entry.
+fn predict_heaviest(
+    shapes: &[ShapeCoverage],
+    estimator: Estimator,
+    blend: &Blend,
+    seed: u64,
+) -> HashMap<Shape, Config> {
+    let mut heaviest: Vec<Shape> =
+        shapes.iter().filter_map(|shape| shape.dimensions.shape()).take(MOST_SHAPES).collect();
+    heaviest.sort();
+    let choices = merge::search(&Predictor { estimator, blend, top: 1, effort: EFFORT, seed }, &heaviest);
+    choices.iter().map(|choice| (choice.shape, choice.configs[0])).collect()
+}
+
+/// In the unit that suits it.
+fn duration(seconds: f64) -> String {
+    match seconds {
+        1.0.. => format!("{seconds:.1} s"),
+        1e-3.. => format!("{:.1} ms", seconds * 1e3),
+        _ => format!("{:.1} µs", seconds * 1e6),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn times(run_by: RunBy, present: Option<f64>) -> ShapeTimes {
+        ShapeTimes { flops: 10.0, run_by, present, predicted: 1.0 }
+    }
+
+    #[test]
+    fn filling_spares_tuned_entries_and_nothing_replaces_a_faster_kernel() {
+        let shapes = [
+            times(RunBy::Tuned, Some(2.0)),
+            times(RunBy::Predicted, Some(0.5)),
+            times(RunBy::Generic, Some(4.0)),
+            times(RunBy::Cpu, Some(3.5)),
+            times(RunBy::Cpu, None),
+        ];
+        let saving = Saving::sum(&shapes, 80.0);
+        // 20 + 5 + 40 + 35, then 20 + 5 + 10 + 10, then 10 + 5 + 10 + 10.
+        let expected = [
+            "  now: 100.0 s",
+            "  with predicted entries where none is tuned: 45.0 s, which saves 55.0%",
+            "  and in place of slower tuned ones: 35.0 s, which saves 65.0%",
+        ];
+        assert_eq!(saving.lines()[1..4], expected);
+        assert_eq!([saving.shapes, saving.counted_as_generic, saving.moved_from_cpu], [4, 1, 1]);
+        assert_eq!(saving.flops_fraction, 0.5);
+    }
+
+    #[test]
+    fn an_entry_that_only_the_log_knows_counts_as_a_predicted_one() {
+        let saving = Saving::sum(&[times(RunBy::Tuned, None)], 10.0);
+        assert_eq!([saving.kernel_seconds, saving.kernel_seconds_filled], [10.0, 10.0]);
+        assert_eq!(saving.kernel_seconds_replaced, None);
+    }
+
+    #[test]
+    fn a_duration_has_a_fitting_unit() {
+        assert_eq!([1.0, 0.25, 2e-5].map(duration), ["1.0 s", "250.0 ms", "20.0 µs"]);
     }
 }

@@ -3,99 +3,53 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use kernelseer_dbcsr::formats::{Dimensions, Log, Table, Usage};
-use kernelseer_dbcsr::kernel::{Config, Workload, fallback};
+use kernelseer_core::table::{self, percent};
 use serde::Serialize;
+use strum::VariantArray;
 
 use super::saving::Saving;
-use crate::cli::console;
-use crate::cli::dbcsr::request::percent;
+use super::shapes::{RunBy, ShapeCoverage};
+use crate::formats::Log;
+use crate::kernel::Workload;
 
-/// What runs a shape.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Tuned,
-    Predicted,
-    Generic,
-    Cpu,
-    TooLarge,
-}
+/// Estimates are for the smallest stack that the models know, if the run's were smaller. Below this fraction of that
+/// size, the two are different enough to say so.
+const TINY_STACK_FRACTION: f64 = 0.5;
 
-impl Status {
-    const ALL: [Self; 5] = [Self::Tuned, Self::Predicted, Self::Generic, Self::Cpu, Self::TooLarge];
-
-    fn name(self) -> &'static str {
-        ["tuned", "predicted", "generic", "on the CPU", "too large"][self as usize]
-    }
-}
-
-#[derive(Serialize)]
-pub struct Row {
-    pub shape: Dimensions,
-    pub flops: u128,
-    pub status: Status,
-    /// The part of its flops that the GPU did in the log.
-    gpu_share: f64,
-    /// The kernel that a predicted entry would take the place of, where that is known.
-    #[serde(skip)]
-    pub present: Option<Config>,
-    /// The speed of a predicted entry over that kernel's.
-    pub estimated_gain: Option<f64>,
-}
-
-impl Row {
-    /// The log's shapes by falling flops: as DBCSR would run them with the table, or else as it did.
-    pub fn all(log: &Log, table: Option<&Table>) -> Vec<Self> {
-        let entries = table.map(Table::by_shape);
-        let classify = |dimensions: Dimensions, usage: &Usage| {
-            let Some(shape) = dimensions.shape() else { return (Status::TooLarge, None) };
-            let generic = fallback(shape);
-            match entries.as_ref().map(|entries| entries.get(&shape)) {
-                Some(Some(entry)) => (entry.perf.map_or(Status::Predicted, |_| Status::Tuned), Some(entry.config)),
-                Some(None) => (generic.map_or(Status::Cpu, |_| Status::Generic), generic),
-                None if usage.generic => (Status::Generic, generic),
-                // A busy GPU leaves some stacks to the CPU, so any share shows that there was a kernel.
-                None if usage.gpu_share() > 0.0 => (Status::Tuned, None),
-                None => (Status::Cpu, generic),
-            }
-        };
-        let row = |(shape, usage): (Dimensions, &Usage)| {
-            let (status, present) = classify(shape, usage);
-            Self { shape, flops: usage.flops, status, gpu_share: usage.gpu_share(), present, estimated_gain: None }
-        };
-        log.heaviest_first().into_iter().map(row).collect()
-    }
-}
-
-#[derive(Default, Serialize)]
+#[derive(Debug, Default, Serialize)]
 struct Total {
     shapes: usize,
     flops: u128,
 }
 
-#[derive(Serialize)]
-pub struct Report {
+/// The shapes of some runs by their flops, and what entries would save.
+#[derive(Debug, Serialize)]
+pub struct Summary {
     shapes: usize,
     flops: u128,
+    /// One for each run.
     blocks: usize,
     /// In stacks of mixed shapes; not part of `flops`.
     mixed_flops: u128,
     skipped_rows: usize,
     gpu_stack_size: Option<f64>,
     table: Option<String>,
-    by_status: BTreeMap<Status, Total>,
-    estimate: Option<Saving>,
-    rows: Vec<Row>,
+    #[serde(rename = "by_status")]
+    totals: BTreeMap<RunBy, Total>,
+    #[serde(rename = "estimate")]
+    saving: Option<Saving>,
+    rows: Vec<ShapeCoverage>,
 }
 
-impl Report {
-    pub fn new(log: &Log, table: Option<&Path>, rows: Vec<Row>, estimate: Option<Saving>) -> Self {
-        let total = |status| {
-            let add =
-                |sum: Total, row: &Row| Total { shapes: sum.shapes + 1, flops: sum.flops.saturating_add(row.flops) };
-            (status, rows.iter().filter(|row| row.status == status).fold(Total::default(), add))
-        };
+impl Summary {
+    pub(super) fn new(log: &Log, table: Option<&Path>, rows: Vec<ShapeCoverage>, saving: Option<Saving>) -> Self {
+        let mut totals: BTreeMap<RunBy, Total> =
+            RunBy::VARIANTS.iter().map(|run_by| (*run_by, Total::default())).collect();
+        for row in &rows {
+            let total = totals.entry(row.run_by).or_default();
+            total.shapes += 1;
+            total.flops = total.flops.saturating_add(row.flops);
+        }
         Self {
             shapes: rows.len(),
             flops: log.flops(),
@@ -104,62 +58,88 @@ impl Report {
             skipped_rows: log.skipped_rows,
             gpu_stack_size: log.gpu_stack_size(),
             table: table.map(|path| path.display().to_string()),
-            by_status: Status::ALL.map(total).into(),
-            estimate,
+            totals,
+            saving,
             rows,
         }
     }
 
-    fn share(&self, flops: u128) -> String {
-        percent(flops as f64 / self.flops.max(1) as f64)
-    }
-
+    /// As the user reads it.
     pub fn lines(&self) -> Vec<String> {
-        let Self { shapes, flops, blocks, mixed_flops, .. } = *self;
-        let runs = if blocks == 1 { "1 run".into() } else { format!("{blocks} runs") };
-        let mut lines = vec![format!("{shapes} shapes with {flops} flops, in {runs}.")];
-        if mixed_flops > 0 {
-            lines.push(format!(
-                "A further {mixed_flops} flops were in stacks of mixed shapes, which no GPU kernel takes."
-            ));
-        }
         if self.rows.is_empty() {
+            let mut lines = self.flops_lines();
             lines.push("There is no shape that a table could serve.".into());
             return lines;
         }
-        lines.splice(0..0, self.shape_table().into_iter().chain([String::new()]));
-        let cells = |(status, total): (&Status, &Total)| {
-            vec![format!("  {}", status.name()), total.shapes.to_string(), format!("{:>6}", self.share(total.flops))]
-        };
-        let header = ["  kernel", "shapes", " flops"].map(String::from).to_vec();
-        lines.extend(console::columns(&Vec::from_iter([header].into_iter().chain(self.by_status.iter().map(cells)))));
+        let mut lines = self.shape_table();
+        lines.push(String::new());
+        lines.extend(self.flops_lines());
+        lines.extend(self.totals_table());
         lines.push(match &self.table {
             Some(table) => format!("This is what DBCSR 2.7 or later would do with {table}."),
             None => "This is what the log says. It shows predicted entries as tuned; --table tells them apart.".into(),
         });
-        lines.extend(self.estimate.iter().flat_map(Saving::lines));
-        let least = f64::from(*Workload::KNOWN_STACK_SIZES.start());
-        if let Some(size) = self.gpu_stack_size.filter(|size| *size < least / 2.0 && self.estimate.is_some()) {
+        if let Some(saving) = &self.saving {
+            lines.push(String::new());
+            lines.extend(saving.lines());
+            if let Some(size) = self.tiny_stack_size() {
+                lines.push(format!(
+                    "The run's stacks held only {size:.1} products on average. Launching them takes much of their \
+                     time, so expect a longer time and a smaller saving."
+                ));
+            }
+        }
+        lines
+    }
+
+    fn tiny_stack_size(&self) -> Option<f64> {
+        let least_known = f64::from(*Workload::KNOWN_STACK_SIZES.start());
+        self.gpu_stack_size.filter(|size| *size < TINY_STACK_FRACTION * least_known)
+    }
+
+    fn flops_lines(&self) -> Vec<String> {
+        let Self { shapes, flops, blocks, mixed_flops, .. } = *self;
+        let runs = if blocks == 1 { "run" } else { "runs" };
+        let mut lines = vec![format!("{shapes} shapes with {flops} flops, in {blocks} {runs}.")];
+        if mixed_flops > 0 {
             lines.push(format!(
-                "The run's stacks held only {size:.1} products on average. Launching them takes much of their time, \
-                 so expect a longer time and a smaller saving."
+                "A further {mixed_flops} flops were in stacks of mixed shapes, which no GPU kernel takes."
             ));
         }
         lines
     }
 
     fn shape_table(&self) -> Vec<String> {
-        let header = ["shape", "flops", " share", "so far", "on GPU", "kernel", "estimated gain"];
-        let (mut rows, mut so_far) = (vec![header.map(String::from).to_vec()], 0u128);
+        let mut rows = Vec::new();
+        let mut flops_so_far: u128 = 0;
         for row in &self.rows {
-            so_far = so_far.saturating_add(row.flops);
-            let shares = [self.share(row.flops), self.share(so_far), percent(row.gpu_share)];
-            let mut cells = vec![row.shape.to_string(), row.flops.to_string()];
-            cells.extend(shares.map(|share| format!("{share:>6}")));
-            cells
-                .extend([row.status.name().into(), row.estimated_gain.map_or("-".into(), |gain| format!("{gain:.2}"))]);
-            rows.push(cells);
+            flops_so_far = flops_so_far.saturating_add(row.flops);
+            rows.push(vec![
+                row.dimensions.to_string(),
+                row.flops.to_string(),
+                percent_cell(self.fraction(row.flops)),
+                percent_cell(self.fraction(flops_so_far)),
+                percent_cell(row.gpu_fraction),
+                row.run_by.to_string(),
+                row.estimated_gain.map_or("-".into(), |gain| format!("{gain:.2}")),
+            ]);
         }
-        console::columns(&rows)
+        table::with_header(&["shape", "flops", " share", "so far", "on GPU", "kernel", "estimated gain"], rows)
     }
+
+    fn totals_table(&self) -> Vec<String> {
+        let rows = self.totals.iter().map(|(run_by, total)| {
+            vec![format!("  {run_by}"), total.shapes.to_string(), percent_cell(self.fraction(total.flops))]
+        });
+        table::with_header(&["  kernel", "shapes", " flops"], rows)
+    }
+
+    fn fraction(&self, flops: u128) -> f64 {
+        flops as f64 / self.flops.max(1) as f64
+    }
+}
+
+/// Set to the right in the width of `100.0%`, since a table does not take a percentage for a number.
+fn percent_cell(fraction: f64) -> String {
+    format!("{:>6}", percent(fraction))
 }

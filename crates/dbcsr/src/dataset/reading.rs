@@ -1,183 +1,253 @@
-//! The files that a command learns from: observations, the autotuner's logs, and tuned tables.
+//! Reading files of any kind into one set of data.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::Args;
-use kernelseer_dbcsr::formats::observations::{self, Defaults};
-use kernelseer_dbcsr::formats::{Kind, Table, kind_of};
-use kernelseer_dbcsr::kernel::{Device, KernelSet, Observation, Setup, Status};
-use kernelseer_dbcsr::model::{Model, Training, Winner, shipped};
-use serde::Serialize;
 
-use crate::cli::console::note;
-use crate::cli::dbcsr::devices::device;
-use crate::cli::dbcsr::kernels::kernel_set_name;
+use super::file_summary::FileSummary;
+use super::options::DataOptions;
+use crate::formats::observations::{self, Defaults};
+use crate::formats::{Kind, Table, kind_of};
+use crate::kernel::{Device, KernelSet, Observation, Setup, Status};
+use crate::model::{Model, Training, Winner, shipped};
 
-#[derive(Args)]
-pub struct DataFlags {
-    /// Observations, DBCSR's tables, and its autotuner's logs or raw_training_data_*.csv; plain or gzipped
-    #[arg(required = true, value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// The GPU of files that name none, or a file that describes it [default: the one in the file's name]
-    #[arg(long, value_name = "GPU", value_parser = device)]
-    device: Option<Device>,
-    /// The kernels of files that name none [default: dbcsr]
-    #[arg(long, value_name = "NAME", value_parser = kernel_set_name)]
-    kernel_set: Option<String>,
-}
-
-/// What one file held.
-#[derive(Default, Serialize)]
-pub struct Read {
-    file: String,
-    device: String,
-    measurements: usize,
-    failures: usize,
-    winners: usize,
-    /// Entries that are no evidence, since they were not measured.
-    predicted_skipped: usize,
-    shapes: usize,
-}
-
-impl Read {
-    pub fn line(&self) -> String {
-        let Self { file, measurements, failures, winners, predicted_skipped, shapes, .. } = self;
-        match measurements + failures {
-            0 => format!(
-                "Read {file}: {winners} autotuned entries; {predicted_skipped} predicted ones are not learnt from"
-            ),
-            _ => format!("Read {file}: {measurements} measurements and {failures} failures of {shapes} shapes"),
-        }
-    }
-}
+/// Far wider than the speeds of any GPU, so that only a `perf` that is no speed at all falls outside.
+const PLAUSIBLE_GFLOPS: Range<f64> = 1e-3..1e7;
+/// Rows that [`append`] moves at once. More take more memory, and fewer take more reallocations.
+const ROWS_AT_ONCE: usize = 100_000;
 
 /// The data of all files, which are of one kernel set.
-#[derive(Default)]
-pub struct Data {
-    /// One for each device, with the first file that has it.
-    setups: Vec<(Setup, PathBuf)>,
+#[derive(Debug, Default)]
+pub struct Dataset {
+    /// One for each device.
+    setups: Vec<FoundSetup>,
     pub observations: Vec<Observation>,
     pub winners: Vec<Winner>,
-    pub reads: Vec<Read>,
+    pub files: Vec<FileSummary>,
 }
 
-impl DataFlags {
-    pub fn read(&self) -> Result<Data> {
-        let defaults = Defaults { device: self.device.clone(), kernel_set: self.kernel_set.clone() };
-        let mut data = Data::default();
-        for path in &self.files {
-            let (device, read) = match kind_of(path)? {
-                Kind::Table => data.add_table(path, &defaults)?,
-                Kind::Lines => data.add_observations(path, &defaults)?,
+#[derive(Debug)]
+struct FoundSetup {
+    setup: Setup,
+    first_file: PathBuf,
+}
+
+impl Dataset {
+    /// Reads the files in order, and says of each GPU why its first file counts as that GPU's.
+    pub fn read(options: &DataOptions) -> Result<Self> {
+        let mut dataset = Self::default();
+        for path in &options.files {
+            let known_devices = dataset.setups.len();
+            let device = match kind_of(path)? {
+                Kind::Table => dataset.add_table(path, options)?,
+                Kind::Lines => dataset.add_observations(path, options)?,
             };
-            let named = Defaults::default().device_for(path).filter(|named| named.dbcsr_file() != device.dbcsr_file());
-            if let Some(named) = named.filter(|_| self.device.as_ref() == Some(&device)) {
-                let clash =
-                    format!("{}: its name says {}, but --device says {}", path.display(), named.name, device.name);
-                ensure!(self.files.len() == 1, "{clash}. To learn from other GPUs' files, use --transfer-to");
-                note(format!("warning: {clash}, so it counts as data of the {}.", device.name));
+            if dataset.setups.len() > known_devices {
+                options.explain_device(path, &device);
             }
-            data.reads.push(Read { file: path.display().to_string(), device: device.name, ..read });
+            options.check_name(path, &device)?;
         }
-        Ok(data)
+        Ok(dataset)
     }
-}
 
-impl Data {
     /// One for each device.
     pub fn setups(&self) -> impl Iterator<Item = &Setup> {
-        self.setups.iter().map(|(setup, _)| setup)
+        self.setups.iter().map(|found| &found.setup)
+    }
+
+    /// The setup of the first file.
+    pub fn first_setup(&self) -> Result<&Setup> {
+        self.setups().next().context("there is no file to learn from")
     }
 
     /// The setup, which has to be the only one. `advice` says what to do with several devices.
     pub fn only_setup(&self, advice: &str) -> Result<&Setup> {
-        match &self.setups[..] {
-            [(first, first_path), (other, path), ..] => {
-                bail!("{}: it has {other}, but {} has {first}. {advice}", path.display(), first_path.display())
-            }
-            _ => self.setups().next().context("there is no file to learn from"),
+        if let [first, second, ..] = &self.setups[..] {
+            bail!("{}. {advice}", first.contrast_with(&second.setup, &second.first_file));
         }
+        self.first_setup()
     }
 
-    /// The built-in model that fills in for what tables and the autotuner's logs leave open.
-    pub fn stand_in(&self, device: &Device) -> Result<Option<Model>> {
-        (!Training::measured_freely(&self.observations)).then(|| shipped::nearest(device)).transpose()
+    /// The built-in model that fills in for what tables and the autotuner's logs leave open; `None` if the data have
+    /// enough other measurements.
+    pub fn built_in_prior(&self, device: &Device) -> Result<Option<Model>> {
+        if Training::measured_freely(&self.observations) {
+            return Ok(None);
+        }
+        shipped::nearest(device).map(Some)
     }
 
-    fn agree(&mut self, setup: &Setup, path: &Path) -> Result<()> {
-        if let Some((known, known_path)) =
-            self.setups.iter().find(|(known, _)| !known.kernel_set.matches(&setup.kernel_set))
-        {
+    /// Notes a setup, and refuses a second kernel set.
+    fn add_setup(&mut self, setup: &Setup, path: &Path) -> Result<()> {
+        if let Some(known) = self.setups.iter().find(|known| !known.setup.kernel_set.matches(&setup.kernel_set)) {
             bail!(
-                "{}: it has {setup}, but {} has {known}. Times of different kernel sets are not comparable; \
-                 train on one, then on the other with --model",
-                path.display(),
-                known_path.display()
+                "{}. Times of different kernel sets are not comparable; train on one, then on the other with --model",
+                known.contrast_with(setup, path)
             );
         }
-        if !self.setups.iter_mut().any(|(known, _)| known.absorb(setup)) {
-            self.setups.push((setup.clone(), path.into()));
+        for known in &mut self.setups {
+            if known.setup.absorb(setup) {
+                return Ok(());
+            }
         }
+        self.setups.push(FoundSetup { setup: setup.clone(), first_file: path.into() });
         Ok(())
     }
 
-    fn add_observations(&mut self, path: &Path, defaults: &Defaults) -> Result<(Device, Read)> {
-        let found = observations::read(path, defaults)?;
-        found.rows.iter().try_for_each(|row| self.agree(&row.setup, path))?;
+    /// Returns the file's GPU.
+    fn add_observations(&mut self, path: &Path, options: &DataOptions) -> Result<Device> {
+        let defaults = Defaults { device: options.device.clone(), kernel_set: options.kernel_set.clone() };
+        let found = observations::read(path, &defaults)?;
+        for row in &found.rows {
+            self.add_setup(&row.setup, path)?;
+        }
         let setup = found.rows.first().with_context(|| format!("{}: it has no row", path.display()))?.setup.clone();
         if found.assumed {
-            note(format!("{}: taken as {setup}; --device and --kernel-set say otherwise.", path.display()));
+            log::info!("{}: taken as {setup}; --device and --kernel-set say otherwise.", path.display());
         }
         if let Some(line) = found.torn_line {
-            note(format!("warning: {}, line {line}: this trial may be cut short, and is left out.", path.display()));
+            log::warn!("{}, line {line}: this trial may be cut short, and is left out.", path.display());
         }
         let failures = found.rows.iter().filter(|row| row.outcome.status != Status::Ok).count();
-        let mut seen = HashSet::new();
-        let shapes = found.rows.iter().map(|row| row.shape).filter(|shape| seen.insert(*shape)).count();
-        let read = Read { measurements: found.rows.len() - failures, failures, shapes, ..Read::default() };
+        self.files.push(FileSummary {
+            file: path.display().to_string(),
+            device: setup.device.name.clone(),
+            measurements: found.rows.len() - failures,
+            failures,
+            shapes: count_shapes(&found.rows),
+            ..FileSummary::default()
+        });
         append(&mut self.observations, found.rows);
-        Ok((setup.device.clone(), read))
+        Ok(setup.device.clone())
     }
 
-    fn add_table(&mut self, path: &Path, defaults: &Defaults) -> Result<(Device, Read)> {
+    /// Takes the autotuned entries, and returns the table's GPU.
+    fn add_table(&mut self, path: &Path, options: &DataOptions) -> Result<Device> {
         let mut table = Table::read(path)?;
-        let device = defaults
-            .device_for(path)
-            .with_context(|| format!("{}: a table names no device; give it with --device", path.display()))?;
-        let entries = table.entries.len();
+        let device = options.device_of_table(path)?;
+        let all_entries = table.entries.len();
         table.entries.retain(|entry| entry.perf.is_some());
         if let Some(problem) = table.illegal(&device.limits).next() {
             bail!("{}, {problem} (for the {})", path.display(), device.name);
         }
-        let name = defaults.kernel_set.as_deref().unwrap_or(KernelSet::DBCSR).into();
+        let name = options.kernel_set.as_deref().unwrap_or(KernelSet::DBCSR).into();
         let kernel_set = KernelSet { name, hash: String::new() };
-        self.agree(&Setup { device: device.clone(), kernel_set, compiler: String::new() }, path)?;
-        let shared = Arc::new(device.clone());
+        self.add_setup(&Setup { device: device.clone(), kernel_set, compiler: String::new() }, path)?;
+
+        let shared_device = Arc::new(device.clone());
         for entry in &table.entries {
             let gflops = entry.perf.unwrap_or_default();
             ensure!(
-                (1e-3..1e7).contains(&gflops),
+                PLAUSIBLE_GFLOPS.contains(&gflops),
                 "{}, line {}: perf is {gflops}, which is no speed in GFLOP/s",
                 path.display(),
                 entry.line()
             );
-            self.winners.push(Winner { device: shared.clone(), shape: entry.shape, config: entry.config, gflops });
+            self.winners.push(Winner {
+                device: shared_device.clone(),
+                shape: entry.shape,
+                config: entry.config,
+                gflops,
+            });
         }
         let winners = table.entries.len();
-        Ok((device, Read { winners, predicted_skipped: entries - winners, shapes: winners, ..Read::default() }))
+        self.files.push(FileSummary {
+            file: path.display().to_string(),
+            device: device.name.clone(),
+            winners,
+            predicted_skipped: all_entries - winners,
+            shapes: winners,
+            ..FileSummary::default()
+        });
+        Ok(device)
     }
+}
+
+impl FoundSetup {
+    fn contrast_with(&self, other: &Setup, other_file: &Path) -> String {
+        format!("{}: it has {other}, but {} has {}", other_file.display(), self.first_file.display(), self.setup)
+    }
+}
+
+fn count_shapes(rows: &[Observation]) -> usize {
+    // Collecting would make room for as many shapes as there are rows.
+    let mut shapes = HashSet::new();
+    for row in rows {
+        shapes.insert(row.shape);
+    }
+    shapes.len()
 }
 
 /// Moves rows a piece at a time, so that a large file's are never in memory twice.
 fn append(all: &mut Vec<Observation>, mut more: Vec<Observation>) {
-    const PIECE: usize = 100_000;
+    // Only a vector's end can be freed, so the first rows have to be there.
     more.reverse();
     while !more.is_empty() {
-        let piece = more.drain(more.len().saturating_sub(PIECE)..);
+        let piece = more.drain(more.len().saturating_sub(ROWS_AT_ONCE)..);
         all.extend(piece.rev());
         more.shrink_to_fit();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Folder, autotuner_line, predicted, tuned};
+
+    const HEADER: &str = "device,kernel_set,m,n,k,algorithm,threads,grouping,minblocks,us_tuning\n";
+
+    fn read(files: &[&PathBuf], device: Option<&str>) -> Result<Dataset> {
+        let files = files.iter().map(|path| path.to_path_buf()).collect();
+        let device = device.map(|name| Device::named(name).unwrap());
+        Dataset::read(&DataOptions { files, device, kernel_set: None })
+    }
+
+    fn refusal(files: &[&PathBuf], device: Option<&str>) -> String {
+        read(files, device).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn logs_and_tables_of_one_gpu_are_pooled_in_order() {
+        let folder = Folder::new();
+        let log =
+            folder.write("V100.log", [(5, 2), (4, 2), (4, 3)].map(|(k, group)| autotuner_line(k, group, 9)).concat());
+        let table = folder.write_table("parameters_V100.json", &[tuned(4, 32), predicted(5, 48)]);
+        let dataset = read(&[&log, &table], None).unwrap();
+        assert_eq!(dataset.only_setup("").unwrap().to_string(), "device V100, kernel set dbcsr");
+        let depths: Vec<u32> = dataset.observations.iter().map(|row| row.shape.k).collect();
+        assert_eq!(depths, [5, 4, 4]);
+        assert!(dataset.files[0].to_string().ends_with("3 measurements and 0 failures of 2 shapes"));
+        assert!(dataset.files[1].to_string().ends_with("1 autotuned entries; 1 predicted ones are not learnt from"));
+    }
+
+    #[test]
+    fn the_flag_names_the_gpu_only_of_files_that_state_none() {
+        let folder = Folder::new();
+        let measured = folder.write("times.csv", format!("{HEADER}P100,dbcsr,4,4,4,tiny,32,16,1,9.5\n"));
+        let table = folder.write_table("t.json", &[tuned(4, 32)]);
+        let dataset = read(&[&measured, &table], Some("A100")).unwrap();
+        let devices: Vec<&str> = dataset.setups().map(|setup| setup.device.name.as_str()).collect();
+        assert_eq!(devices, ["P100", "A100"]);
+        assert!(dataset.only_setup("Pick one").unwrap_err().to_string().ends_with("P100, kernel set dbcsr. Pick one"));
+        assert!(refusal(&[&table], None).ends_with("a table names no device; give it with --device"));
+    }
+
+    #[test]
+    fn the_flag_overrides_the_name_only_of_a_single_file() {
+        let folder = Folder::new();
+        let table = folder.write_table("P100.json", &[tuned(4, 32)]);
+        assert_eq!(read(&[&table], Some("A100")).unwrap().winners[0].device.name, "A100");
+        assert!(refusal(&[&table, &table], Some("A100")).ends_with("use --transfer-to"));
+    }
+
+    #[test]
+    fn kernel_sets_are_never_mixed() {
+        let folder = Folder::new();
+        let measured = folder.write("times.csv", format!("{HEADER}P100,mine,4,4,4,tiny,32,16,1,9.5\n"));
+        let table = folder.write_table("P100.json", &[tuned(4, 32)]);
+        assert!(refusal(&[&measured, &table], None).contains("different kernel sets are not comparable"));
     }
 }

@@ -38,13 +38,13 @@ impl Cells {
 
 impl Stated {
     /// Whether the file is CSV with a column for the GPU. Only its header is read.
-    pub fn has_column(path: &Path) -> bool {
+    pub(crate) fn has_column(path: &Path) -> bool {
         Sheet::open(path).is_ok_and(|sheet| sheet.has(NAME_COLUMN))
     }
 
     /// The GPU of all rows of a CSV file. Any file may have a column `device`, so one that names several GPUs, or
     /// something else, just states none.
-    pub fn in_rows_of(path: &Path) -> Result<Option<Self>> {
+    pub(crate) fn in_rows_of(path: &Path) -> Result<Option<Self>> {
         if !Self::has_column(path) {
             return Ok(None);
         }

@@ -5,93 +5,159 @@ use std::path::Path;
 
 use anyhow::Result;
 use kernelseer_core::files::write_atomically;
-use kernelseer_dbcsr::kernel::{Blend, Config, PARAMETERS, Shape, fallback};
-use kernelseer_dbcsr::model::{Confidence, Outside, Speed};
-use kernelseer_dbcsr::search::Choice;
+use kernelseer_core::table;
 use rayon::prelude::*;
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use crate::cli::console;
+use crate::kernel::{Blend, Config, PARAMETERS, Shape, fallback};
+use crate::model::{Confidence, Estimator, Outside, Speed};
+use crate::search::Choice;
 
 /// One of a shape's best configurations.
-pub struct Estimate {
+#[derive(Clone, Debug)]
+pub struct RankedConfig {
     pub shape: Shape,
-    pub rank: usize,
-    config: Config,
+    /// From 1.
+    rank: usize,
+    pub config: Config,
     /// Its speed over the first choice's, on the blend.
     relative: f64,
     /// On the blend's main workload.
     speed: Speed,
 }
 
-/// Those of each choice's `top` first configurations.
-pub fn of(choices: &[Choice], top: usize, confidence: &Confidence, blend: &Blend) -> Vec<Estimate> {
-    let of_choice = |Choice { shape, configs }: &Choice| {
-        let listed = &configs[..top.min(configs.len())];
-        let estimate = |(rank, (&config, speed))| {
-            let relative = if rank == 1 { 1.0 } else { confidence.estimator.gain(*shape, config, configs[0], blend) };
-            Estimate { shape: *shape, rank, config, relative, speed }
-        };
-        Vec::from_iter((1..).zip(listed.iter().zip(confidence.speeds(*shape, listed, blend.main()))).map(estimate))
-    };
-    choices.par_iter().flat_map_iter(of_choice).collect()
+/// Estimates each choice's `top` first configurations, on all cores.
+pub fn rank(choices: &[Choice], top: usize, confidence: &Confidence, blend: &Blend) -> Vec<RankedConfig> {
+    choices.par_iter().flat_map_iter(|choice| rank_choice(choice, top, confidence, blend)).collect()
+}
+
+fn rank_choice(choice: &Choice, top: usize, confidence: &Confidence, blend: &Blend) -> Vec<RankedConfig> {
+    let shape = choice.shape;
+    let configs = &choice.configs[..top.min(choice.configs.len())];
+    let speeds = confidence.speeds(shape, configs, blend.main());
+    let mut ranked = Vec::with_capacity(configs.len());
+    for (&config, speed) in configs.iter().zip(speeds) {
+        let rank = ranked.len() + 1;
+        let relative = if rank == 1 { 1.0 } else { confidence.estimator.gain(shape, config, configs[0], blend) };
+        ranked.push(RankedConfig { shape, rank, config, relative, speed });
+    }
+    ranked
 }
 
 /// How many first choices bear each mark.
-pub fn count_marks(estimates: &[Estimate]) -> BTreeMap<Outside, usize> {
+pub fn count_marks(ranked: &[RankedConfig]) -> BTreeMap<Outside, usize> {
     let mut counts = BTreeMap::new();
-    for mark in estimates.iter().filter(|estimate| estimate.rank == 1).flat_map(|estimate| &estimate.speed.outside) {
-        *counts.entry(*mark).or_default() += 1;
+    for first in ranked.iter().filter(|config| config.is_first()) {
+        for mark in &first.speed.outside {
+            *counts.entry(*mark).or_default() += 1;
+        }
     }
     counts
 }
 
-pub fn table<'a>(estimates: impl IntoIterator<Item = &'a Estimate>) -> Vec<String> {
-    let row = |Estimate { shape, rank, config, relative, speed }: &Estimate| {
-        vec![
-            shape.to_string(),
-            rank.to_string(),
-            format!("{relative:.3}"),
-            format!("{:.1}", speed.gflops),
-            format!("{:.0}..{:.0}", speed.interval[0], speed.interval[1]),
-            speed.marks(),
-            config.to_string(),
-        ]
-    };
+/// For the terminal.
+pub fn as_table(ranked: &[RankedConfig]) -> Vec<String> {
     let header = ["shape", "rank", "relative", "GFLOP/s", "90% interval", "outside", "configuration"];
-    console::columns(&Vec::from_iter(
-        [header.map(String::from).into()].into_iter().chain(estimates.into_iter().map(row)),
-    ))
+    table::with_header(&header, ranked.iter().map(RankedConfig::cells))
 }
 
-pub fn write_csv(path: &Path, estimates: &[Estimate], confidence: &Confidence, blend: &Blend) -> Result<()> {
-    let row = |Estimate { shape, rank, config, speed, .. }: &Estimate| {
-        let values = config.values().map(|value| if value == 0 { String::new() } else { value.to_string() }).join(",");
-        let gain = fallback(*shape).map(|generic| confidence.estimator.gain(*shape, *config, generic, blend));
-        let gain = gain.filter(|gain| gain.is_normal()).map_or(String::new(), |gain| format!("{gain:.3}"));
-        let (Shape { m, n, k }, Speed { gflops, interval: [low, high], .. }) = (shape, speed);
-        let (algorithm, marks) = (config.algorithm.name(), speed.marks());
-        format!("{m},{n},{k},{rank},{algorithm},{values},{gflops:.3},{low:.3},{high:.3},{marks},{gain}\n")
-    };
-    let rows: Vec<String> = estimates.par_iter().map(row).collect();
+/// Adds each configuration's estimated speed over the generic kernel's, on all cores.
+pub fn write_csv(path: &Path, ranked: &[RankedConfig], estimator: Estimator, blend: &Blend) -> Result<()> {
+    let rows: Vec<String> =
+        ranked.par_iter().map(|config| config.csv_row(config.gain_over_generic(estimator, blend))).collect();
     write_atomically(path, |out| {
         let parameters = PARAMETERS.join(",");
         writeln!(
             out,
             "m,n,k,rank,algorithm,{parameters},predicted_gflops,low_gflops,high_gflops,outside,predicted_over_fallback"
         )?;
-        rows.iter().try_for_each(|row| out.write_all(row.as_bytes()))
+        rows.iter().try_for_each(|row| writeln!(out, "{row}"))
     })
 }
 
-impl Estimate {
-    pub fn to_json(&self) -> Value {
+impl RankedConfig {
+    /// Whether it is the shape's choice.
+    pub fn is_first(&self) -> bool {
+        self.rank == 1
+    }
+
+    /// `None` if the shape has no generic kernel, or one of the two is expected to fail.
+    fn gain_over_generic(&self, estimator: Estimator, blend: &Blend) -> Option<f64> {
+        let gain = estimator.gain(self.shape, self.config, fallback(self.shape)?, blend);
+        gain.is_normal().then_some(gain)
+    }
+
+    fn cells(&self) -> Vec<String> {
+        let [low, high] = self.speed.interval;
+        vec![
+            self.shape.to_string(),
+            self.rank.to_string(),
+            format!("{:.3}", self.relative),
+            format!("{:.1}", self.speed.gflops),
+            format!("{low:.0}..{high:.0}"),
+            self.speed.marks(),
+            self.config.to_string(),
+        ]
+    }
+
+    fn csv_row(&self, gain_over_generic: Option<f64>) -> String {
+        let Shape { m, n, k } = self.shape;
+        let rank = self.rank;
+        let algorithm = self.config.algorithm.name();
+        // A parameter that the algorithm lacks is 0.
+        let cell = |value: u32| if value == 0 { String::new() } else { value.to_string() };
+        let parameters = self.config.values().map(cell).join(",");
+        let gflops = self.speed.gflops;
+        let [low, high] = self.speed.interval;
+        let marks = self.speed.marks();
+        let gain = gain_over_generic.map(|gain| format!("{gain:.3}")).unwrap_or_default();
+        format!("{m},{n},{k},{rank},{algorithm},{parameters},{gflops:.3},{low:.3},{high:.3},{marks},{gain}")
+    }
+}
+
+impl Serialize for RankedConfig {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let parameters: Map<String, Value> =
             self.config.parameters().map(|(name, value)| (name.into(), value.into())).collect();
-        json!({
-            "shape": self.shape.to_string(), "rank": self.rank, "algorithm": self.config.algorithm.name(),
-            "parameters": parameters, "relative": self.relative, "predicted_gflops": self.speed.gflops,
-            "interval": self.speed.interval, "outside": self.speed.outside,
-        })
+        let object = json!({
+            "shape": self.shape.to_string(),
+            "rank": self.rank,
+            "algorithm": self.config.algorithm.name(),
+            "parameters": parameters,
+            "relative": self.relative,
+            "predicted_gflops": self.speed.gflops,
+            "interval": self.speed.interval,
+            "outside": self.speed.outside,
+        });
+        object.serialize(serializer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{config, shape};
+
+    fn ranked(rank: usize, outside: &[Outside]) -> RankedConfig {
+        let speed = Speed { gflops: 100.0, interval: [80.0, 125.0], outside: outside.to_vec() };
+        RankedConfig { shape: shape(5), rank, config: config(32), relative: 1.0, speed }
+    }
+
+    #[test]
+    fn a_row_leaves_empty_what_does_not_apply() {
+        let marked = ranked(1, &[Outside::Device, Outside::Shape]);
+        assert_eq!(marked.csv_row(Some(1.5)), "4,4,5,1,medium,2,2,,,32,30,1,100.000,80.000,125.000,device+shape,1.500");
+        assert!(ranked(2, &[]).csv_row(None).ends_with(",125.000,,"));
+    }
+
+    #[test]
+    fn only_the_marks_of_first_choices_count() {
+        let configs = [
+            ranked(1, &[Outside::Device, Outside::Shape]),
+            ranked(2, &[Outside::Configuration]),
+            ranked(1, &[Outside::Device]),
+        ];
+        assert_eq!(count_marks(&configs), [(Outside::Device, 2), (Outside::Shape, 1)].into());
     }
 }

@@ -1,22 +1,14 @@
 //! `kernelseer coverage`
 
-mod report;
-mod saving;
-
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use kernelseer_dbcsr::formats::{Log, Table};
-use kernelseer_dbcsr::gpu::ModelOnGpu;
-use kernelseer_dbcsr::kernel::Device;
-use kernelseer_dbcsr::model::Estimator;
-use report::{Report, Row};
-use saving::Saving;
+use kernelseer_dbcsr::coverage::{Options, coverage};
 
-use crate::cli::console::{self, note};
-use crate::cli::dbcsr::devices::ModelFlags;
-use crate::cli::dbcsr::request::{WorkloadFlags, warn_about};
+use super::devices::ModelFlags;
+use super::request::WorkloadFlags;
+use crate::cli::console;
 use crate::cli::flags::Common;
 
 #[derive(Args)]
@@ -34,27 +26,13 @@ pub struct Flags {
     workload: WorkloadFlags,
 }
 
-/// Says so if an entry is illegal, which makes any account of the table doubtful. Returns how many rules are broken.
-pub fn warn_if_illegal(path: &Path, table: &Table, device: &Device) -> usize {
-    if let Some(problem) = table.illegal(&device.limits).next() {
-        note(format!("warning: {}, {problem} (`kernelseer check` lists all such entries)", path.display()));
-    }
-    table.illegal(&device.limits).count()
-}
-
 pub fn run(flags: Flags, common: Common) -> Result<()> {
-    let table = flags.table.as_deref().map(Table::read).transpose()?;
-    let log = Log::read(&flags.logs)?;
-    warn_about(&log);
-    let ModelOnGpu { model, device } = flags.model.options().choose(None, flags.table.as_deref().as_slice())?;
-    if let Some((path, table)) = flags.table.as_ref().zip(table.as_ref()) {
-        warn_if_illegal(path, table, &device);
-    }
-    let blend = flags.workload.blend_for(&log)?;
-
-    let mut rows = Row::all(&log, table.as_ref());
-    let estimator = Estimator { model: &model, device: &device.limits };
-    let saving = Saving::estimate(&mut rows, estimator, &device.name, &blend, common.seed);
-    let report = Report::new(&log, flags.table.as_deref(), rows, saving);
-    console::summary(common.json, &report, || report.lines())
+    let summary = coverage(&Options {
+        logs: flags.logs,
+        table: flags.table,
+        model: flags.model.options(),
+        workload: flags.workload.options(),
+        seed: common.seed,
+    })?;
+    console::summary(common.json, &summary, || summary.lines())
 }

@@ -38,7 +38,7 @@ pub fn device_help(subject: &str) -> String {
 pub struct ModelFlags {
     /// The model [default: the built-in one nearest to the device]
     #[arg(long, value_name = "MODEL")]
-    pub model: Option<PathBuf>,
+    model: Option<PathBuf>,
     #[arg(long, value_name = "GPU", value_parser = device, help = device_help("The GPU"))]
     device: Option<Device>,
 }

@@ -1,4 +1,4 @@
-//! The commands for DBCSR's CUDA and HIP tables. Each module holds one's flags, glue and summary.
+//! The commands for DBCSR's CUDA and HIP tables. Each module holds one's flags, its call of the library and its printing.
 
 mod check;
 mod coverage;
@@ -10,7 +10,6 @@ mod evaluate;
 mod import;
 mod kernels;
 mod measure;
-mod models;
 mod predict;
 mod report;
 pub mod request;

@@ -1,0 +1,137 @@
+//! `check`: whether DBCSR would load a table, and whether each entry can launch.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde::{Serialize, Serializer};
+use serde_json::json;
+
+use crate::formats::{Fault, Problem, Table};
+use crate::gpu::Hints;
+use crate::kernel::Device;
+
+/// What the user asks for.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The table.
+    pub table: PathBuf,
+    /// The GPU that it is for; `None` leaves that to the other [`Hints`].
+    pub device: Option<Device>,
+}
+
+/// What a table holds, and what is wrong with it.
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    #[serde(skip)]
+    table: PathBuf,
+    device: String,
+    entries: usize,
+    autotuned: usize,
+    predicted: usize,
+    ok: bool,
+    #[serde(serialize_with = "serialize_problems")]
+    problems: Vec<Problem>,
+}
+
+/// Reads what it can of the table, and lists everything that DBCSR or the GPU would not take.
+pub fn check(options: &Options) -> Result<Summary> {
+    let device = Hints { flag: options.device.as_ref(), files: &[&options.table], ..Hints::default() }.announce();
+    let (table, problems) = Table::inspect(&options.table, &device.limits)?;
+    let entries = table.entries.len();
+    let autotuned = table.entries.iter().filter(|entry| entry.perf.is_some()).count();
+    Ok(Summary {
+        table: options.table.clone(),
+        device: device.name,
+        entries,
+        autotuned,
+        predicted: entries - autotuned,
+        ok: problems.is_empty(),
+        problems,
+    })
+}
+
+/// Says so if an entry is illegal, which makes any account of the table doubtful. Returns how many rules are broken.
+pub(crate) fn warn_if_illegal(path: &Path, table: &Table, device: &Device) -> usize {
+    let mut problems = table.illegal(&device.limits);
+    let Some(first) = problems.next() else { return 0 };
+    log::warn!("{}, {first} (`kernelseer check` lists all such entries)", path.display());
+    1 + problems.count()
+}
+
+impl Summary {
+    /// Whether the table passes. An entry that is none of these kernels is an error, and not a plain no.
+    pub fn passes(&self) -> Result<bool> {
+        if let Some(problem) = self.problems.iter().find(|problem| problem.fault == Fault::Foreign) {
+            bail!("{}, {problem}", self.table.display());
+        }
+        Ok(self.ok)
+    }
+
+    /// As the user reads it.
+    pub fn lines(&self) -> Vec<String> {
+        let Self { entries, autotuned, predicted, .. } = self;
+        let table = self.table.display();
+        let verdict = self.verdict();
+        let mut lines: Vec<String> = self.problems.iter().map(|problem| format!("{table}, {problem}")).collect();
+        lines.push(format!("{table}: {entries} entries ({autotuned} autotuned, {predicted} predicted); {verdict}."));
+        lines
+    }
+
+    fn verdict(&self) -> String {
+        let stops_the_loader = |problem: &Problem| matches!(problem.fault, Fault::Refused | Fault::Foreign);
+        match self.problems.len() {
+            0 => format!("DBCSR loads all, and each can launch on the {}", self.device),
+            count if self.problems.iter().any(stops_the_loader) => {
+                format!("problems: {count}. Over one refused entry, DBCSR silently builds with an empty table")
+            }
+            count => format!("problems: {count}"),
+        }
+    }
+}
+
+fn serialize_problems<S: Serializer>(problems: &[Problem], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(problems.iter().map(|problem| {
+        let fault = match problem.fault {
+            Fault::Foreign => "foreign",
+            Fault::Refused => "refused",
+            Fault::CannotLaunch => "cannot_launch",
+            Fault::Repeated => "repeated",
+        };
+        let shape = problem.shape.map(|shape| shape.to_string());
+        json!({ "line": problem.line, "shape": shape, "fault": fault, "cause": problem.cause })
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Folder, predicted, tuned};
+
+    #[test]
+    fn the_same_entries_pass_or_fail_by_the_gpu_in_the_tables_name() {
+        let folder = Folder::new();
+        let entries = [tuned(4, 64), predicted(5, 96), predicted(6, 64)];
+        let check_as = |name| check(&Options { table: folder.write_table(name, &entries), device: None }).unwrap();
+
+        let nvidia = check_as("parameters_V100.json");
+        assert!(nvidia.passes().unwrap());
+        let total = "3 entries (1 autotuned, 2 predicted); DBCSR loads all, and each can launch on the V100.";
+        assert!(nvidia.lines()[0].ends_with(total));
+
+        // 96 threads are no whole number of AMD's wavefronts.
+        let amd = check_as("parameters_Mi250.json");
+        assert!(!amd.passes().unwrap());
+        assert!(amd.lines()[1].ends_with("problems: 1."));
+        let problem = &json!(amd)["problems"][0];
+        assert!(problem["line"] == 3 && problem["shape"] == "4x4x5" && problem["fault"] == "cannot_launch");
+    }
+
+    #[test]
+    fn an_entry_of_other_kernels_is_an_error() {
+        let folder = Folder::new();
+        let table = folder.write("t.json", format!("[{}]", tuned(4, 32)).replace("medium", "huge"));
+        let summary = check(&Options { table, device: None }).unwrap();
+        assert!(summary.lines()[1].ends_with("DBCSR silently builds with an empty table."));
+        assert!(summary.passes().unwrap_err().to_string().contains("unknown algorithm"));
+    }
+}

@@ -1,0 +1,97 @@
+//! From two tables to their summary.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::change::EntryChange;
+use super::summary::Summary;
+use crate::check::warn_if_illegal;
+use crate::formats::Table;
+use crate::gpu::ModelOptions;
+use crate::kernel::Shape;
+use crate::request::{ShapeSource, WorkloadOptions};
+
+/// What the user asks for.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The table before the change.
+    pub old: PathBuf,
+    /// The table after it.
+    pub new: PathBuf,
+    /// The shapes to compare; by default all of both tables.
+    pub shapes: ShapeSource,
+    /// Whose estimates the gains are, and for which GPU.
+    pub model: ModelOptions,
+    /// What the gains are estimated on.
+    pub workload: WorkloadOptions,
+}
+
+/// Compares the tables shape by shape, on all cores.
+pub fn diff(options: &Options) -> Result<Summary> {
+    let old = Table::read(&options.old)?;
+    let new = Table::read(&options.new)?;
+    let request = options.shapes.request()?;
+    let blend = request.blend(options.workload.clone())?;
+    let chosen = options.model.choose(None, &[&options.new, &options.old])?;
+    let estimator = chosen.estimator();
+
+    let old_entries = old.by_shape();
+    let new_entries = new.by_shape();
+    let all_shapes = old_entries.keys().chain(new_entries.keys()).copied();
+    let shapes: BTreeSet<Shape> = all_shapes.filter(|shape| request.admits(*shape)).collect();
+    let change = |shape: &Shape| {
+        EntryChange::between(
+            *shape,
+            old_entries.get(shape).copied(),
+            new_entries.get(shape).copied(),
+            estimator,
+            &blend,
+        )
+    };
+    let changes = shapes.par_iter().filter_map(change).collect();
+
+    let mut summary = Summary::new(&chosen.device, &blend, shapes.len(), changes);
+    summary.problems = warn_if_illegal(&options.new, &new, &chosen.device);
+    summary.by_flops = request.estimated_gain(&request.kernels_in(&old), &new, estimator, &blend);
+    Ok(summary)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::testing::{Folder, cp2k_log, predicted, tuned};
+
+    fn compare(folder: &Folder, shapes: ShapeSource) -> Value {
+        let old = folder.write_table("old.json", &[tuned(4, 32), tuned(5, 32), tuned(6, 256), predicted(7, 32)]);
+        let new = folder.write_table("new.json", &[tuned(4, 32), predicted(5, 512), tuned(7, 32), tuned(60, 32)]);
+        json!(diff(&Options { old, new, shapes, ..Options::default() }).unwrap())
+    }
+
+    #[test]
+    fn a_missing_entry_counts_as_the_generic_kernel_where_there_is_one() {
+        let summary = compare(&Folder::new(), ShapeSource::Unnamed);
+        let changes = summary["changes"].as_array().unwrap();
+        let kinds: Vec<&Value> = changes.iter().map(|change| &change["change"]).collect();
+        assert_eq!(kinds, ["changed", "lost", "relabelled", "added"]);
+        // The lost entry is the generic kernel itself, and 4x4x60 ran on the CPU.
+        assert_eq!(changes[1]["estimated_gain"], 1.0);
+        assert!(changes[3]["estimated_gain"].is_null());
+        assert_eq!(["unchanged", "autotuned_dropped", "estimated_slower"].map(|key| &summary[key]), [1, 2, 1]);
+    }
+
+    #[test]
+    fn a_log_restricts_the_shapes_and_weighs_the_unchanged_ones_too() {
+        let folder = Folder::new();
+        let path = folder.write("run.out", cp2k_log(5000.0, &[(4, 300), (5, 100)]));
+        let summary = compare(&folder, ShapeSource::File { path, cover: None });
+        assert_eq!(["changed", "unchanged", "lost"].map(|key| &summary[key]), [1, 1, 0]);
+        let gain = summary["estimated_gain"]["changed"].as_f64().unwrap();
+        let weighted = summary["by_flops"]["geometric_mean"].as_f64().unwrap();
+        assert!(gain < 1.0 && (weighted - gain.powf(0.25)).abs() < 1e-12);
+    }
+}

@@ -1,0 +1,107 @@
+//! What the user asks of `predict`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use kernelseer_core::files::check_output;
+
+use crate::gpu::ModelOptions;
+use crate::kernel::Shape;
+use crate::request::{Request, ShapeSource, WorkloadOptions};
+
+/// What the user asks for.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The table to write.
+    pub output: Option<PathBuf>,
+    /// The shapes to predict.
+    pub shapes: ShapeSource,
+    /// Who chooses, and for which GPU.
+    pub model: ModelOptions,
+    /// What to be fast on.
+    pub workload: WorkloadOptions,
+    /// A table whose autotuned entries stay, and whose predicted ones stay outside the shapes.
+    pub merge: Option<PathBuf>,
+    /// The estimated gain above which an autotuned entry is replaced after all.
+    pub replace_tuned: Option<f64>,
+    /// How many of each shape's best configurations to list.
+    pub top: Option<usize>,
+    /// The shape whose entry is to be explained.
+    pub explain: Option<Shape>,
+    /// How many shapes to suggest for measuring.
+    pub suggest: Option<usize>,
+    /// The CSV file of estimated speeds to write.
+    pub estimates: Option<PathBuf>,
+    /// The length of the search, relative to the usual one.
+    pub effort: f64,
+    /// Fixes the search.
+    pub seed: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            output: None,
+            shapes: ShapeSource::default(),
+            model: ModelOptions::default(),
+            workload: WorkloadOptions::default(),
+            merge: None,
+            replace_tuned: None,
+            top: None,
+            explain: None,
+            suggest: None,
+            estimates: None,
+            effort: 1.0,
+            seed: 0,
+        }
+    }
+}
+
+impl Options {
+    /// Whether no file and no list is asked for, so that the table itself is the answer.
+    pub fn asks_only_for_the_table(&self) -> bool {
+        !self.needs_many_shapes() && self.top.is_none() && self.explain.is_none()
+    }
+
+    fn needs_many_shapes(&self) -> bool {
+        self.output.is_some() || self.suggest.is_some() || self.estimates.is_some()
+    }
+
+    /// No output may be the other one, or an input. Only the table may take the place of the merged one.
+    pub(super) fn check_outputs(&self) -> Result<()> {
+        let merge = self.merge.as_deref();
+        let model = self.model.path.as_deref();
+        if let Some(output) = &self.output {
+            self.shapes.check_output(output, merge, model)?;
+        }
+        if let Some(estimates) = &self.estimates {
+            check_output(estimates, [self.output.as_deref(), merge, model, self.shapes.path()].into_iter().flatten())?;
+        }
+        Ok(())
+    }
+
+    /// Reads the shapes. An explanation alone needs only its own.
+    pub(super) fn request(&self) -> Result<Request> {
+        let mut request = self.shapes.request()?;
+        if request.named.is_none() && !self.needs_many_shapes() {
+            request.named = self.explain.map(|shape| vec![shape]);
+        }
+        Ok(request)
+    }
+
+    /// The tables whose names may say the GPU.
+    pub(super) fn tables(&self) -> Vec<&Path> {
+        [self.merge.as_deref(), self.output.as_deref()].into_iter().flatten().collect()
+    }
+
+    /// How many of each shape's configurations get an estimate.
+    pub(super) fn estimated_per_shape(&self) -> usize {
+        self.top.unwrap_or(1)
+    }
+
+    /// How many the search has to keep. An explanation names the runner-up.
+    pub(super) fn kept_per_shape(&self) -> usize {
+        let least = if self.explain.is_some() { 2 } else { 1 };
+        self.estimated_per_shape().max(least)
+    }
+}

@@ -1,0 +1,73 @@
+//! Files and entries for the unit tests of the jobs.
+
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+use crate::formats::{Entry, Table};
+use crate::kernel::{Config, Shape, fallback};
+
+/// A scratch folder.
+pub struct Folder {
+    root: TempDir,
+}
+
+impl Folder {
+    pub fn new() -> Self {
+        Self { root: tempfile::tempdir().unwrap() }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, contents).unwrap();
+        path
+    }
+
+    pub fn write_table(&self, name: &str, entries: &[Entry]) -> PathBuf {
+        let mut text = Vec::new();
+        table(entries).write(&mut text).unwrap();
+        self.write(name, text)
+    }
+}
+
+pub fn table(entries: &[Entry]) -> Table {
+    let mut table = Table::default();
+    table.update(entries.to_vec());
+    table
+}
+
+pub fn shape(k: u32) -> Shape {
+    Shape { m: 4, n: 4, k }
+}
+
+/// The generic kernel with another number of threads. 32 suit 4 x 4 blocks, 512 are slow, and 48 cannot launch.
+pub fn config(threads: u32) -> Config {
+    Config { threads, ..fallback(shape(4)).unwrap() }
+}
+
+/// An autotuned entry for 4 x 4 x `k`.
+pub fn tuned(k: u32, threads: u32) -> Entry {
+    Entry::new(shape(k), config(threads), Some(100.0))
+}
+
+/// A predicted entry for 4 x 4 x `k`.
+pub fn predicted(k: u32, threads: u32) -> Entry {
+    Entry::new(shape(k), config(threads), None)
+}
+
+/// A CP2K log whose shapes 4 x 4 x `k` ran on the GPU, in stacks of this size, with these flops.
+pub fn cp2k_log(stack_size: f64, flops_by_k: &[(u32, u64)]) -> String {
+    let row = |(k, flops): &(u32, u64)| format!("flops 4 x 4 x {k} {flops} 0.0% 0.0% 100.0%\n");
+    let rows: String = flops_by_k.iter().map(row).collect();
+    format!("{rows}flops total 1E+03\naverage stack size 0.0 0.0 {stack_size:.1}\n")
+}
+
+/// A line of the autotuner's log, for 4 x 4 x `k`.
+pub fn autotuner_line(k: u32, grouping: u32, gflops: u32) -> String {
+    format!("OK Kernel_dnt_tiny m 4 n 4 k {k} threads 32 grouping {grouping} minblocks 1 GFlop/s {gflops}\n")
+}

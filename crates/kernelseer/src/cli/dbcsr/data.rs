@@ -1,0 +1,28 @@
+//! The flags that name the files to learn from.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use kernelseer_dbcsr::dataset::DataOptions;
+use kernelseer_dbcsr::kernel::Device;
+
+use super::devices::{device, device_help};
+use super::kernels::kernel_set_name;
+
+#[derive(Args)]
+pub struct DataFlags {
+    /// Observations, DBCSR's tables, and its autotuner's logs or raw_training_data_*.csv; plain or gzipped
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[arg(long, value_name = "GPU", value_parser = device, help = device_help("The GPU of files that name none"))]
+    device: Option<Device>,
+    /// The kernels of files that name none [default: dbcsr]
+    #[arg(long, value_name = "NAME", value_parser = kernel_set_name)]
+    kernel_set: Option<String>,
+}
+
+impl DataFlags {
+    pub fn options(self) -> DataOptions {
+        DataOptions { files: self.files, device: self.device, kernel_set: self.kernel_set }
+    }
+}
