@@ -8,6 +8,7 @@ mod damage;
 mod docs;
 mod doctor;
 mod faults;
+mod gpu_rule;
 mod import;
 mod install;
 mod opencl;

@@ -1,0 +1,104 @@
+//! One rule picks the GPU, whichever command asks.
+
+use crate::support::*;
+use crate::winners::planted;
+
+const MINE: &str = r#"{"name": "Mine", "like": "A100", "multiprocessors": 56}"#;
+
+/// The commands that estimate with a model, each on this table.
+fn estimating(table: &str) -> Vec<String> {
+    vec![
+        format!("predict --shapes 4x4x4 --merge {table}"),
+        format!("score {table}"),
+        format!("coverage run.out --table {table}"),
+        format!("diff {table} {table}"),
+    ]
+}
+
+/// Those, and the ones that take no model.
+fn all_on(table: &str) -> Vec<String> {
+    let mut commands = estimating(table);
+    commands.push(format!("check {table}"));
+    commands
+}
+
+/// Runs each command with these flags, beside a table of this name.
+fn run_each(commands: fn(&str) -> Vec<String>, table_name: &str, flags: &str) -> Vec<Done> {
+    let scratch = Scratch::new();
+    scratch.write(table_name, table(&[entry(4, TUNED)]));
+    scratch.write("run.out", "flops 4 x 4 x 4 128 0.0% 0.0% 100.0%\nflops total 128\n");
+    scratch.write("mine.json", MINE);
+    commands(table_name).iter().map(|command| scratch.run(&format!("{command} {flags}")).succeeds()).collect()
+}
+
+/// The notes on the GPU, and the warnings.
+fn remarks(done: &Done) -> Vec<&str> {
+    done.stderr.lines().filter(|line| line.starts_with("GPU: ") || line.starts_with("warning: ")).collect()
+}
+
+#[test]
+fn a_tables_name_comes_before_the_default() {
+    for done in run_each(all_on, "t.json", "") {
+        assert_eq!(remarks(&done), ["GPU: H100, by default; --device names another."]);
+    }
+    for done in run_each(all_on, "parameters_V100.json", "") {
+        assert_eq!(remarks(&done), ["GPU: V100, from the name of parameters_V100.json."]);
+    }
+}
+
+#[test]
+fn the_flag_takes_a_file_and_overrules_a_name_with_a_warning() {
+    for done in run_each(all_on, "parameters_A100.json", "--device mine.json") {
+        assert_eq!(remarks(&done), ["GPU: Mine, from --device."]);
+    }
+    for done in run_each(all_on, "V100.json", "--device mine.json") {
+        let warning = "warning: V100.json: its name says V100, but the GPU is the Mine.";
+        assert_eq!(remarks(&done), ["GPU: Mine, from --device.", warning]);
+    }
+}
+
+#[test]
+fn a_model_says_the_gpu_unless_the_table_is_of_another_kind() {
+    for done in run_each(estimating, "parameters_H100.json", "--model @models/h200.model") {
+        assert_eq!(remarks(&done), ["GPU: H200, from --model."]);
+    }
+    for done in run_each(estimating, "parameters_Mi250.json", "--model @models/h200.model") {
+        assert_eq!(remarks(&done), ["GPU: Mi250, from the name of parameters_Mi250.json."]);
+        done.notes("transfer, not measurement");
+    }
+}
+
+#[test]
+fn what_is_predicted_for_a_tables_name_passes_its_check() {
+    let scratch = Scratch::new();
+    scratch.run("predict --model @models/h100.model --shapes 3,5 -o parameters_Mi250.json").succeeds();
+    scratch.run("check parameters_Mi250.json").succeeds().prints("can launch on the Mi250");
+}
+
+#[test]
+fn what_a_file_states_comes_before_its_name_and_a_model() {
+    let scratch = Scratch::new();
+    scratch
+        .write("P100.csv", "device,m,n,k,algorithm,threads,grouping,minblocks,us_tuning\nV100,4,4,4,tiny,32,16,1,9\n");
+    let expected = [
+        "GPU: V100, from the contents of P100.csv.",
+        "warning: P100.csv: its name says P100, but the GPU is the V100.",
+    ];
+    for command in ["score P100.csv --model @models/h100.model", "import P100.csv -o out.csv"] {
+        assert_eq!(remarks(&scratch.run(command).succeeds()), expected);
+    }
+    // Estimates may be for any GPU, but a measurement stays what it is.
+    scratch.run("score P100.csv --device A100").succeeds().notes("GPU: A100, from --device.");
+    assert_eq!(remarks(&scratch.run("import P100.csv --device A100 -o out.csv").succeeds()), expected);
+}
+
+#[test]
+fn the_commands_that_learn_explain_each_gpu_once() {
+    let scratch = Scratch::new();
+    scratch.write("V100_a.json", planted()).write("V100_b.json", planted()).write("t.json", planted());
+    scratch.write("mine.json", MINE);
+    let by_name = scratch.run("train V100_a.json V100_b.json --model @models/h100.model -o m.model").succeeds();
+    assert_eq!(remarks(&by_name), ["GPU: V100, from the name of V100_a.json."]);
+    let by_flag = scratch.run("evaluate t.json --device mine.json --from-nothing --by region").succeeds();
+    assert_eq!(remarks(&by_flag), ["GPU: Mine, from --device."]);
+}
