@@ -1,3 +1,5 @@
+//! `check`: what DBCSR's loader and the GPU would refuse.
+
 use crate::support::*;
 
 #[test]
@@ -22,7 +24,8 @@ fn each_bad_entry_is_named_with_its_line_and_cause() {
         "t.json, line 7: 4x4x8: DBCSR's loader would refuse it: the algorithm Medium must be spelt medium",
         "t.json, line 8: 4x4x9: DBCSR's loader would refuse it: the key \"tile_n\" is missing",
     ];
-    assert_eq!(Vec::from_iter(done.stdout.lines().take_while(|line| line.contains(", line "))), expected);
+    let problems: Vec<&str> = done.stdout.lines().take_while(|line| line.contains(", line ")).collect();
+    assert_eq!(problems, expected);
     assert_eq!(scratch.run("check t.json --json").exits(1).json()["problems"][2]["fault"], "cannot_launch");
 }
 
@@ -48,7 +51,8 @@ fn a_new_gpus_empty_table_passes_but_a_byte_order_mark_does_not() {
 
 #[test]
 fn what_is_no_table_is_trouble() {
-    let (scratch, good) = (Scratch::new(), table(&[entry(4, TUNED), entry(5, TUNED)]));
+    let scratch = Scratch::new();
+    let good = table(&[entry(4, TUNED), entry(5, TUNED)]);
     for (contents, message) in [
         (String::new(), "t.json: the file is empty"),
         (good[..200].into(), "t.json: the table is cut short: EOF while parsing an object at line 3"),

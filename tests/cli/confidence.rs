@@ -8,9 +8,9 @@ fn an_interval_holds_its_estimate_and_widens_on_another_device() {
     let width = |device: &str, marks: &str| {
         scratch.run(&format!("predict --shapes 5,23 --device {device} --estimates e.csv")).succeeds();
         let found = rows(&scratch.read("e.csv"));
-        let [low, own, high] =
+        let [low, estimate, high] =
             ["low", "predicted", "high"].map(|name| found[7][&format!("{name}_gflops")].parse::<f64>().unwrap());
-        assert!(found.len() == 8 && low < own && own < high && found[7]["outside"] == marks);
+        assert!(found.len() == 8 && low < estimate && estimate < high && found[7]["outside"] == marks);
         high / low
     };
     assert!(width("H100", "") < width("A100", "device") && width("A100", "device") < width("K20X", "device"));
@@ -28,8 +28,8 @@ fn an_interval_allows_that_doubled_peak_rates_gain_nothing_or_everything() {
         let scored = scratch.run(&format!("score t.json --model @models/h100.model --device {device} --intervals"));
         rows(&scored.succeeds().stdout)[0][&format!("{which}_gflops")].parse::<f64>().unwrap()
     };
-    let own = gflops("H100", "predicted");
-    assert!(gflops("fast.json", "low") < own && gflops("fast.json", "high") > 2.0 * own);
+    let on_h100 = gflops("H100", "predicted");
+    assert!(gflops("fast.json", "low") < on_h100 && gflops("fast.json", "high") > 2.0 * on_h100);
 }
 
 #[test]

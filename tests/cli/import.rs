@@ -1,3 +1,5 @@
+//! `import`: the logs and CSV files of DBCSR's autotuner.
+
 use crate::support::*;
 
 const MODERN: &str = "srun: job 7 queued\nparams 1 / 3\n\
@@ -22,7 +24,8 @@ fn a_trial_becomes_a_time_and_an_error_a_failure() {
     let found = rows(&import(MODERN));
     // 2 * 64 * 16,005 flops at 256.08 GFLOP/s.
     let expected = [["8.00", "ok"], ["", "wrong_result"], ["16.00", "ok"]];
-    assert_eq!(Vec::from_iter(found.iter().map(|row| [&row["us_tuning"], &row["status"]])), expected);
+    let outcomes: Vec<_> = found.iter().map(|row| [&row["us_tuning"], &row["status"]]).collect();
+    assert_eq!(outcomes, expected);
     assert_eq!(kernel_of(&found[0]), "4,4,4,medium,1,2,,,32,7,13");
     assert_eq!([&found[0]["device"], &found[0]["kernel_set"], &found[0]["origin"]], ["P100", "dbcsr", "imported"]);
 }
@@ -85,11 +88,13 @@ fn bad_input_is_refused_with_its_place() {
 fn logs_train_a_model_that_knows_what_they_leave_open() {
     let scratch = Scratch::new();
     let trial = |i: u32| {
-        let (k, grouping) = (4 + i % 5, 2 + i / 5);
+        let k = 4 + i % 5;
+        let grouping = 2 + i / 5;
         let speed = 400 - 10 * grouping.abs_diff(9);
         format!("OK Kernel_dnt_tiny m 4 n 4 k {k} threads 32 grouping {grouping} minblocks 1 GFlop/s {speed}\n")
     };
-    scratch.write("V100.log", String::from_iter((0..150).map(trial)));
+    let log: String = (0..150).map(trial).collect();
+    scratch.write("V100.log", log);
     scratch.run("train V100.log -o m.model").succeeds().prints("150 measurements").prints("Prior: H");
     scratch.run("train V100.log --from-nothing -o m.model").succeeds().prints("the candidates of DBCSR's autotuner");
 }

@@ -1,3 +1,5 @@
+//! `predict`: tables, merging and workloads.
+
 use crate::support::*;
 
 #[test]
@@ -8,16 +10,16 @@ fn a_table_has_dbcsrs_layout_and_does_not_depend_on_the_cores() {
     let text = scratch.read("t.json");
     assert!(text.starts_with("[\n{\"m\": 1, \"n\": 1, \"k\": 1, ") && text.ends_with("\"}\n]\n"));
     for line in text.lines().filter(|line| line.len() > 1) {
-        let outline = String::from_iter(line.trim_end_matches(',').chars().filter(|c| !c.is_ascii_digit()));
+        let outline: String = line.trim_end_matches(',').chars().filter(|c| !c.is_ascii_digit()).collect();
         let algorithm = outline.split('"').nth_back(5).unwrap();
-        let own = match algorithm {
+        let sizes = match algorithm {
             "tiny" => "",
             "largeDB" => r#""tile_m": , "tile_n": , "w": , "v": , "#,
             _ => r#""tile_m": , "tile_n": , "#,
         };
         let end =
             format!(r#""threads": , "grouping": , "minblocks": , "algorithm": "{algorithm}", "source": "predicted"}}"#);
-        assert_eq!(outline, format!(r#"{{"m": , "n": , "k": , {own}{end}"#));
+        assert_eq!(outline, format!(r#"{{"m": , "n": , "k": , {sizes}{end}"#));
     }
     assert_eq!(Scratch::new().with("RAYON_NUM_THREADS", "1").run("predict --shapes 1,2,23,79,80").stdout, text);
 }
@@ -42,8 +44,9 @@ fn merging_keeps_tuned_lines_and_predicted_ones_outside_the_shapes() {
     let done = scratch.write("t.json", table(&old)).run("predict --merge t.json --shapes 4x4x4,4x4x5,4x4x6 -o t.json");
     done.succeeds().prints("expects to beat 1 of the 1 autotuned entries");
     let text = scratch.read("t.json");
-    let lines = Vec::from_iter(text.lines().map(|line| line.trim_end_matches(',')));
-    assert_eq!((lines.len(), lines[1], lines[4]), (6, &*old[0], &*old[2]));
+    let lines: Vec<_> = text.lines().map(|line| line.trim_end_matches(',')).collect();
+    assert_eq!(lines.len(), 6);
+    assert_eq!([lines[1], lines[4]], [&old[0], &old[2]]);
     assert!(lines[2].contains(r#""k": 5"#) && lines[3].contains(r#""k": 6"#) && lines[3] != old[1]);
 }
 
@@ -62,7 +65,7 @@ fn tuned_entries_are_replaced_only_above_the_threshold() {
 #[test]
 fn top_lists_the_choice_first_and_then_slower_alternatives() {
     let top = Scratch::new().run("predict --shapes 23x23x23 --top 4 --json").succeeds().json()["top"].take();
-    let relative = Vec::from_iter(top.as_array().unwrap().iter().map(|line| line["relative"].as_f64().unwrap()));
+    let relative: Vec<_> = top.as_array().unwrap().iter().map(|line| line["relative"].as_f64().unwrap()).collect();
     assert!(relative.len() == 4 && relative[0] == 1.0 && relative.is_sorted_by(|a, b| a >= b), "{relative:?}");
     let table = Scratch::new().run("predict --shapes 23x23x23").json();
     assert!(top[0]["parameters"].as_object().unwrap().iter().all(|(name, value)| table[0][name] == *value));

@@ -1,3 +1,5 @@
+//! `score`: estimated speeds beside the rows of a file.
+
 use std::collections::BTreeMap;
 
 use kernelseer_core::stats::{geometric_mean, quantile};
@@ -20,7 +22,8 @@ fn choice_over(file: &str, origin: &str) -> f64 {
         let rivals = rows.iter().filter(|row| row["origin"].contains(origin)).map(|row| number(row, "us_tuning"));
         Some(rivals.reduce(f64::min)? / number(chosen, "us_tuning"))
     };
-    geometric_mean(&Vec::from_iter(by_shape.values().filter_map(ratio))).unwrap()
+    let ratios: Vec<f64> = by_shape.values().filter_map(ratio).collect();
+    geometric_mean(&ratios).unwrap()
 }
 
 #[test]
@@ -31,17 +34,21 @@ fn the_built_in_model_chooses_better_among_recorded_rows_than_boosted_trees_did(
 
 #[test]
 fn rows_come_back_with_an_absolute_speed_for_the_named_workload() {
-    let (scratch, input) = (Scratch::new(), unpacked("training_data/scoring/h100_held_out.csv.gz"));
+    let scratch = Scratch::new();
+    let input = unpacked("training_data/scoring/h100_held_out.csv.gz");
     scratch.write("in.csv", &input);
     for (flag, column, size) in [("", "us_tuning", 16_005.0), ("--workload short", "us_short", 4000.0)] {
         let output = scratch.run(&format!("score in.csv {flag}")).succeeds().stdout;
-        assert!(output.lines().map(|line| line.rsplit_once(',').unwrap().0).eq(input.lines()));
+        assert!(
+            output.lines().map(|line| line.rsplit_once(',').map_or(line, |(input, _added)| input)).eq(input.lines())
+        );
         let error = |row: &Row| {
             let gflops =
                 2.0 * number(row, "m") * number(row, "n") * number(row, "k") * size / number(row, column) / 1e3;
             (number(row, "predicted_gflops") / gflops - 1.0).abs()
         };
-        assert!(quantile(&Vec::from_iter(rows(&output).iter().map(error)), 0.5).unwrap() < 0.05);
+        let errors: Vec<f64> = rows(&output).iter().map(error).collect();
+        assert!(quantile(&errors, 0.5).unwrap() < 0.05);
     }
 }
 
@@ -50,7 +57,8 @@ fn a_table_is_scored_too_and_scoring_twice_adds_one_column() {
     let scratch = Scratch::new();
     scratch.write("t.json", table(&[entry(4, TUNED), entry(5, PREDICTED).replace("512", "8")]));
     let once = scratch.run("score t.json").succeeds().notes("1 configurations cannot launch").stdout;
-    assert_eq!(Vec::from_iter(rows(&once).iter().map(|row| row["predicted_gflops"].is_empty())), [false, true]);
+    let are_empty: Vec<bool> = rows(&once).iter().map(|row| row["predicted_gflops"].is_empty()).collect();
+    assert_eq!(are_empty, [false, true]);
     assert_eq!(scratch.write("once.csv", &once).run("score once.csv").stdout, once);
 }
 

@@ -1,3 +1,5 @@
+//! `train`: the files that it reads, and the models that it writes.
+
 use std::collections::HashSet;
 
 use kernelseer_dbcsr::model::shipped;
@@ -22,7 +24,8 @@ fn the_same_input_and_seed_give_the_same_file() {
 
 #[test]
 fn a_file_as_a_spreadsheet_saves_it_gives_the_same_model() {
-    let (scratch, clean) = (Scratch::new(), first_rows(120));
+    let scratch = Scratch::new();
+    let clean = first_rows(120);
     let train = |contents: &[u8]| {
         scratch.write("in.csv", contents).run("train in.csv -o m.model").succeeds();
         scratch.bytes("m.model")
@@ -40,12 +43,14 @@ fn a_file_as_a_spreadsheet_saves_it_gives_the_same_model() {
     for variant in variants {
         assert!(train(variant.as_bytes()) == expected, "{}", &variant[..300]);
     }
-    assert!(train(&Vec::from_iter(format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes))) == expected);
+    let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(train(&utf16) == expected);
 }
 
 #[test]
 fn bad_input_is_refused_with_its_place() {
-    let (scratch, good) = (Scratch::new(), first_rows(120));
+    let scratch = Scratch::new();
+    let good = first_rows(120);
     let ours = std::fs::read_to_string(repository("tests/fixtures/observations_v1.csv")).unwrap();
     let packed = std::fs::read(repository("training_data/h100_training.csv.gz")).unwrap();
     let texts = [
@@ -91,11 +96,11 @@ fn a_table_teaches_its_speeds_and_its_predicted_entries_nothing() {
     // Every winner runs at half of what the built-in model expects of it.
     let predicted = scratch.run("predict --shapes 5,9,13,23,32").stdout;
     let speeds = rows(&scratch.write("p.json", &predicted).run("score p.json").stdout);
-    let halves = Vec::from_iter(speeds.iter().map(|row| row["predicted_gflops"].parse::<f64>().unwrap() / 2.0));
+    let halves: Vec<_> = speeds.iter().map(|row| row["predicted_gflops"].parse::<f64>().unwrap() / 2.0).collect();
     let tuned = |(line, perf): (&str, &f64)| {
         line.trim_end_matches(',').replace(PREDICTED, &format!(r#""perf": {perf}, "source": "autotuned""#))
     };
-    let entries = Vec::from_iter(predicted.lines().skip(1).zip(&halves).map(tuned).chain([entry(4, PREDICTED)]));
+    let entries: Vec<_> = predicted.lines().skip(1).zip(&halves).map(tuned).chain([entry(4, PREDICTED)]).collect();
     let done =
         scratch.write("parameters_V100.json", table(&entries)).run("train parameters_V100.json -o m.model").succeeds();
     done.prints("125 autotuned entries; 1 predicted ones are not learnt from")
@@ -103,11 +108,12 @@ fn a_table_teaches_its_speeds_and_its_predicted_entries_nothing() {
         .prints("Prior: H");
 
     let learnt = rows(&scratch.run("score p.json --model m.model").succeeds().stdout);
-    let errors = learnt
+    let errors: Vec<f64> = learnt
         .iter()
         .zip(halves)
-        .map(|(row, half)| (row["predicted_gflops"].parse::<f64>().unwrap() / half - 1.0).abs());
-    assert!(kernelseer_core::stats::quantile(&Vec::from_iter(errors), 0.5).unwrap() < 0.1);
+        .map(|(row, half)| (row["predicted_gflops"].parse::<f64>().unwrap() / half - 1.0).abs())
+        .collect();
+    assert!(kernelseer_core::stats::quantile(&errors, 0.5).unwrap() < 0.1);
 
     scratch
         .write("h100.csv", first_rows(200))
@@ -141,8 +147,8 @@ fn stored_files_of_version_one_still_open() {
 
 #[test]
 fn no_built_in_model_has_seen_a_scoring_shape() {
-    let reserved =
-        HashSet::<_>::from_iter(kernelseer_dbcsr::formats::parse_shape_list(shipped::RESERVED_SHAPES).unwrap());
+    let reserved: HashSet<_> =
+        kernelseer_dbcsr::formats::parse_shape_list(shipped::RESERVED_SHAPES).unwrap().into_iter().collect();
     assert!(reserved.len() >= 100);
     for file in ["h100_held_out.csv.gz", "h100_deep.csv.gz"] {
         let shapes =

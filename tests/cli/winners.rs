@@ -7,14 +7,17 @@ use crate::support::*;
 /// A table of 96 shapes whose winners follow a rule: the grouping is 5 for an even k, else 20.
 pub fn planted() -> String {
     let line = |i: u32| {
-        let (m, n, k) = (6 + i % 4, 6 + i / 4 % 4, 4 + i / 16);
+        let m = 6 + i % 4;
+        let n = 6 + i / 4 % 4;
+        let k = 4 + i / 16;
         format!(
             r#"{{"m": {m}, "n": {n}, "k": {k}, "tile_m": 2, "tile_n": 2, "threads": 32, "grouping": {}, "minblocks": 1, "algorithm": "medium", "perf": {}, "source": "autotuned"}}"#,
-            [5, 20][k as usize % 2],
+            if k.is_multiple_of(2) { 5 } else { 20 },
             2 * m * n * k
         )
     };
-    table(&Vec::from_iter((0..96).map(line)))
+    let entries: Vec<String> = (0..96).map(line).collect();
+    table(&entries)
 }
 
 #[test]
@@ -55,10 +58,11 @@ fn winners_are_evaluated_by_shape_region_and_device_with_their_limit_stated() {
     scratch.write("P100.json", planted()).write("V100.json", planted());
     let summary = scratch.run("evaluate P100.json V100.json --from-nothing --folds 2 --json").succeeds().json();
     let findings = summary["findings"].as_array().unwrap();
-    let held_out =
-        Vec::from_iter(findings.iter().take(3).map(|found| format!("{} {}", found["split"], found["shapes"])));
+    let held_out: Vec<_> =
+        findings.iter().take(3).map(|found| format!("{} {}", found["split"], found["shapes"])).collect();
     // Sides of up to 8 leave 3 * 3 * 5 shapes to learn from.
-    assert_eq!((findings.len(), &*held_out.join(", ")), (6, r#""shape" 96, "region" 51, "device" 96"#));
+    assert_eq!(held_out.join(", "), r#""shape" 96, "region" 51, "device" 96"#);
+    assert_eq!(findings.len(), 6);
     let scores = &findings[0]["scores"];
     assert!(scores[0]["winner_in_first"][2].as_f64().unwrap() > 0.8 && scores[0]["first_1"].is_null());
     assert!(scores[2]["method"] == "nearest shape" && scores[2]["same_tile"] == 1.0);
@@ -89,7 +93,7 @@ fn a_fold_never_sees_its_own_shapes() {
         let us = row["us_tuning"].parse::<f64>().unwrap() * f64::from(1 + (m * 7 + n * 13 + k * 29) % 11);
         line.replacen(&format!(",{},", row["us_tuning"]), &format!(",{us},"), 1) + "\n"
     };
-    let lines = String::from_iter(text.lines().skip(1).zip(rows(&text)).map(scaled));
+    let lines: String = text.lines().skip(1).zip(rows(&text)).map(scaled).collect();
     let scratch = Scratch::new();
     let done = scratch.write("in.csv", first_rows(0) + &lines).run("evaluate in.csv --by shape --folds 2 --json");
     assert!(done.succeeds().json()["findings"][0]["time_error"].as_f64().unwrap() > 0.3);

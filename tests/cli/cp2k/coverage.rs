@@ -1,3 +1,5 @@
+//! `coverage`: what ran each shape, and what entries would save.
+
 use super::*;
 
 #[test]
@@ -28,7 +30,8 @@ fn a_table_tells_tuned_from_predicted_and_the_saving_follows_from_the_gains() {
     let report = scratch.run("coverage one.out --table t.json --json").succeeds().json();
     let scored = rows(&scratch.run("score t.json --stack-size 5000").succeeds().stdout);
     let seconds = |key: &str| report["estimate"][key].as_f64().unwrap();
-    let (now, gain) = (seconds("kernel_seconds"), report["rows"][0]["estimated_gain"].as_f64().unwrap());
+    let now = seconds("kernel_seconds");
+    let gain = report["rows"][0]["estimated_gain"].as_f64().unwrap();
     assert!((now * scored[0]["predicted_gflops"].parse::<f64>().unwrap() / 4.394 - 1.0).abs() < 1e-3);
     assert!(seconds("kernel_seconds_filled") == now && (now / seconds("kernel_seconds_replaced") - gain).abs() < 1e-9);
 }
@@ -52,9 +55,10 @@ fn runs_and_files_add_up_exactly_past_64_bits() {
 
 #[test]
 fn a_pasted_or_tagged_copy_reads_the_same() {
-    let (scratch, text) = (Scratch::new(), run_text());
-    let rows = Vec::from_iter(text.lines().skip(7).map(|line| Vec::from_iter(line.split_whitespace()).join(" ")));
-    let tagged = String::from_iter(text.lines().map(|line| format!("[1,0]<stdout>:{line}\n")));
+    let scratch = Scratch::new();
+    let text = run_text();
+    let rows: Vec<_> = text.lines().skip(7).map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    let tagged: String = text.lines().map(|line| format!("[1,0]<stdout>:{line}\n")).collect();
     let clean = scratch.run(&format!("coverage {RUN} --json")).succeeds().stdout;
     for copy in [format!("\u{feff}{}", rows.join("\r\n")), tagged] {
         let done = scratch.write("copy", copy).run("coverage copy --json").succeeds();
@@ -65,7 +69,8 @@ fn a_pasted_or_tagged_copy_reads_the_same() {
 
 #[test]
 fn what_is_wrong_with_a_log_is_said() {
-    let (scratch, text) = (Scratch::new(), run_text());
+    let scratch = Scratch::new();
+    let text = run_text();
     scratch.write("killed.out", &text[..text.find("-----").unwrap()]);
     scratch.run(&format!("coverage {RUN} killed.out")).refuses("killed.out: there is no DBCSR STATISTICS block");
     scratch.run("predict --shapes-from killed.out").refuses("a run that was killed");

@@ -1,3 +1,5 @@
+//! `diff`: the changes of a table, and their estimated effect.
+
 use super::*;
 
 #[test]
@@ -32,7 +34,8 @@ fn with_a_log_the_effect_is_weighted_and_the_way_back_is_its_inverse() {
         scratch.run(&format!("predict --shapes-from {RUN} --merge old.json --replace-tuned -o new.json --json"));
     let gain = |summary: Value| summary["by_flops"]["kernel_time_ratio"].as_f64().unwrap();
     let diff = |tables| gain(scratch.run(&format!("diff {tables} --shapes-from {RUN} --json")).succeeds().json());
-    let (forth, back) = (diff("old.json new.json"), diff("new.json old.json"));
+    let forth = diff("old.json new.json");
+    let back = diff("new.json old.json");
     assert!(forth > 1.2 && forth == gain(predicted.succeeds().json()) && (forth * back - 1.0).abs() < 1e-9);
     scratch.run("diff new.json old.json").succeeds().prints("Estimated to be slower:\n  13x13x13");
 }

@@ -1,3 +1,5 @@
+//! `--shapes-from` and `--cover`: a log's shapes, flops and stack size in each command.
+
 use super::*;
 
 fn shapes_of(table: &str) -> Vec<String> {
@@ -8,8 +10,8 @@ fn shapes_of(table: &str) -> Vec<String> {
 #[test]
 fn cover_takes_the_fewest_shapes_and_large_ones_are_only_reported() {
     let scratch = Scratch::new();
-    let covering = |share: &str| {
-        let done = scratch.run(&format!("predict --shapes-from {RUN} {share}")).succeeds();
+    let covering = |cover: &str| {
+        let done = scratch.run(&format!("predict --shapes-from {RUN} {cover}")).succeeds();
         shapes_of(&done.notes("Left out 1 shapes above 80, such as 96x8x8").stdout)
     };
     assert_eq!(covering(""), ["1x1x1", "5x1x5", "5x13x5", "13x13x5", "13x13x13", "55x5x5"]);
@@ -64,7 +66,7 @@ fn a_polish_spends_most_on_the_heaviest_shape_and_the_generic_kernel_is_in_each_
     let count = |shape, is_final| {
         measured.iter().filter(|row| shape_of(row) == shape && (row["origin"] == "final") == is_final).count()
     };
-    // Of 24, a third is shared evenly.
+    // Of 24, a third is divided evenly.
     assert!(count("3x3x3", false) >= 19 && count("2x2x2", false) >= 4);
     let generic_finals =
         measured.iter().filter(|row| row["origin"] == "final" && kernel_of(row).ends_with("2,2,,,256,30,1"));
