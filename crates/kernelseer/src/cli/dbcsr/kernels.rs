@@ -29,17 +29,17 @@ pub struct KernelFlags {
     kernel_set: String,
     /// Compile to PTX and let the driver finish, as DBCSR does
     #[arg(long)]
-    pub ptx: bool,
+    ptx: bool,
     /// The folder of libnvrtc.so, or a toolkit or Python environment that has it
     #[arg(long, value_name = "FOLDER", env = "KERNELSEER_NVRTC")]
-    pub nvrtc: Option<PathBuf>,
+    nvrtc: Option<PathBuf>,
     /// A kernel that runs longer has hung
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
     timeout: Duration,
 }
 
 impl KernelFlags {
-    pub fn kernels(&self) -> Result<Kernels> {
+    fn kernels(&self) -> Result<Kernels> {
         if self.source.is_empty() {
             return Ok(Kernels::builtin());
         }

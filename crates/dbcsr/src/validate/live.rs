@@ -1,0 +1,14 @@
+//! Validating on this node's GPUs.
+
+use anyhow::Result;
+
+use super::sample::Sample;
+use super::schema::Validation;
+use crate::bench::cuda::{Live, Settings};
+
+/// Checks and times a sample with these kernels.
+pub fn on_gpu(sample: &Sample, settings: Settings) -> Result<Validation> {
+    let Live { setup, mut pipeline } = Live::open(settings)?;
+    let driver = pipeline.driver();
+    sample.validate(&mut pipeline, &setup, driver)
+}

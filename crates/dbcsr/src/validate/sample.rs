@@ -1,0 +1,123 @@
+//! Which entries are validated.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use kernelseer_core::table::percent;
+use rand::seq::SliceRandom;
+
+use super::lineup::Lineup;
+use crate::formats::Table;
+use crate::kernel::{Config, Shape, Workload, fallback, random};
+use crate::model::{Model, shipped};
+
+/// What the user asks for.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The table whose entries are validated.
+    pub table: PathBuf,
+    /// Other tables, whose entries are timed beside them.
+    pub against: Vec<PathBuf>,
+    /// How many entries to take.
+    pub sample: usize,
+    /// Take only these shapes, which are sorted.
+    pub shapes: Option<Vec<Shape>>,
+    /// Each shape's, if they come from a log. The heaviest are then taken.
+    pub flops: Option<HashMap<Shape, f64>>,
+    /// The stacks to check and time on. Speeds are quoted on the first.
+    pub workloads: Vec<Workload>,
+    /// The model whose estimates are shown.
+    pub model: Option<PathBuf>,
+    /// Leave out the shapes that this model learnt from, or without one, that any built-in model did.
+    pub unseen: bool,
+    /// Fixes the draw.
+    pub seed: u64,
+}
+
+/// The entries to validate, each with its rivals.
+pub struct Sample {
+    pub(super) options: Options,
+    pub(super) model: Option<Model>,
+    /// By shape.
+    pub(super) lineups: Vec<Lineup>,
+}
+
+type Configs = HashMap<Shape, Config>;
+
+fn read_configs(path: &Path) -> Result<Configs> {
+    Ok(Table::read(path)?.entries.iter().map(|entry| (entry.shape, entry.config)).collect())
+}
+
+/// The table's shapes that the options allow, sorted.
+fn eligible(options: &Options, table: &Configs, rivals: &[Configs], model: Option<&Model>) -> Result<Vec<Shape>> {
+    let name = options.table.display();
+    let mut shapes: Vec<Shape> = table.keys().copied().collect();
+    ensure!(!shapes.is_empty(), "{name}: the table has no entry");
+    if let Some(named) = &options.shapes {
+        shapes.retain(|shape| named.binary_search(shape).is_ok());
+        ensure!(!shapes.is_empty(), "{name}: it has none of the named shapes");
+    }
+    // For a log's shapes, the generic kernel stands in where a rival has no entry, as it does in the run.
+    if options.flops.is_none() {
+        for (path, rival) in options.against.iter().zip(rivals) {
+            shapes.retain(|shape| rival.contains_key(shape));
+            ensure!(!shapes.is_empty(), "{name}: it has no shape in common with {}", path.display());
+        }
+    }
+    if options.unseen {
+        let models = match model {
+            Some(model) => vec![model.clone()],
+            None => shipped::all()?,
+        };
+        shapes.retain(|shape| !models.iter().any(|model| model.has_seen(*shape)));
+        ensure!(!shapes.is_empty(), "{name}: the model learnt from every one of these shapes, so --unseen leaves none");
+    }
+    shapes.sort();
+    Ok(shapes)
+}
+
+/// The heaviest of the sorted `shapes`, or else a random draw. Says which it is.
+fn take(mut shapes: Vec<Shape>, options: &Options) -> Vec<Shape> {
+    let all = shapes.len();
+    let count = all.min(options.sample);
+    if let Some(flops) = &options.flops {
+        shapes.sort_by(|a, b| flops[b].total_cmp(&flops[a]));
+        let taken: HashSet<&Shape> = shapes[..count].iter().collect();
+        let left_out: f64 = flops.iter().filter(|(shape, _)| !taken.contains(shape)).map(|(_, flops)| flops).sum();
+        let covered = percent(1.0 - left_out / flops.values().sum::<f64>());
+        log::info!("Taking the heaviest {count} of the {all} that the table holds, with {covered} of the flops.");
+    } else {
+        shapes.shuffle(&mut random(options.seed, 0));
+        log::info!("Drawing {count} of {all} shapes.");
+    }
+    shapes.truncate(count);
+    shapes.sort();
+    shapes
+}
+
+impl Sample {
+    /// Reads the tables and the model, and draws.
+    pub fn draw(options: Options) -> Result<Self> {
+        let model = options.model.as_deref().map(Model::read).transpose()?;
+        if let Some(model) = &model {
+            model.announce(options.model.as_deref(), &model.about.device);
+        }
+        let table = read_configs(&options.table)?;
+        let rivals: Vec<Configs> = options.against.iter().map(|path| read_configs(path)).collect::<Result<_>>()?;
+        let shapes = take(eligible(&options, &table, &rivals, model.as_ref())?, &options);
+        let lineup = |shape: Shape| {
+            let generic = fallback(shape);
+            let of_tables = rivals.iter().map(|rival| rival.get(&shape).copied().or(generic));
+            Lineup { shape, entry: table[&shape], rivals: [generic].into_iter().chain(of_tables).collect() }
+        };
+        let lineups = shapes.into_iter().map(lineup).collect();
+        Ok(Self { options, model, lineups })
+    }
+
+    /// The rivals' names, in the order of every lineup.
+    pub(super) fn rivals(&self) -> Vec<String> {
+        let tables = self.options.against.iter().map(|path| path.display().to_string());
+        ["fallback".into()].into_iter().chain(tables).collect()
+    }
+}

@@ -1,0 +1,70 @@
+//! `kernelseer validate`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use kernelseer_dbcsr::bench::cuda::Reference;
+use kernelseer_dbcsr::kernel::Device;
+use kernelseer_dbcsr::validate::{self, Options, Sample};
+
+use super::devices::{device, device_help};
+use super::kernels::KernelFlags;
+use super::request::{ShapeFlags, WorkloadFlags};
+use crate::cli::console;
+use crate::cli::flags::Common;
+
+#[derive(Args)]
+#[command(after_help = "Without a workload or a GPU log, all three standard ones are checked and timed.")]
+pub struct Flags {
+    /// A DBCSR table
+    table: PathBuf,
+    /// How many of its entries to draw; with a log, the heaviest
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+    sample: u32,
+    #[command(flatten)]
+    shapes: ShapeFlags,
+    /// Another table to time beside it; only shapes that both hold are drawn. With a log, the generic kernel
+    /// stands in where it has no entry. May be repeated
+    #[arg(long, value_name = "TABLE")]
+    against: Vec<PathBuf>,
+    /// The model whose estimates are shown beside the measured speeds
+    #[arg(long, value_name = "MODEL")]
+    model: Option<PathBuf>,
+    /// Leave out the shapes that the model learnt from (without --model: any built-in one)
+    #[arg(long)]
+    unseen: bool,
+    /// Only compile the entries, which needs NVRTC but no GPU
+    #[arg(long)]
+    compile_only: bool,
+    #[arg(long, value_name = "GPU", value_parser = device, requires = "compile_only", help = device_help("The GPU to compile for"))]
+    device: Option<Device>,
+    #[command(flatten)]
+    workload: WorkloadFlags,
+    #[command(flatten)]
+    kernels: KernelFlags,
+}
+
+pub fn run(flags: Flags, common: Common) -> Result<bool> {
+    let request = flags.shapes.request()?;
+    let sample = Sample::draw(Options {
+        workloads: request.blend(&flags.workload)?.workloads(),
+        table: flags.table,
+        against: flags.against,
+        sample: flags.sample as usize,
+        shapes: request.named,
+        flops: request.flops,
+        model: flags.model,
+        unseen: flags.unseen,
+        seed: common.seed,
+    })?;
+    let settings = flags.kernels.settings(Reference::Cpu, common.seed)?;
+    if flags.compile_only {
+        let compilation = validate::compile_only(&sample, flags.device.as_ref(), &settings)?;
+        console::summary(common.json, &compilation, || compilation.lines())?;
+        return Ok(compilation.ok);
+    }
+    let validation = validate::on_gpu(&sample, settings)?;
+    console::summary(common.json, &validation, || validation.lines())?;
+    Ok(validation.ok)
+}
