@@ -63,7 +63,7 @@ impl ShapeSource {
     }
 
     /// Refuses an output that cannot be written, or that is the file of shapes or the model.
-    /// The file of shapes may be written over if it is the table that is `merged` into the output, and so loses nothing.
+    /// The file of shapes may be written over if it is the table that is `merged` in, and so loses nothing.
     pub fn check_output(&self, output: &Path, merged: Option<&Path>, model: Option<&Path>) -> Result<()> {
         let real = |path: &Path| std::fs::canonicalize(path).ok();
         let is_merged = |source: &Path| merged.is_some_and(|merged| real(merged) == real(source));

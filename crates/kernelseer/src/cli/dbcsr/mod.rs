@@ -1,4 +1,4 @@
-//! The commands for DBCSR's CUDA and HIP tables. Each module holds one's flags, its call of the library and its printing.
+//! The commands for DBCSR's CUDA and HIP tables. Each module holds one's flags, call and printing.
 
 mod check;
 mod coverage;
