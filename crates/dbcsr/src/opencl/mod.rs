@@ -5,15 +5,15 @@
 //! This crate is internal to the `kernelseer` command.
 
 mod device;
-mod evaluation;
+mod evaluate;
 mod loader;
 mod model;
-mod panel;
+mod parzen;
+mod predictor;
 mod row;
 mod table;
-mod vote;
 
-pub use evaluation::{Agreement, HeldOut, Scores, Trial, cross_validate, score};
+pub use evaluate::{Agreement, HeldOut, Scores, Trial, cross_validate, score};
 pub use loader::Inspection;
 pub use model::{About, Model, Outcome, Source, Target};
 pub use row::{DECIDING, Precision, Row};

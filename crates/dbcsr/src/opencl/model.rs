@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::Shape;
-use crate::opencl::panel::{Doubt, Panel};
+use crate::opencl::predictor::{Doubt, Panel};
 use crate::opencl::row::Tuning;
 use crate::opencl::{Precision, Row, Table, device};
 

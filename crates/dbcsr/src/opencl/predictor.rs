@@ -7,8 +7,8 @@
 use kernelseer_core::stats::{mean, quantile};
 use serde::{Deserialize, Serialize};
 
+use crate::opencl::parzen::{self, Rule, Tally, VOTED, Voter};
 use crate::opencl::row::{COLUMNS, DECIDING, SIZES, Tuning, XF};
-use crate::opencl::vote::{self, Rule, Tally, VOTED, Voter};
 
 /// Fewer tuned shapes than this cannot show which rule is right.
 const LEAST_SHAPES: usize = 5;
@@ -70,7 +70,7 @@ impl Panel {
         let voters = Vec::from_iter(tunings.iter().map(Voter::new));
         let count = voters.len().min(MOST_TESTS);
         let tests = Vec::from_iter((0..count).map(|test| test * voters.len() / count));
-        let rules = vote::choose_rules(&voters, &tests, |voter, test| groups[voter] != groups[test]);
+        let rules = parzen::choose_rules(&voters, &tests, |voter, test| groups[voter] != groups[test]);
         let ungated = |tunings| Self { tunings, rules, reach: REACH.0, least_confidence: CONFIDENCE.0 };
 
         let rehearse = |&test: &usize| {
@@ -110,7 +110,7 @@ impl Panel {
 impl Sitting<'_> {
     /// The nearest tuned shape, and its distance.
     pub fn nearest(&self, sides: [u32; 3]) -> Option<(&Tuning, f32)> {
-        let place = vote::place(sides);
+        let place = parzen::place(sides);
         let distances = self.voters.iter().map(|voter| voter.distance(place, [1.0; 3]));
         let (tuning, squared) = self.panel.tunings.iter().zip(distances).min_by(|a, b| a.1.total_cmp(&b.1))?;
         Some((tuning, squared.sqrt()))
@@ -123,7 +123,7 @@ impl Sitting<'_> {
             let rule = self.panel.rules[column];
             // Columns with the same scales share a tally.
             let index = tallies.iter().position(|(scales, _)| *scales == rule.scales).unwrap_or_else(|| {
-                tallies.push((rule.scales, Tally::of(&self.voters, vote::place(sides), rule.scales)));
+                tallies.push((rule.scales, Tally::of(&self.voters, parzen::place(sides), rule.scales)));
                 tallies.len() - 1
             });
             rule.winner(column, sides, &tallies[index].1, &self.overall)

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::formats::Dimensions;
-use crate::opencl::panel::Panel;
+use crate::opencl::predictor::Panel;
 use crate::opencl::row::{COLUMNS, DECIDING, Tuning};
 use crate::opencl::{Model, Precision, Source, Target};
 

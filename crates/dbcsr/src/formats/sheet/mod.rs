@@ -1,0 +1,5 @@
+//! CSV files of shapes and configurations.
+
+mod reader;
+
+pub use reader::{Row, Sheet};

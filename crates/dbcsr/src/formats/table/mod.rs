@@ -1,0 +1,5 @@
+//! DBCSR's tables.
+
+mod file;
+
+pub use file::{Entry, Fault, Problem, Table};
