@@ -6,61 +6,15 @@ use std::str::FromStr;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::Shape;
-
-/// Every parameter's name, in the order of DBCSR's tables.
-pub const PARAMETERS: [&str; 7] = ["tile_m", "tile_n", "w", "v", "threads", "grouping", "minblocks"];
+use super::algorithm::{Algorithm, Parameter};
+use super::shape::Shape;
 
 /// Far above any legal value, and low enough that products of parameters cannot overflow.
 const MAX_PARAMETER: u32 = 30_000;
-
-/// How a kernel multiplies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Algorithm {
-    /// One thread for each element of C.
-    Tiny,
-    /// Whole operands in shared memory, tiles of C in registers.
-    Small,
-    /// As `Small`, fetching the next product early.
-    Medium,
-    /// Operands in slabs.
-    LargeDb1,
-    /// As `LargeDb1`, fetching the next product early.
-    LargeDb2,
-}
-
-impl Algorithm {
-    /// All five.
-    pub const ALL: [Self; 5] = [Self::Tiny, Self::Small, Self::Medium, Self::LargeDb1, Self::LargeDb2];
-
-    /// As DBCSR spells it.
-    pub fn name(self) -> &'static str {
-        ["tiny", "small", "medium", "largeDB1", "largeDB2"][self as usize]
-    }
-
-    /// Whether it has `w` and `v`.
-    pub fn is_large(self) -> bool {
-        self >= Self::LargeDb1
-    }
-
-    /// Whether it has the parameter of this name.
-    pub fn uses(self, parameter: &str) -> bool {
-        match parameter {
-            "tile_m" | "tile_n" => self != Self::Tiny,
-            "w" | "v" => self.is_large(),
-            _ => true,
-        }
-    }
-}
-
-impl FromStr for Algorithm {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let known = Self::ALL.into_iter().find(|algorithm| algorithm.name().eq_ignore_ascii_case(text));
-        known.with_context(|| format!("unknown algorithm {text:?}; known are {}", Self::ALL.map(Self::name).join(", ")))
-    }
-}
+/// The kernels work in double precision.
+pub(super) const DOUBLE_BYTES: u32 = 8;
+/// A stack's entry is three 32-bit offsets, of its blocks of A, B and C.
+pub(super) const STACK_ENTRY_BYTES: u32 = 12;
 
 /// An algorithm with its parameters. Those that the algorithm lacks are 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -84,36 +38,72 @@ pub struct Config {
 }
 
 impl Config {
-    /// Builds a configuration by asking `value` for each parameter that the algorithm has.
-    pub fn read(algorithm: Algorithm, mut value: impl FnMut(&'static str) -> Result<u32>) -> Result<Self> {
-        let mut values = [0; 7];
-        for (slot, name) in values.iter_mut().zip(PARAMETERS).filter(|(_, name)| algorithm.uses(name)) {
-            *slot = value(name)?;
-            ensure!((1..=MAX_PARAMETER).contains(slot), "{name} is {slot}, outside 1..{MAX_PARAMETER}");
-        }
-        let [tile_m, tile_n, w, v, threads, grouping, minblocks] = values;
-        Ok(Self { algorithm, tile_m, tile_n, w, v, threads, grouping, minblocks })
+    /// Builds a configuration by asking `value_of` for each parameter that the algorithm has.
+    pub fn from_fn(algorithm: Algorithm, mut value_of: impl FnMut(Parameter) -> Result<u32>) -> Result<Self> {
+        let mut checked = |parameter: Parameter| {
+            if !algorithm.has(parameter) {
+                return Ok(0);
+            }
+            let value = value_of(parameter)?;
+            ensure!((1..=MAX_PARAMETER).contains(&value), "{parameter} is {value}, outside 1..{MAX_PARAMETER}");
+            Ok(value)
+        };
+        Ok(Self {
+            algorithm,
+            tile_m: checked(Parameter::TileM)?,
+            tile_n: checked(Parameter::TileN)?,
+            w: checked(Parameter::W)?,
+            v: checked(Parameter::V)?,
+            threads: checked(Parameter::Threads)?,
+            grouping: checked(Parameter::Grouping)?,
+            minblocks: checked(Parameter::Minblocks)?,
+        })
     }
 
-    /// The values that belong to [`PARAMETERS`].
+    /// As [`Self::from_fn`], from anything that holds the parameters by name.
+    pub fn read(algorithm: Algorithm, mut value_named: impl FnMut(&'static str) -> Result<u32>) -> Result<Self> {
+        Self::from_fn(algorithm, |parameter| value_named(parameter.name()))
+    }
+
+    /// The value of one parameter.
+    pub fn get(&self, parameter: Parameter) -> u32 {
+        match parameter {
+            Parameter::TileM => self.tile_m,
+            Parameter::TileN => self.tile_n,
+            Parameter::W => self.w,
+            Parameter::V => self.v,
+            Parameter::Threads => self.threads,
+            Parameter::Grouping => self.grouping,
+            Parameter::Minblocks => self.minblocks,
+        }
+    }
+
+    // TRANSITIONAL: use `get` over `Parameter::all()`
+    #[doc(hidden)]
     pub fn values(&self) -> [u32; 7] {
         [self.tile_m, self.tile_n, self.w, self.v, self.threads, self.grouping, self.minblocks]
     }
 
     /// Names and values of the parameters that the algorithm has.
     pub fn parameters(&self) -> impl Iterator<Item = (&'static str, u32)> {
-        PARAMETERS.into_iter().zip(self.values()).filter(|(name, _)| self.algorithm.uses(name))
+        self.algorithm.parameters().map(|parameter| (parameter.name(), self.get(parameter)))
     }
 
-    /// A thread's share of C, which for `tiny` is one element.
+    /// Rows and columns of a thread's part of C, which for `tiny` is one element.
     pub fn tile(&self) -> (u32, u32) {
         (self.tile_m.max(1), self.tile_n.max(1))
     }
 
-    /// Rows and columns of tiles. Each tile takes one thread.
+    /// Rows and columns of tiles.
     pub fn grid(&self, shape: Shape) -> (u32, u32) {
         let (tile_m, tile_n) = self.tile();
         (shape.m.div_ceil(tile_m), shape.n.div_ceil(tile_n))
+    }
+
+    /// The tiles that cover C. Each takes one thread.
+    pub fn tile_count(&self, shape: Shape) -> u32 {
+        let (rows, columns) = self.grid(shape);
+        rows * columns
     }
 
     /// How much of k, and how many columns of C, shared memory holds at a time.
@@ -121,26 +111,38 @@ impl Config {
         if self.algorithm.is_large() { (self.w, self.v) } else { (shape.k, shape.n) }
     }
 
-    /// Static shared memory of a block.
+    /// Static shared memory of a block: its entries of the stack, and one buffer for A and B, and later C.
     pub fn shared_bytes(&self, shape: Shape) -> u32 {
+        DOUBLE_BYTES * self.buffer_doubles(shape) + STACK_ENTRY_BYTES * self.grouping
+    }
+
+    /// Tiles at the edge read past the end of A and of B, and the buffer has to reach that far.
+    fn buffer_doubles(&self, shape: Shape) -> u32 {
         let Shape { m, n, k } = shape;
         let Self { tile_m, tile_n, w, v, .. } = *self;
         let (rows, columns) = self.grid(shape);
-        let doubles = match self.algorithm {
+        let padded_m = rows * tile_m;
+        let padded_n = columns * tile_n;
+        match self.algorithm {
             Algorithm::Tiny => k * (m + n),
             Algorithm::Small | Algorithm::Medium => {
-                (m * n).max(m * k + k * tile_n * columns).max(tile_m * rows * k + 1)
+                let end_of_a = padded_m * k + 1;
+                let end_of_b = m * k + k * padded_n;
+                end_of_a.max(end_of_b).max(m * n)
             }
-            _ => ((w - 1) * m + rows * tile_m).max(m * w + (w - 1) * n + columns * tile_n).max(v * m),
-        };
-        8 * doubles + 12 * self.grouping
+            Algorithm::LargeDb1 | Algorithm::LargeDb2 => {
+                let end_of_a = (w - 1) * m + padded_m;
+                let end_of_b = m * w + (w - 1) * n + padded_n;
+                end_of_a.max(end_of_b).max(v * m)
+            }
+        }
     }
 }
 
 impl fmt::Display for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parameters: String = self.parameters().map(|(name, value)| format!(" {name}={value}")).collect();
-        f.pad(&format!("{}{parameters}", self.algorithm.name()))
+        f.pad(&format!("{}{parameters}", self.algorithm))
     }
 }
 
@@ -148,12 +150,12 @@ impl FromStr for Config {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let value = |name| {
-            let value =
-                text.split_whitespace().find_map(|word| word.strip_prefix(name)?.strip_prefix('=')?.parse().ok());
+        let algorithm = text.split_whitespace().next().unwrap_or("").parse()?;
+        Self::read(algorithm, |name| {
+            let pairs = text.split_whitespace().filter_map(|word| word.split_once('='));
+            let value = pairs.filter(|&(key, _)| key == name).find_map(|(_, value)| value.parse().ok());
             value.with_context(|| format!("{text:?} lacks {name}=NUMBER"))
-        };
-        Self::read(text.split_whitespace().next().unwrap_or("").parse()?, value)
+        })
     }
 }
 

@@ -2,62 +2,105 @@
 
 use std::fmt;
 
-use crate::kernel::{Algorithm, Config, Limits, Shape};
+use strum::VariantArray;
 
-pub(crate) const MAX_THREADS: u32 = 1024;
-pub(crate) const MAX_SHARED_BYTES: u32 = 49_152;
-pub(crate) const MAX_BOUND: u32 = 2048;
+use super::algorithm::Algorithm;
+use super::config::Config;
+use super::limits::Limits;
+use super::shape::Shape;
+
+/// The largest block that CUDA and HIP launch.
+pub(super) const MAX_THREADS: u32 = 1024;
+/// CUDA gives a block at most 48 KiB of static shared memory.
+pub(super) const MAX_SHARED_BYTES: u32 = 49_152;
+/// What DBCSR's loader allows of `threads * minblocks`, whatever the device.
+pub(super) const MAX_RESIDENT_THREADS: u32 = 2048;
+
+/// What DBCSR runs for a shape without an entry.
+const GENERIC_KERNEL: Config =
+    Config { algorithm: Algorithm::Medium, tile_m: 2, tile_n: 2, w: 0, v: 0, threads: 256, grouping: 30, minblocks: 1 };
+/// From this dimension on, DBCSR prefers the CPU to its generic kernel.
+const CPU_DIMENSION: u32 = 50;
+
+/// A demand on a configuration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
+enum Rule {
+    WholeWarps,
+    BlockSize,
+    ThreadForEachTile,
+    WWithinK,
+    ResidentBlocks,
+    SharedMemory,
+    ResidentThreads,
+    TileMWithinV,
+    TileNWithinW,
+}
+
+impl Rule {
+    /// Whether a kernel that breaks it cannot run, or cannot be right.
+    fn prevents_launch(self) -> bool {
+        !matches!(self, Self::ResidentThreads | Self::TileMWithinV | Self::TileNWithinW)
+    }
+
+    /// Whether DBCSR's loader checks it in entries of this algorithm.
+    fn is_checked_by_loader(self, algorithm: Algorithm) -> bool {
+        match self {
+            Self::ThreadForEachTile => algorithm != Algorithm::Small,
+            Self::ResidentThreads => algorithm == Algorithm::Medium || algorithm.is_large(),
+            Self::TileMWithinV | Self::TileNWithinW => algorithm.is_large(),
+            Self::WholeWarps | Self::BlockSize | Self::WWithinK | Self::ResidentBlocks | Self::SharedMemory => false,
+        }
+    }
+
+    fn check(self, shape: Shape, config: &Config, device: &Limits) -> Option<Violation> {
+        let (value, limit) = match self {
+            Self::WholeWarps => (config.threads, device.warp),
+            Self::BlockSize => (config.threads, MAX_THREADS),
+            Self::ThreadForEachTile => (config.tile_count(shape), config.threads),
+            Self::WWithinK => (config.w, shape.k),
+            Self::ResidentBlocks => (config.minblocks, device.blocks),
+            Self::SharedMemory => (config.shared_bytes(shape), MAX_SHARED_BYTES),
+            Self::ResidentThreads => (config.threads * config.minblocks, MAX_RESIDENT_THREADS),
+            Self::TileMWithinV => (config.tile_m, config.v),
+            Self::TileNWithinW => (config.tile_n, config.w),
+        };
+        let is_broken = if self == Self::WholeWarps { !value.is_multiple_of(limit) } else { value > limit };
+        let refused_by_loader = self.is_checked_by_loader(config.algorithm);
+        let applies = self.prevents_launch() || refused_by_loader;
+        (is_broken && applies).then_some(Violation { refused_by_loader, rule: self, value, limit })
+    }
+}
 
 /// A rule that a configuration breaks: its value is above the limit, or not a multiple of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Violation {
     /// Whether DBCSR's loader checks this rule, and so drops the whole table over it.
     pub refused_by_loader: bool,
-    /// Whether the kernel cannot run, or cannot be right.
-    prevents_launch: bool,
-    subject: &'static str,
+    rule: Rule,
     value: u32,
-    relation: &'static str,
     limit: u32,
 }
 
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({}) {} ({})", self.subject, self.value, self.relation, self.limit)
+        let Self { rule, value, limit, .. } = self;
+        match rule {
+            Rule::WholeWarps => write!(f, "threads ({value}) is no multiple of the warp size ({limit})"),
+            Rule::BlockSize => write!(f, "threads ({value}) exceeds a block's limit ({limit})"),
+            Rule::ThreadForEachTile => write!(f, "the number of tiles ({value}) exceeds threads ({limit})"),
+            Rule::WWithinK => write!(f, "w ({value}) exceeds k ({limit})"),
+            Rule::ResidentBlocks => write!(f, "minblocks ({value}) exceeds the blocks of a multiprocessor ({limit})"),
+            Rule::SharedMemory => write!(f, "shared memory in bytes ({value}) exceeds the limit ({limit})"),
+            Rule::ResidentThreads => write!(f, "threads * minblocks ({value}) exceeds the limit ({limit})"),
+            Rule::TileMWithinV => write!(f, "tile_m ({value}) exceeds v ({limit})"),
+            Rule::TileNWithinW => write!(f, "tile_n ({value}) exceeds w ({limit})"),
+        }
     }
 }
 
 /// Every rule that `config` breaks for this shape on this device.
-pub fn violations(shape: Shape, config: &Config, device: &Limits) -> impl Iterator<Item = Violation> + use<> {
-    let Config { algorithm, tile_m, tile_n, w, v, threads, minblocks, .. } = *config;
-    let (rows, columns) = config.grid(shape);
-    let large = algorithm.is_large();
-    let (gpu, loader) = ((true, false), (false, true));
-    let above = |(prevents_launch, refused_by_loader), subject, value, relation, limit| {
-        (value > limit).then_some(Violation { refused_by_loader, prevents_launch, subject, value, relation, limit })
-    };
-    let ragged = Violation {
-        refused_by_loader: false,
-        prevents_launch: true,
-        subject: "threads",
-        value: threads,
-        relation: "is no multiple of the warp size",
-        limit: device.warp,
-    };
-    let bound = if algorithm >= Algorithm::Medium { threads * minblocks } else { 0 };
-    [
-        (threads % device.warp != 0).then_some(ragged),
-        above(gpu, "threads", threads, "exceeds a block's limit", MAX_THREADS),
-        above((true, algorithm != Algorithm::Small), "the number of tiles", rows * columns, "exceeds threads", threads),
-        above(gpu, "w", w, "exceeds k", shape.k),
-        above(gpu, "minblocks", minblocks, "exceeds the blocks of a multiprocessor", device.blocks),
-        above(gpu, "shared memory in bytes", config.shared_bytes(shape), "exceeds the limit", MAX_SHARED_BYTES),
-        above(loader, "threads * minblocks", bound, "exceeds the limit", MAX_BOUND),
-        above(loader, "tile_m", if large { tile_m } else { 0 }, "exceeds v", v),
-        above(loader, "tile_n", if large { tile_n } else { 0 }, "exceeds w", w),
-    ]
-    .into_iter()
-    .flatten()
+pub fn violations(shape: Shape, config: &Config, device: &Limits) -> impl Iterator<Item = Violation> {
+    Rule::VARIANTS.iter().filter_map(move |rule| rule.check(shape, config, device))
 }
 
 /// Whether the configuration breaks no rule.
@@ -67,23 +110,14 @@ pub fn is_legal(shape: Shape, config: &Config, device: &Limits) -> bool {
 
 /// The first rule that keeps the configuration from running, whatever DBCSR's loader says.
 pub fn obstacle(shape: Shape, config: &Config, device: &Limits) -> Option<Violation> {
-    violations(shape, config, device).find(|rule| rule.prevents_launch)
+    violations(shape, config, device).find(|violation| violation.rule.prevents_launch())
 }
 
 /// The generic kernel that DBCSR runs for a shape without an entry; `None` where it uses the CPU.
 pub fn fallback(shape: Shape) -> Option<Config> {
-    let generic = Config {
-        algorithm: Algorithm::Medium,
-        tile_m: 2,
-        tile_n: 2,
-        w: 0,
-        v: 0,
-        threads: 256,
-        grouping: 30,
-        minblocks: 1,
-    };
-    let (rows, columns) = generic.grid(shape);
-    (shape.m.max(shape.n).max(shape.k) < 50 && rows * columns <= generic.threads).then_some(generic)
+    let is_small = shape.m.max(shape.n).max(shape.k) < CPU_DIMENSION;
+    let has_threads = GENERIC_KERNEL.tile_count(shape) <= GENERIC_KERNEL.threads;
+    (is_small && has_threads).then_some(GENERIC_KERNEL)
 }
 
 #[cfg(test)]
@@ -108,11 +142,11 @@ mod tests {
             ([2, 4, 8, 1, 32, 5, 1], "tile_m (2) exceeds v (1)", true),
             ([2, 4, 3, 16, 32, 5, 1], "tile_n (4) exceeds w (3)", true),
         ] {
-            let found = violations(shape, &config(Algorithm::LargeDb2, &values), &h100);
-            assert_eq!(
-                found.map(|v| (v.to_string(), v.refused_by_loader)).collect::<Vec<_>>(),
-                [(message.into(), loader)]
-            );
+            let broken = config(Algorithm::LargeDb2, &values);
+            let found: Vec<Violation> = violations(shape, &broken, &h100).collect();
+            let [violation] = found[..] else { panic!("{broken} breaks {found:?}") };
+            assert_eq!(violation.to_string(), message);
+            assert_eq!(violation.refused_by_loader, loader, "{message}");
         }
     }
 

@@ -35,7 +35,9 @@ pub enum Reason {
 
 /// All reasons for one measurement. Files join them with `+`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Origin(Box<[Reason]>);
+pub struct Origin {
+    reasons: Box<[Reason]>,
+}
 
 impl Origin {
     /// As a file spells it.
@@ -43,24 +45,24 @@ impl Origin {
         if text.is_empty() {
             return Self::default();
         }
-        Self(text.split('+').map(Reason::from).collect())
+        Self { reasons: text.split('+').map(Reason::from).collect() }
     }
 
     /// Whether this is among the reasons.
     pub fn has(&self, reason: Reason) -> bool {
-        self.0.contains(&reason)
+        self.reasons.contains(&reason)
     }
 }
 
 impl<const N: usize> From<[Reason; N]> for Origin {
     fn from(reasons: [Reason; N]) -> Self {
-        Self(reasons.into())
+        Self { reasons: reasons.into() }
     }
 }
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let words: Vec<String> = self.0.iter().map(Reason::to_string).collect();
+        let words: Vec<String> = self.reasons.iter().map(Reason::to_string).collect();
         f.write_str(&words.join("+"))
     }
 }

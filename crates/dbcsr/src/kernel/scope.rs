@@ -1,16 +1,48 @@
 //! The part of the legal configurations that DBCSR's autotuner tries, and moving within it.
+//!
+//! Unless it says otherwise, each constant is a bound of that autotuner's.
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{Algorithm, Config, Random, Shape, Space};
+use super::algorithm::Algorithm;
+use super::config::Config;
+use super::random::Random;
+use super::shape::Shape;
+use super::space::Space;
 
-/// The large kernels' only grouping and their values of `minblocks`.
-const LARGE_GROUPING: u32 = 16;
-const LARGE_MINBLOCKS: [u32; 5] = [1, 2, 4, 8, 12];
-/// `medium` tries only these groupings once m reaches [`TALL`].
+/// `tiny` is tried while no matrix has more elements than this.
+const TINY_MAX_ELEMENTS: u32 = 64;
+/// The same for `small`.
+const SMALL_MAX_ELEMENTS: u32 = 128;
+/// The large kernels are tried once a matrix has this many.
+const LARGE_MIN_ELEMENTS: u32 = 250;
+
+/// The longest side of a tile, in the kernels that hold whole operands.
+const WHOLE_MAX_TILE: u32 = 12;
+/// The elements of their largest tile.
+const WHOLE_MAX_TILE_AREA: u32 = 16;
+/// Their longest group.
+const WHOLE_MAX_GROUPING: u32 = 32;
+/// The highest `minblocks` of `medium`.
+const MEDIUM_MAX_MINBLOCKS: u32 = 27;
+/// From this m on, `medium` tries only the [`TALL_GROUPINGS`].
+const TALL_M: u32 = 28;
+/// The groupings of `medium` from [`TALL_M`] on.
 const TALL_GROUPINGS: [u32; 7] = [3, 4, 5, 24, 26, 29, 32];
-const TALL: u32 = 28;
+
+/// The longest side of a large kernel's tile.
+const LARGE_MAX_TILE: u32 = 11;
+/// The elements of their largest tile.
+const LARGE_MAX_TILE_AREA: u32 = 49;
+/// Their only grouping.
+const LARGE_GROUPING: u32 = 16;
+/// Their values of `minblocks`.
+const LARGE_MINBLOCKS: [u32; 5] = [1, 2, 4, 8, 12];
+/// Their `w` and `v` are the even numbers from this one on.
+const LARGE_MIN_SLAB: u32 = 4;
+
 /// A shape for which this many draws miss the autotuner's candidates is taken to have none.
+/// This bound is ours: a higher one finds rarer candidates, and takes longer where there are none.
 const ATTEMPTS: usize = 100;
 
 /// Which configurations are searched.
@@ -27,66 +59,103 @@ fn closest(value: u32, allowed: &[u32]) -> u32 {
     allowed.iter().copied().min_by_key(|candidate| candidate.abs_diff(value)).unwrap_or(value)
 }
 
+/// The `w` or `v` of the autotuner's that is nearest from below, or else its least.
+fn round_slab(size: u32) -> u32 {
+    (size / 2 * 2).max(LARGE_MIN_SLAB)
+}
+
+/// The elements of the largest of A, B and C.
+fn largest_matrix(Shape { m, n, k }: Shape) -> u32 {
+    (m * k).max(k * n).max(m * n)
+}
+
+fn tile_is_within(config: &Config, max_side: u32, max_area: u32) -> bool {
+    config.tile_m.max(config.tile_n) <= max_side && config.tile_m * config.tile_n <= max_area
+}
+
 impl Space<'_> {
     /// Whether DBCSR's autotuner would have tried this legal configuration, or one of the same code.
-    pub fn autotuner_tries(&self, c: &Config) -> bool {
-        let Shape { m, n, k } = self.shape;
-        let (largest, longest_side, area) =
-            ((m * k).max(k * n).max(m * n), c.tile_m.max(c.tile_n), c.tile_m * c.tile_n);
-        let least_blocks = self.canonical(*c).minblocks;
-        let whole = longest_side <= 12
-            && area <= 16
-            && c.grouping <= 32
-            && c.threads <= largest.max(c.grouping).next_multiple_of(self.device.warp);
-        let tried = match c.algorithm {
-            Algorithm::Tiny => largest <= 64 && whole,
-            Algorithm::Small => largest <= 128 && whole,
-            Algorithm::Medium => whole && least_blocks < 28 && (m < TALL || TALL_GROUPINGS.contains(&c.grouping)),
+    pub fn autotuner_tries(&self, config: &Config) -> bool {
+        let elements = largest_matrix(self.shape);
+        let minblocks = self.canonical(*config).minblocks;
+        let is_tried = match config.algorithm {
+            Algorithm::Tiny => elements <= TINY_MAX_ELEMENTS && self.is_whole_candidate(config),
+            Algorithm::Small => elements <= SMALL_MAX_ELEMENTS && self.is_whole_candidate(config),
+            Algorithm::Medium => {
+                let has_grouping = self.shape.m < TALL_M || TALL_GROUPINGS.contains(&config.grouping);
+                has_grouping && minblocks <= MEDIUM_MAX_MINBLOCKS && self.is_whole_candidate(config)
+            }
             Algorithm::LargeDb1 | Algorithm::LargeDb2 => {
-                let cap = |minblocks| self.device.register_cap(c.threads, minblocks);
-                let even_from_four = |value: u32| value >= 4 && value.is_multiple_of(2);
-                let (rows, columns) = c.grid(self.shape);
-                (largest >= 250 && c.grouping == LARGE_GROUPING && longest_side <= 11 && area <= 49)
-                    && c.threads <= rows * columns + self.device.warp
-                    && LARGE_MINBLOCKS.map(cap).contains(&cap(c.minblocks))
-                    && (even_from_four(c.w) && 2 * c.w < k && even_from_four(c.v))
+                elements >= LARGE_MIN_ELEMENTS && self.is_large_candidate(config)
             }
         };
-        tried && c.shared_bytes(self.shape) * least_blocks <= self.device.shared_bytes
+        is_tried && config.shared_bytes(self.shape) * minblocks <= self.device.shared_bytes
+    }
+
+    /// What the autotuner asks of all kernels that hold whole operands.
+    fn is_whole_candidate(&self, config: &Config) -> bool {
+        let useful_threads = largest_matrix(self.shape).max(config.grouping);
+        tile_is_within(config, WHOLE_MAX_TILE, WHOLE_MAX_TILE_AREA)
+            && config.grouping <= WHOLE_MAX_GROUPING
+            && config.threads <= useful_threads.next_multiple_of(self.device.warp)
+    }
+
+    /// What it asks of both large kernels.
+    fn is_large_candidate(&self, config: &Config) -> bool {
+        let register_cap = |minblocks| self.device.register_cap(config.threads, minblocks);
+        config.grouping == LARGE_GROUPING
+            && tile_is_within(config, LARGE_MAX_TILE, LARGE_MAX_TILE_AREA)
+            && config.threads <= config.tile_count(self.shape) + self.device.warp
+            && LARGE_MINBLOCKS.map(register_cap).contains(&register_cap(config.minblocks))
+            && config.w == round_slab(config.w)
+            && config.v == round_slab(config.v)
+            && 2 * config.w < self.shape.k
     }
 }
 
 impl Scope {
     /// The nearest configuration within the scope to any other, such as a neighbouring shape's.
     pub fn repair(self, space: &Space, config: Config) -> Option<Config> {
-        let mut c = space.repair(config)?;
+        let mut config = space.repair(config)?;
         if self == Self::Legal {
-            return Some(c);
+            return Some(config);
         }
-        if c.algorithm.is_large() {
-            (c.grouping, c.minblocks) = (LARGE_GROUPING, closest(c.minblocks, &LARGE_MINBLOCKS));
-            (c.w, c.v) = ((c.w.min((space.shape.k - 1) / 2) & !1).max(4), (c.v & !1).max(4));
-        } else if c.algorithm == Algorithm::Medium && space.shape.m >= TALL {
-            c.grouping = closest(c.grouping, &TALL_GROUPINGS);
+        if config.algorithm.is_large() {
+            let deepest_slab = (space.shape.k - 1) / 2;
+            config.grouping = LARGE_GROUPING;
+            config.minblocks = closest(config.minblocks, &LARGE_MINBLOCKS);
+            config.w = round_slab(config.w.min(deepest_slab));
+            config.v = round_slab(config.v);
+        } else if config.algorithm == Algorithm::Medium && space.shape.m >= TALL_M {
+            config.grouping = closest(config.grouping, &TALL_GROUPINGS);
         }
-        space.repair(c).filter(|config| space.autotuner_tries(config))
+        space.repair(config).filter(|repaired| space.autotuner_tries(repaired))
     }
 
     /// A random configuration.
     pub fn sample(self, space: &Space, random: &mut Random) -> Config {
-        if self == Self::Legal {
-            return space.sample(random);
+        if self == Self::Autotuner {
+            for _ in 0..ATTEMPTS {
+                if let Some(config) = self.repair(space, space.sample(random)) {
+                    return config;
+                }
+            }
         }
-        (0..ATTEMPTS).find_map(|_| self.repair(space, space.sample(random))).unwrap_or_else(|| space.sample(random))
+        space.sample(random)
     }
 
     /// A different configuration a step or two from `from`.
     pub fn mutate(self, space: &Space, from: &Config, random: &mut Random) -> Config {
-        if self == Self::Legal {
-            return space.mutate(from, random);
+        if self == Self::Autotuner {
+            for _ in 0..ATTEMPTS {
+                if let Some(config) = self.repair(space, space.mutate(from, random))
+                    && config != *from
+                {
+                    return config;
+                }
+            }
         }
-        let step = |_| self.repair(space, space.mutate(from, random)).filter(|config| config != from);
-        (0..ATTEMPTS).find_map(step).unwrap_or_else(|| space.mutate(from, random))
+        space.mutate(from, random)
     }
 }
 

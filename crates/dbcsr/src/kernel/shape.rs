@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 /// DBCSR hands larger blocks to the vendor's BLAS.
 pub const MAX_DIMENSION: u32 = 80;
+/// What people type or paste between the dimensions of a shape.
+const TIMES_SIGNS: [char; 3] = ['x', 'X', '×'];
 
 /// The dimensions of a product: C is m x n, and k is summed over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -38,9 +40,15 @@ impl Shape {
     }
 
     /// How unlike two shapes are: nearly the sum of their sides' squared log ratios, and quicker.
-    pub fn apart(self, other: Self) -> f32 {
+    pub fn distance(self, other: Self) -> f32 {
         let side = |a: u32, b: u32| a.abs_diff(b).pow(2) as f32 / (a * b) as f32;
         side(self.m, other.m) + side(self.n, other.n) + side(self.k, other.k)
+    }
+
+    // TRANSITIONAL: use `distance`
+    #[doc(hidden)]
+    pub fn apart(self, other: Self) -> f32 {
+        self.distance(other)
     }
 
     /// A number that no other shape has, to derive seeds from.
@@ -57,8 +65,9 @@ fn checked(dimension: u32) -> Result<u32> {
     Ok(dimension)
 }
 
-fn dimension(text: &str) -> Result<u32> {
-    checked(text.parse().ok().with_context(|| format!("{text:?} is not a dimension from 1 to {MAX_DIMENSION}"))?)
+fn parse_dimension(text: &str) -> Result<u32> {
+    let Ok(dimension) = text.parse() else { bail!("{text:?} is not a dimension from 1 to {MAX_DIMENSION}") };
+    checked(dimension)
 }
 
 impl fmt::Display for Shape {
@@ -71,10 +80,9 @@ impl FromStr for Shape {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text.split(['x', 'X', '×']).map(str::trim).collect::<Vec<_>>()[..] {
-            [m, n, k] => Self::new(dimension(m)?, dimension(n)?, dimension(k)?),
-            _ => bail!("{text:?} is not a shape such as 23x23x5"),
-        }
+        let sides: Vec<&str> = text.split(TIMES_SIGNS).map(str::trim).collect();
+        let [m, n, k] = sides[..] else { bail!("{text:?} is not a shape such as 23x23x5") };
+        Ok(Self { m: parse_dimension(m)?, n: parse_dimension(n)?, k: parse_dimension(k)? })
     }
 }
 
@@ -82,16 +90,18 @@ impl FromStr for Shape {
 ///
 /// Sizes (`5`) and inclusive ranges (`4..45`) give every triple of them; `23x23x5` gives itself.
 pub fn parse_shapes(spec: &str) -> Result<Vec<Shape>> {
-    let (mut sizes, mut shapes) = (BTreeSet::new(), BTreeSet::new());
+    let mut sizes = BTreeSet::new();
+    let mut shapes = BTreeSet::new();
     for item in spec.split([',', ';']).map(str::trim).filter(|item| !item.is_empty()) {
         if let Some((low, high)) = item.split_once("..") {
-            let (low, high) = (dimension(low.trim())?, dimension(high.trim_start_matches('=').trim())?);
+            let low = parse_dimension(low.trim())?;
+            let high = parse_dimension(high.trim_start_matches('=').trim())?;
             ensure!(low <= high, "the range {item} is empty");
             sizes.extend(low..=high);
-        } else if item.contains(['x', 'X', '×']) {
+        } else if item.contains(TIMES_SIGNS) {
             shapes.insert(item.parse()?);
         } else {
-            sizes.insert(dimension(item)?);
+            sizes.insert(parse_dimension(item)?);
         }
     }
     for &m in &sizes {
