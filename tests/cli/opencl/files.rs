@@ -1,3 +1,5 @@
+//! Reading, checking and writing tables, and the file of a model.
+
 use super::*;
 
 /// Merges no new shape into a table, which writes it back.
@@ -21,12 +23,14 @@ fn a_table_passes_the_check_and_is_written_back_unchanged() {
 
 #[test]
 fn a_spreadsheets_copy_reads_the_same_and_check_says_whether_dbcsr_loads_it() {
-    let (scratch, text) = (Scratch::new(), mixed_text());
-    let each_cell = |change: fn(&str) -> String, separator: &str| {
-        String::from_iter(text.lines().map(|line| Vec::from_iter(line.split(';').map(change)).join(separator) + "\n"))
+    let scratch = Scratch::new();
+    let text = mixed_text();
+    let quoted = |line: &str| {
+        let cells: Vec<String> = line.split(';').map(|cell| format!("\"{}\"", cell.replace('.', ","))).collect();
+        cells.join(",") + "\n"
     };
-    let swapped = |line: &str| {
-        let mut cells = Vec::from_iter(line.split(';'));
+    let with_m_and_bs_swapped = |line: &str| {
+        let mut cells: Vec<&str> = line.split(';').collect();
         cells.swap(2, 7);
         cells.join(";") + "\n"
     };
@@ -34,12 +38,12 @@ fn a_spreadsheets_copy_reads_the_same_and_check_says_whether_dbcsr_loads_it() {
         (format!("\u{feff}{}", text.replace('\n', "\r\n")), None),
         (text.replacen("AC\n", "AC;\n", 1).replace(';', ",") + "\n\n", None),
         (text.replace('.', ","), Some("line 29: DBCSR's loader splits a number at its decimal comma")),
-        (each_cell(|cell| format!("\"{}\"", cell.replace('.', ",")), ","), Some("line 2: a number is in quotes")),
+        (text.lines().map(quoted).collect(), Some("line 2: a number is in quotes")),
         (text.replace(';', "\t"), Some("line 2: the separator")),
         (text.replace('\n', "\r"), Some("bare carriage return")),
         (format!("sep=;\n{text}"), Some("line 1: DBCSR's loader needs the header here")),
         (text.replacen(";1\n", ";1\n\n", 1), Some("line 3: this line is empty")),
-        (text.lines().map(swapped).collect(), Some("not in its order")),
+        (text.lines().map(with_m_and_bs_swapped).collect(), Some("not in its order")),
     ] {
         assert!(written_back(scratch.write("t.csv", &copy), "t.csv") == text, "{copy}");
         scratch.run("check t.csv").exits(fault.is_some().into()).prints(fault.unwrap_or("DBCSR loads all"));
@@ -48,7 +52,8 @@ fn a_spreadsheets_copy_reads_the_same_and_check_says_whether_dbcsr_loads_it() {
 
 #[test]
 fn a_bad_row_is_named_with_its_line() {
-    let (scratch, text) = (Scratch::new(), mixed_text());
+    let scratch = Scratch::new();
+    let text = mixed_text();
     for (old, new, cause) in [
         (";1;5;5;8;", ";7;5;5;8;", "line 3: TYPEID: 7 is neither"),
         (";1;5;5;8;", ";1;5;0;8;", "line 3: 5x0x8 has a dimension 0"),
@@ -69,7 +74,8 @@ fn a_bad_row_is_named_with_its_line() {
 
 #[test]
 fn a_model_of_version_1_predicts_what_it_did() {
-    let (scratch, model) = (Scratch::new(), "@tests/fixtures/opencl/v1.model");
+    let scratch = Scratch::new();
+    let model = "@tests/fixtures/opencl/v1.model";
     let done = scratch.run(&format!("predict --model {model} --shapes 6x5x5,5x5x5,12x8x14,45x45x45")).succeeds();
     assert_eq!(done.stdout, std::fs::read_to_string(repository("tests/fixtures/opencl/v1_rows.csv")).unwrap());
     assert_eq!(scratch.run(&format!("describe {model} --json")).succeeds().json()["sources"][1]["shapes"], 28);

@@ -1,9 +1,20 @@
+//! Predicting rows, and evaluating predictions.
+
+use std::collections::HashMap;
+
 use super::*;
 
-/// The numbers of each row, from TYPEID on.
-fn numbers(table: &str) -> Vec<Vec<i32>> {
-    let row = |line: &str| line.split(';').skip(1).map(|cell| cell.parse::<f64>().unwrap() as i32).collect();
-    table.lines().skip(1).map(row).collect()
+/// The columns of a row that follow the device.
+const COLUMNS: &str = "TYPEID;M;N;K;S;GFLOPS;BS;BM;BN;BK;WS;WG;LU;NZ;AL;TB;TC;AP;AA;AB;AC;XF";
+
+/// The numbers of a row, by column.
+fn numbers(line: &str) -> HashMap<&'static str, i32> {
+    let values = line.split(';').skip(1).map(|cell| cell.parse::<f64>().unwrap() as i32);
+    COLUMNS.split(';').zip(values).collect()
+}
+
+fn rows(table: &str) -> Vec<HashMap<&'static str, i32>> {
+    table.lines().skip(1).map(numbers).collect()
 }
 
 #[test]
@@ -15,10 +26,8 @@ fn a_row_takes_its_sizes_from_a_neighbour_of_its_own_precision_and_far_shapes_ar
         [&summary["predicted"], &summary["left_out"], &summary["by_precision"]["double"]["no_neighbour"]],
         [4, 2, 1]
     );
-    // TYPEID, M, BS, BM, WS, AL, AA, AB and XF.
-    let picked = Vec::from_iter(
-        numbers(&scratch.read("t.csv")).iter().map(|row| [0, 1, 6, 7, 10, 14, 18, 19, 21].map(|at| row[at])),
-    );
+    let columns = ["TYPEID", "M", "BS", "BM", "WS", "AL", "AA", "AB", "XF"];
+    let picked: Vec<_> = rows(&scratch.read("t.csv")).iter().map(|row| columns.map(|column| row[column])).collect();
     let expected = [
         [1, 6, 24, 6, 1, 1, 2, 2, 1],
         [1, 12, 24, 12, 1, 1, 2, 0, 1],
@@ -27,7 +36,7 @@ fn a_row_takes_its_sizes_from_a_neighbour_of_its_own_precision_and_far_shapes_ar
     ];
     assert_eq!(picked, expected);
     let done = scratch.run("predict --model m --shapes 6x5x5,45x45x45 --precision single").succeeds();
-    assert_eq!(numbers(&done.notes("left out 1").notes("No speed was measured").stdout).len(), 1);
+    assert_eq!(rows(&done.notes("left out 1").notes("No speed was measured").stdout).len(), 1);
 }
 
 /// Merges new shapes into a table, which has to keep its rows and gain only rows within the tuned ranges.
@@ -38,11 +47,24 @@ pub fn assert_merged_within_the_tuned_ranges(old: &str) {
     let new = scratch.read("t.csv");
     let (kept, added): (Vec<&str>, Vec<&str>) = new.lines().partition(|line| old.lines().any(|old| old == *line));
     assert!(old.lines().eq(kept) && !added.is_empty());
-    for row in numbers(&format!("header\n{}", added.join("\n"))) {
-        let (m, n) = (row[1], row[2]);
-        let sizes = [1..=64, 1..=m, 1..=n, 1..=m, 1..=m * n, -2..=1, -2..=(m + 7) / 8];
-        let ranges = sizes.into_iter().chain([1, 1, 1, 1, 1, 2, 2, 1, 1].map(|most| 0..=most));
-        assert!(row[5] == 0 && ranges.zip(&row[6..]).all(|(range, value)| range.contains(value)), "{row:?}");
+    for line in added {
+        let row = numbers(line);
+        let [m, n] = [row["M"], row["N"]];
+        for (column, value) in row {
+            let allowed = match column {
+                "TYPEID" | "M" | "N" | "K" | "S" => continue,
+                "GFLOPS" => 0..=0,
+                "BS" => 1..=64,
+                "BM" | "BK" => 1..=m,
+                "BN" => 1..=n,
+                "WS" => 1..=m * n,
+                "WG" => -2..=1,
+                "LU" => -2..=(m + 7) / 8,
+                "AA" | "AB" => 0..=2,
+                _ => 0..=1,
+            };
+            assert!(allowed.contains(&value), "{column} in {line}");
+        }
     }
 }
 
@@ -58,7 +80,7 @@ fn of_two_rows_for_a_shape_the_faster_counts() {
         |gflops, batch| format!("Made-up GPU [0x0001];3;5;5;5;30000;{gflops};{batch};5;1;2;5;0;0;0;0;0;1;0;1;2;0\n");
     scratch.write("t.csv", mixed_text() + &row(99, 33) + &row(50, 44)).run("train t.csv -o m").succeeds();
     let done = scratch.run("predict --model m --shapes 5 --precision 3").succeeds().notes("copied 1 tuned");
-    assert_eq!(numbers(&done.stdout)[0][6], 33);
+    assert_eq!(rows(&done.stdout)[0]["BS"], 33);
     scratch.run("check t.csv").succeeds().prints("2 rows repeat a shape");
 }
 
@@ -83,7 +105,8 @@ fn a_device_is_found_by_words_and_a_new_one_takes_its_vendors_rows() {
 
 #[test]
 fn evaluation_scores_only_what_was_held_out() {
-    let (scratch, text) = (Scratch::new(), mixed_text());
+    let scratch = Scratch::new();
+    let text = mixed_text();
     // The same rows on another device, but with AA the other way round.
     let other = text
         .replace("Made-up", "Other")

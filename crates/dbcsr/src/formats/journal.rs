@@ -33,7 +33,8 @@ fn recover_rows(path: &Path, mut bytes: Vec<u8>) -> Result<Recovered<Observation
     let is_torn = intact_bytes < bytes.len();
     bytes.truncate(intact_bytes);
     let mut records = Vec::new();
-    if bytes.trim_ascii_end().len() >= HEADER.len() {
+    let has_rows = bytes.trim_ascii_end().len() >= HEADER.len();
+    if has_rows {
         let sheet = Sheet::from_text(path, Cursor::new(bytes))?;
         records = read_sheet(sheet, path, &Defaults::default())?.rows;
     }
@@ -51,8 +52,7 @@ impl ObservationJournal {
             return Ok(observations::read(path, &Defaults::default())?.rows);
         }
         let mut bytes = Vec::new();
-        let read = files::open(path)?.read_to_end(&mut bytes);
-        read.with_context(|| format!("{}: cannot read it", path.display()))?;
+        files::open(path)?.read_to_end(&mut bytes).with_context(|| format!("{}: cannot read it", path.display()))?;
         Ok(recover_rows(path, bytes)?.records)
     }
 }

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use kernelseer_core::files::{is_model, start_of};
 
 /// The kinds of file that can be told apart by their first characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FileKind {
     /// JSON, so one of DBCSR's tables.
     Table,
     /// Anything else in lines: observations, or a list of shapes.
@@ -14,17 +15,13 @@ pub enum Kind {
 }
 
 /// Looks at the start of a file. Refuses an empty one, a model, and other binary data.
-pub fn kind_of(path: &Path) -> Result<Kind> {
-    let start = kernelseer_core::files::start_of(path)?;
-    ensure!(
-        !kernelseer_core::files::is_model(&start),
-        "{}: this is a model, which belongs after --model",
-        path.display()
-    );
+pub fn kind_of(path: &Path) -> Result<FileKind> {
+    let start = start_of(path)?;
+    ensure!(!is_model(&start), "{}: this is a model, which belongs after --model", path.display());
     ensure!(!start.contains(&0), "{}: this is binary data, not a table or a CSV file", path.display());
     match start.trim_ascii_start().first() {
         None => bail!("{}: the file is empty", path.display()),
-        Some(b'[' | b'{') => Ok(Kind::Table),
-        Some(_) => Ok(Kind::Lines),
+        Some(b'[' | b'{') => Ok(FileKind::Table),
+        Some(_) => Ok(FileKind::Lines),
     }
 }

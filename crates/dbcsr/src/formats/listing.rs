@@ -6,8 +6,10 @@ use std::path::Path;
 use anyhow::Result;
 use csv::StringRecord;
 
-use crate::formats::{Kind, Sheet, Table, kind_of};
-use crate::kernel::{Config, PARAMETERS, Shape};
+use super::kind::{FileKind, kind_of};
+use super::sheet::Sheet;
+use super::table::{Entry, Table};
+use crate::kernel::{Config, Parameter, Shape};
 
 /// A file's kernels, in its order.
 #[derive(Debug, Default)]
@@ -21,52 +23,67 @@ pub struct Listing {
 impl Listing {
     /// Reads a DBCSR table, or a CSV file with columns for shape, algorithm and parameters.
     pub fn read(path: &Path) -> Result<Self> {
-        let mut listing = Self::default();
-        if kind_of(path)? == Kind::Table {
-            listing.header = [&["m", "n", "k", "algorithm"][..], &PARAMETERS, &["perf"]].concat().into();
-            for entry in Table::read(path)?.entries {
-                let mut row = kernel_cells(entry.shape, &entry.config);
-                row.push(entry.perf.map(|perf| perf.to_string()).unwrap_or_default());
-                listing.rows.push(row.into());
-                listing.kernels.push((entry.shape, entry.config));
-            }
-        } else {
-            let sheet = Sheet::open(path)?;
-            listing.header = sheet.header().collect();
-            sheet.for_each_row(|row| {
-                listing.kernels.push((row.shape()?, row.config()?));
-                listing.rows.push(row.cells().collect());
-                Ok(())
-            })?;
+        match kind_of(path)? {
+            FileKind::Table => Ok(Self::of_table(&Table::read(path)?)),
+            FileKind::Lines => Self::of_sheet(Sheet::open(path)?),
         }
+    }
+
+    fn of_table(table: &Table) -> Self {
+        let mut header = vec!["m", "n", "k", "algorithm"];
+        header.extend(Parameter::all().map(Parameter::name));
+        header.push("perf");
+        Self {
+            kernels: table.entries.iter().map(|entry| (entry.shape, entry.config)).collect(),
+            header: header.into(),
+            rows: table.entries.iter().map(entry_cells).collect(),
+        }
+    }
+
+    fn of_sheet(sheet: Sheet) -> Result<Self> {
+        let mut listing = Self { header: sheet.column_names().collect(), ..Self::default() };
+        sheet.for_each_row(|row| {
+            listing.kernels.push((row.shape()?, row.config()?));
+            listing.rows.push(row.cells().collect());
+            Ok(())
+        })?;
         Ok(listing)
     }
 
     /// The rows as CSV, with last columns that take the place of any others of their names.
     pub fn with_columns(&self, names: &[&str], cells: impl Iterator<Item = Vec<String>>) -> Result<Vec<u8>> {
+        let is_replaced = |column: &str| names.iter().any(|name| column.eq_ignore_ascii_case(name));
         let mut writer = csv::Writer::from_writer(Vec::new());
-        let header = names.iter().map(|name| name.to_string()).collect();
-        let is_kept = |column: &str| !names.iter().any(|name| column.eq_ignore_ascii_case(name));
-        for (row, last) in [&self.header].into_iter().chain(&self.rows).zip([header].into_iter().chain(cells)) {
-            for (cell, _) in row.iter().zip(&self.header).filter(|(_, column)| is_kept(column)) {
-                writer.write_field(as_text(cell).as_bytes())?;
+        let mut write_row = |old: &StringRecord, new: Vec<String>| {
+            for (cell, column) in old.iter().zip(&self.header) {
+                if !is_replaced(column) {
+                    writer.write_field(without_formula(cell).as_bytes())?;
+                }
             }
-            writer.write_record(last)?;
+            writer.write_record(new)
+        };
+        write_row(&self.header, names.iter().map(|name| name.to_string()).collect())?;
+        for (old, new) in self.rows.iter().zip(cells) {
+            write_row(old, new)?;
         }
         Ok(writer.into_inner()?)
     }
 }
 
-/// The shape, the algorithm and all parameters, those that it lacks being empty.
-pub(crate) fn kernel_cells(shape: Shape, config: &Config) -> Vec<String> {
-    let mut cells = Vec::from_iter([shape.m, shape.n, shape.k].map(|side| side.to_string()));
-    cells.push(config.algorithm.name().into());
-    cells.extend(config.values().map(|value| if value == 0 { String::new() } else { value.to_string() }));
-    cells
+/// An entry as a row. Whatever it lacks is empty.
+fn entry_cells(entry: &Entry) -> StringRecord {
+    let Shape { m, n, k } = entry.shape;
+    let algorithm = entry.config.algorithm;
+    let mut cells = vec![m.to_string(), n.to_string(), k.to_string(), algorithm.to_string()];
+    for parameter in Parameter::all() {
+        cells.push(if algorithm.has(parameter) { entry.config.get(parameter).to_string() } else { String::new() });
+    }
+    cells.push(entry.perf.map(|perf| perf.to_string()).unwrap_or_default());
+    cells.into()
 }
 
 /// Keeps a spreadsheet from running a cell as a formula.
-fn as_text(cell: &str) -> Cow<'_, str> {
+fn without_formula(cell: &str) -> Cow<'_, str> {
     let is_formula = cell.len() > 1 && cell.starts_with(['=', '+', '-', '@']) && cell.parse::<f64>().is_err();
     if is_formula { format!("'{cell}").into() } else { cell.into() }
 }

@@ -1,21 +1,30 @@
-//! How files map to observations, and tables to files.
+//! DBCSR's and CP2K's files, and ours: tables, observations, logs and lists of shapes.
 //!
-//! Every error names the file and, where there is one, the line. This crate is internal to the
-//! `kernelseer` command.
+//! Every error names the file and, where there is one, the line.
 
 mod cp2k;
+mod dimensions;
 mod journal;
 mod kind;
 mod listing;
 pub mod observations;
+mod order;
+mod shape_file;
 mod shape_list;
 mod sheet;
 mod table;
 
 pub use cp2k::{Log, Usage};
+pub use dimensions::Dimensions;
 pub use journal::ObservationJournal;
-pub use kind::{Kind, kind_of};
+pub use kind::{FileKind, kind_of};
 pub use listing::Listing;
-pub use shape_list::{Dimensions, Named, parse_shape_list, read_named, read_shapes};
-pub use sheet::{Row, Sheet};
-pub use table::{Entry, Fault, Problem, Table};
+pub(crate) use order::insert_in_order;
+pub use shape_file::{ShapeFile, read_shapes};
+pub use shape_list::parse_shape_list;
+pub(crate) use sheet::{Sheet, SheetRow};
+pub use table::{Entry, Fault, Table, TableProblem};
+
+// TRANSITIONAL: use FileKind, ShapeFile, ShapeFile::read and TableProblem
+#[rustfmt::skip]
+pub use {kind::FileKind as Kind, shape_file::ShapeFile as Named, shape_file::read_named, table::TableProblem as Problem};

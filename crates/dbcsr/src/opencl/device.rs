@@ -6,10 +6,12 @@ use anyhow::{Result, ensure};
 const MAX_NAME_BYTES: usize = 256;
 
 /// Refuses a name that DBCSR's loader would split, or a spreadsheet would take for a formula.
-pub(crate) fn checked(name: &str) -> Result<&str> {
+pub(super) fn checked(name: &str) -> Result<&str> {
     ensure!((1..=MAX_NAME_BYTES).contains(&name.len()), "a device's name takes 1 to {MAX_NAME_BYTES} bytes");
+    let would_split = name.contains(|c: char| c.is_control() || ",;\"".contains(c));
+    let is_like_formula = name.starts_with(['=', '+', '-', '@']);
     ensure!(
-        !name.contains(|c: char| c.is_control() || ",;\"".contains(c)) && !name.starts_with(['=', '+', '-', '@']),
+        !would_split && !is_like_formula,
         "the device {name:?} has a comma, a semicolon, a quote or a control character, or starts like a formula"
     );
     Ok(name)
@@ -20,23 +22,37 @@ fn words(name: &str) -> impl Iterator<Item = String> {
 }
 
 /// Whether each word that the user typed is one of the name's, so that H200 is not a GH200.
-pub(crate) fn answers_to(name: &str, typed: &str) -> bool {
+pub(super) fn answers_to(name: &str, typed: &str) -> bool {
     words(typed).all(|wanted| words(name).any(|word| word == wanted))
 }
 
 /// The maker, whose compiler has most to say about which parameters win.
-pub(crate) fn vendor(name: &str) -> Option<&'static str> {
-    words(name).find_map(|word| {
-        let series = word.split(|c: char| c.is_ascii_digit()).next().unwrap_or("");
-        match (series, series.len() < word.len()) {
-            ("nvidia" | "tesla" | "geforce" | "quadro" | "rtx", _) | ("p" | "v" | "a" | "h" | "gh" | "gb", true) => {
-                Some("NVIDIA")
-            }
-            ("amd" | "radeon", _) | ("gfx" | "mi", true) => Some("AMD"),
-            ("intel" | "arc" | "pvc" | "bmg", _) => Some("Intel"),
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Vendor {
+    Nvidia,
+    Amd,
+    Intel,
+}
+
+impl Vendor {
+    /// The one that the first telling word of a device's name points to.
+    pub fn of(name: &str) -> Option<Self> {
+        words(name).find_map(|word| Self::of_word(&word))
+    }
+
+    /// A brand counts by itself, and the letters of a series only before a number, as in `H200`.
+    fn of_word(word: &str) -> Option<Self> {
+        let first_digit = word.find(|c: char| c.is_ascii_digit());
+        let has_number = first_digit.is_some();
+        match &word[..first_digit.unwrap_or(word.len())] {
+            "nvidia" | "tesla" | "geforce" | "quadro" | "rtx" => Some(Self::Nvidia),
+            "p" | "v" | "a" | "h" | "gh" | "gb" if has_number => Some(Self::Nvidia),
+            "amd" | "radeon" => Some(Self::Amd),
+            "gfx" | "mi" if has_number => Some(Self::Amd),
+            "intel" | "arc" | "pvc" | "bmg" => Some(Self::Intel),
             _ => None,
         }
-    })
+    }
 }
 
 #[cfg(test)]
@@ -46,7 +62,7 @@ mod tests {
     #[test]
     fn names_are_matched_by_whole_words() {
         assert!(answers_to("Tesla P100-PCIE-16GB [0x2f6c]", "p100") && !answers_to("NVIDIA GH200 480GB", "H200"));
-        let vendors = ["H200", "gfx90a [0x989f]", "Mi300X", "Intel(R) Arc(TM) A770", "Mali-G78"].map(vendor);
-        assert_eq!(vendors, [Some("NVIDIA"), Some("AMD"), Some("AMD"), Some("Intel"), None]);
+        let vendors = ["H200", "gfx90a [0x989f]", "Mi300X", "Intel(R) Arc(TM) A770", "Mali-G78"].map(Vendor::of);
+        assert_eq!(vendors, [Some(Vendor::Nvidia), Some(Vendor::Amd), Some(Vendor::Amd), Some(Vendor::Intel), None]);
     }
 }

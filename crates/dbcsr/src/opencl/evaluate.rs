@@ -1,150 +1,179 @@
-//! How often predicted values agree with tuned ones that were held out, beside two baselines.
+//! `evaluate`: holding out shapes and whole devices, and reporting how well they are predicted.
 //!
-//! Every held-out part is predicted by a panel whose settings were chosen without it.
+//! Every held-out part is predicted with hyperparameters that were chosen without it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
+use anyhow::{Result, ensure};
+use kernelseer_core::table::with_header;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::about::TrainingSet;
+use super::agreement::{Answers, HeldOut, HeldOutScore, MethodAgreements};
+use super::column::{Column, DECIDING};
+use super::model::{Model, TargetDevice};
+use super::predictor::Predictor;
+use super::spec::KernelSpec;
 use crate::formats::Dimensions;
-use crate::opencl::predictor::Panel;
-use crate::opencl::row::{COLUMNS, DECIDING, Tuning};
-use crate::opencl::{Model, Precision, Source, Target};
 
+/// Each fit then has nine tenths of the rows, so its neighbours are nearly as close as the whole table's.
 const FOLDS: usize = 10;
 
-/// What the predictor had not seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum HeldOut {
-    /// The shape, but it had others of the device.
-    Shape,
-    /// Any row of the device.
-    Device,
-}
-
-/// The share of the predicted shapes on which a method has the tuned value.
+/// The scores of every device and precision.
 #[derive(Debug, Serialize)]
-pub struct Agreement {
-    /// Over the deciding columns.
-    pub mean: f64,
-    /// For every column.
-    pub columns: BTreeMap<&'static str, f64>,
+pub struct Evaluation {
+    /// Those that the means are over.
+    columns: [&'static str; DECIDING.len()],
+    seed: u64,
+    /// Never, and scripts should be able to tell.
+    speed_measured: bool,
+    #[serde(rename = "trials")]
+    scores: Vec<HeldOutScore>,
 }
 
-/// The three methods, scored on the same shapes.
-#[derive(Debug, Serialize)]
-pub struct Scores {
-    /// The predicted rows.
-    pub model: Agreement,
-    /// Each column's commonest value in the training rows.
-    pub commonest: Agreement,
-    /// The training row of the nearest shape.
-    pub nearest: Agreement,
-}
-
-/// The result for one device and precision.
-#[derive(Debug, Serialize)]
-pub struct Trial {
-    /// As its rows name it.
-    pub device: String,
-    /// The type of the elements.
-    pub precision: Precision,
-    /// What was held out.
-    pub held_out: HeldOut,
-    /// The held-out shapes.
-    pub shapes: usize,
-    /// Those that were not left out.
-    pub predicted: usize,
-    /// `None` if all were.
-    pub agreement: Option<Scores>,
-}
-
-/// For one shape, which columns the model, the commonest value and the nearest shape have right.
-type Hits = [[bool; COLUMNS.len()]; 3];
-
-fn commonest(tunings: &[Tuning], column: usize) -> i32 {
-    let mut counts = BTreeMap::<i32, usize>::new();
-    tunings.iter().for_each(|tuning| *counts.entry(tuning.values[column]).or_default() += 1);
-    counts.into_iter().max_by_key(|(_, count)| *count).map_or(0, |(value, _)| value)
-}
-
-fn hits(panel: &Panel, held_out: &[Tuning]) -> Vec<Hits> {
-    let (sitting, usual) = (panel.sit(), std::array::from_fn(|column| commonest(&panel.tunings, column)));
-    let judge = |truth: &Tuning| {
-        Dimensions(truth.sides).shape()?;
-        let answers = [sitting.predict(truth.sides).ok()?.values, usual, sitting.nearest(truth.sides)?.0.values];
-        Some(answers.map(|values| std::array::from_fn(|column| values[column] == truth.values[column])))
-    };
-    held_out.iter().filter_map(judge).collect()
-}
-
-impl Trial {
-    fn new(source: &Source, held_out: HeldOut, shapes: usize, hits: &[Hits]) -> Self {
-        let of = |method: usize| {
-            let share =
-                |column: usize| hits.iter().filter(|hit| hit[method][column]).count() as f64 / hits.len() as f64;
-            let columns = BTreeMap::from_iter(COLUMNS.into_iter().zip((0..).map(share)));
-            Agreement { mean: DECIDING.iter().map(|name| columns[name]).sum::<f64>() / DECIDING.len() as f64, columns }
-        };
-        let agreement = (!hits.is_empty()).then(|| Scores { model: of(0), commonest: of(1), nearest: of(2) });
-        Self {
-            device: source.device.clone(),
-            precision: source.precision,
-            held_out,
-            shapes,
-            predicted: hits.len(),
-            agreement,
+/// Scores a model's file on the rows of the tables that it was not trained on. Without one, cross-validates them.
+pub fn evaluate(tables: &[PathBuf], model: Option<&Path>, seed: u64) -> Result<Evaluation> {
+    let tuned = Model::train(tables)?;
+    let scores = match model {
+        None => cross_validate(&tuned, seed),
+        Some(path) => {
+            let model = Model::read(path)?;
+            tuned.sets().filter_map(|(set, own)| score_unseen(&model, set, &own.tuned)).collect()
         }
-    }
-
-    /// Whether the model is above both baselines, with at least half of the shapes predicted.
-    pub fn beats_baselines(&self) -> bool {
-        let above = |scores: &Scores| scores.model.mean > scores.commonest.mean.max(scores.nearest.mean);
-        2 * self.predicted >= self.shapes && self.agreement.as_ref().is_some_and(above)
-    }
+    };
+    ensure!(
+        !scores.is_empty(),
+        "the model was trained on all of these rows, or lacks their precision; without --model, they are cross-validated"
+    );
+    Ok(Evaluation { columns: DECIDING.map(Column::name), seed, speed_measured: false, scores })
 }
 
 /// Holds out each tenth of each device's shapes in turn, and then each whole device if there are others.
-pub fn cross_validate(tuned: &Model, seed: u64) -> Vec<Trial> {
-    let by_shape = |(source, panel): (&Source, &Panel)| {
-        let mut folds = Vec::from_iter((0..source.shapes).map(|index| index % FOLDS));
-        folds.shuffle(&mut crate::kernel::random(seed, 0));
-        let trial = |fold: usize| {
-            let part = |held: bool| {
-                Vec::from_iter(
-                    panel.tunings.iter().zip(&folds).filter(|(_, own)| (**own == fold) == held).map(|(t, _)| *t),
-                )
-            };
-            hits(&Panel::fit(&[&part(false)]), &part(true))
-        };
-        Trial::new(
-            source,
-            HeldOut::Shape,
-            source.shapes,
-            &(0..FOLDS).into_par_iter().flat_map_iter(trial).collect::<Vec<_>>(),
-        )
-    };
-    let by_device = |(source, panel): (&Source, &Panel)| {
-        let target = Target { device: source.device.clone(), relatives: tuned.relatives(&source.device) };
-        let others = tuned.panel(&target, source.precision).filter(|_| !target.relatives.is_empty())?;
-        Some(Trial::new(source, HeldOut::Device, source.shapes, &hits(&others, &panel.tunings)))
-    };
-    let sources = || tuned.about.sources.iter().zip(&tuned.panels);
-    sources().map(by_shape).chain(sources().filter_map(by_device)).collect()
+pub fn cross_validate(tuned: &Model, seed: u64) -> Vec<HeldOutScore> {
+    let by_shape = tuned.sets().map(|(set, predictor)| hold_out_shapes(set, &predictor.tuned, seed));
+    let by_device = tuned.sets().filter_map(|(set, predictor)| hold_out_device(tuned, set, &predictor.tuned));
+    by_shape.chain(by_device).collect()
 }
 
-/// Scores a model on those of the tuned rows that it was not trained on.
-pub fn score(model: &Model, tuned: &Model) -> Vec<Trial> {
-    let trial = |(source, rows): (&Source, &Panel)| {
-        let target = model.target(&source.device);
-        let (panel, known) = (model.panel(&target, source.precision)?, target.relatives.is_empty());
-        let seen: HashSet<[u32; 3]> = panel.tunings.iter().filter(|_| known).map(|tuning| tuning.sides).collect();
-        let unseen = Vec::from_iter(rows.tunings.iter().copied().filter(|tuning| !seen.contains(&tuning.sides)));
-        let held_out = if known { HeldOut::Shape } else { HeldOut::Device };
-        (!unseen.is_empty()).then(|| Trial::new(source, held_out, unseen.len(), &hits(&panel, &unseen)))
+fn hold_out_shapes(set: &TrainingSet, specs: &[KernelSpec], seed: u64) -> HeldOutScore {
+    let mut fold_of_spec: Vec<usize> = (0..specs.len()).map(|index| index % FOLDS).collect();
+    fold_of_spec.shuffle(&mut crate::kernel::random(seed, 0));
+    let answers_in = |held_out_fold: usize| {
+        let mut training = Vec::new();
+        let mut held_out = Vec::new();
+        for (&spec, &fold) in specs.iter().zip(&fold_of_spec) {
+            if fold == held_out_fold { held_out.push(spec) } else { training.push(spec) }
+        }
+        Answers::of(&Predictor::fit(&[&training]), &held_out)
     };
-    tuned.about.sources.iter().zip(&tuned.panels).filter_map(trial).collect()
+    let answers: Vec<Answers> = (0..FOLDS).into_par_iter().flat_map_iter(answers_in).collect();
+    HeldOutScore::new(set, HeldOut::Shape, specs.len(), &answers)
+}
+
+/// `None` unless a relative has rows of the same precision.
+fn hold_out_device(tuned: &Model, set: &TrainingSet, specs: &[KernelSpec]) -> Option<HeldOutScore> {
+    let relatives = tuned.relatives(&set.device);
+    if relatives.is_empty() {
+        return None;
+    }
+    let predictor = tuned.predictor(&TargetDevice { device: set.device.clone(), relatives }, set.precision)?;
+    Some(HeldOutScore::new(set, HeldOut::Device, specs.len(), &Answers::of(&predictor, specs)))
+}
+
+/// `None` if the model was trained on all of these rows, or lacks their precision.
+fn score_unseen(model: &Model, set: &TrainingSet, specs: &[KernelSpec]) -> Option<HeldOutScore> {
+    let target = model.target(&set.device);
+    let predictor = model.predictor(&target, set.precision)?;
+    let mut unseen = specs.to_vec();
+    let held_out = if target.has_own_rows() {
+        let seen: HashSet<Dimensions> = predictor.tuned.iter().map(|spec| spec.dimensions).collect();
+        unseen.retain(|spec| !seen.contains(&spec.dimensions));
+        HeldOut::Shape
+    } else {
+        HeldOut::Device
+    };
+    if unseen.is_empty() {
+        return None;
+    }
+    Some(HeldOutScore::new(set, held_out, unseen.len(), &Answers::of(&predictor, &unseen)))
+}
+
+impl Evaluation {
+    /// As the user reads it.
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines = self.section("Held-out shapes", HeldOut::Shape);
+        lines.extend(self.section("Held-out devices", HeldOut::Device));
+        lines.push(format!(
+            "Each figure is the share of the predicted shapes that have the tuned value: the mean over {} \
+             for the model, each column's commonest value and the nearest shape, and then the model's by column.",
+            self.columns.join(", ")
+        ));
+        lines.push("No speed was measured.".into());
+        lines
+    }
+
+    fn section(&self, title: &str, held_out: HeldOut) -> Vec<String> {
+        let scores: Vec<&HeldOutScore> = self.scores.iter().filter(|score| score.held_out == held_out).collect();
+        if scores.is_empty() {
+            return Vec::new();
+        }
+        let mut header = vec![title, "precision", "shapes", "predicted", "model", "commonest", "nearest"];
+        header.extend(self.columns);
+        let mut lines = with_header(&header, scores.iter().copied().map(cells));
+        let wins = scores.iter().filter(|score| score.beats_baselines()).count();
+        lines.push(format!(
+            "Above both baselines, with half of the shapes or more predicted: {wins} of {}.",
+            scores.len()
+        ));
+        lines.push(String::new());
+        lines
+    }
+}
+
+fn cells(score: &HeldOutScore) -> Vec<String> {
+    let HeldOutScore { device, precision, shapes, predicted, agreement, .. } = score;
+    let mut cells = vec![device.clone(), precision.to_string(), shapes.to_string(), predicted.to_string()];
+    if let Some(MethodAgreements { model, commonest, nearest }) = agreement {
+        cells.extend([model, commonest, nearest].map(|method| format!("{:.3}", method.mean)));
+        cells.extend(DECIDING.map(|column| format!("{:.2}", model.columns[column.name()])));
+    }
+    cells
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::opencl::fixture::{row, rows, table_file};
+
+    #[test]
+    fn a_held_out_device_is_predicted_from_the_other_one_alone() {
+        // The two differ in AA, one of the five deciding columns.
+        let other: Vec<String> = rows("Other").iter().map(|row| row.replace(";2;1;0", ";0;1;0")).collect();
+        let table = table_file(&[rows("Card"), other].concat());
+        let evaluation = evaluate(&[table.path().into()], None, 0).unwrap();
+        let means = |held_out| -> Vec<f64> {
+            let scores = evaluation.scores.iter().filter(|score| score.held_out == held_out);
+            scores.map(|score| score.agreement.as_ref().unwrap().model.mean).collect()
+        };
+        assert_eq!(means(HeldOut::Shape), [1.0, 1.0]);
+        assert_eq!(means(HeldOut::Device), [0.8, 0.8]);
+        assert!(evaluation.lines()[3].ends_with("predicted: 0 of 2."), "a tie with the baselines is no win");
+    }
+
+    #[test]
+    fn a_model_is_scored_only_on_rows_that_it_has_not_seen() {
+        let seen = table_file(&rows("Card"));
+        let model = tempfile::NamedTempFile::new().unwrap();
+        crate::opencl::train(&[seen.path().into()], model.path()).unwrap();
+        let message = evaluate(&[seen.path().into()], Some(model.path()), 0).unwrap_err().to_string();
+        assert!(message.contains("trained on all of these rows"), "{message}");
+
+        let more = table_file(&[row("Card", 10), row("Card", 11), row("Card", 80)]);
+        let evaluation = evaluate(&[more.path().into()], Some(model.path()), 0).unwrap();
+        let [score] = &evaluation.scores[..] else { panic!("{evaluation:?}") };
+        assert_eq!([score.shapes, score.predicted], [2, 1]);
+    }
 }

@@ -4,79 +4,100 @@
 //! It stops without a message at the first line that it cannot read, and clamps the values later.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::opencl::{Row, Table};
+use super::row::TableRow;
+use super::table::PartialTable;
 
 /// The loader's buffer for a line.
 const LINE_BYTES: u64 = 8 << 10;
+/// It splits a line at both, whichever the file uses.
+const SEPARATORS: [char; 2] = [';', ','];
+/// What follows from most faults.
 const STOPS: &str = "DBCSR's loader stops here, and silently drops the rest";
 
-/// A table, and what keeps DBCSR from loading it.
-#[derive(Debug)]
-pub struct Inspection {
-    /// The rows that could be read.
-    pub table: Table,
-    /// The first fault, with its place. The loader would not get further.
-    pub problem: Option<String>,
+/// A line that the loader does not read as we do.
+struct Misread {
+    line: u64,
+    cause: String,
 }
 
-impl Inspection {
-    /// Fails only if the file is no such table at all.
-    pub fn of(path: &Path) -> Result<Self> {
-        let (table, lines, end) = Table::read_up_to_fault(path)?;
-        let misread =
-            first_misread(path, &table, &lines).with_context(|| format!("{}: cannot read it", path.display()))?;
-        let misread = misread.map(|(line, cause)| {
-            format!(
-                "{}, line {line}: {cause}. `kernelseer predict --merge` writes the rows as it needs them",
-                path.display()
-            )
-        });
-        Ok(Self { table, problem: misread.or(end.err().map(|error| format!("{error:#}; {STOPS}"))) })
+/// The first thing that keeps DBCSR from loading what we `read` of a file, with its place.
+/// The loader would not get further.
+pub(super) fn first_problem(path: &Path, read: &PartialTable) -> Result<Option<String>> {
+    let name = path.display();
+    if let Some(Misread { line, cause }) =
+        first_misread(path, read).with_context(|| format!("{name}: cannot read it"))?
+    {
+        let remedy = "`kernelseer predict --merge` writes the rows as it needs them";
+        return Ok(Some(format!("{name}, line {line}: {cause}. {remedy}")));
     }
+    Ok(read.fault.as_ref().map(|error| format!("{error:#}; {STOPS}")))
 }
 
-fn first_misread(path: &Path, table: &Table, lines: &[u64]) -> Result<Option<(u64, String)>> {
+fn first_misread(path: &Path, read: &PartialTable) -> io::Result<Option<Misread>> {
     let mut file = BufReader::new(File::open(path)?);
-    let mut next_line = || -> Result<String> {
-        let mut bytes = Vec::new();
-        file.by_ref().take(LINE_BYTES).read_until(b'\n', &mut bytes)?;
-        Ok(String::from_utf8_lossy(&bytes).trim_end().into())
-    };
-    let header = next_line()?.to_lowercase();
-    if !header.contains("device") || !header.contains("gflops") {
-        return Ok(Some((1, "DBCSR's loader needs the header here, neither compressed nor in UTF-16".into())));
+    if let Some(cause) = header_fault(&next_line(&mut file)?) {
+        return Ok(Some(Misread { line: 1, cause: cause.into() }));
     }
-    if header.contains('\r') {
-        return Ok(Some((1, "lines end in a bare carriage return, so DBCSR's loader sees only one".into())));
-    }
-    for ((number, row), line) in (2..).zip(&table.rows).zip(lines) {
-        let text = next_line()?;
-        let cause = match () {
-            () if number != *line => format!("this line is empty or no row; {STOPS}"),
-            () if reads_as(&text, row) => continue,
-            () if text.contains(';') && text.contains(',') => {
-                "DBCSR's loader splits a number at its decimal comma".into()
-            }
-            () if text.contains('"') => format!("a number is in quotes, as one with a decimal comma is; {STOPS}"),
-            () if !text.contains([';', ',']) => format!("the separator is no semicolon or comma; {STOPS}"),
-            () => "DBCSR's loader goes by position, and the columns are not in its order".into(),
-        };
-        return Ok(Some((number, cause)));
+    for (line, (row, &line_of_row)) in (2..).zip(read.table.rows.iter().zip(&read.lines)) {
+        let text = next_line(&mut file)?;
+        if line != line_of_row {
+            return Ok(Some(Misread { line, cause: format!("this line is empty or no row; {STOPS}") }));
+        }
+        if !reads_as(&text, row) {
+            return Ok(Some(Misread { line, cause: why_misread(&text) }));
+        }
     }
     Ok(None)
 }
 
-fn reads_as(text: &str, row: &Row) -> bool {
-    let numbers = |line: &str| {
-        let fields = line.split([';', ',']).filter(|field| !field.is_empty()).skip(1);
-        Vec::from_iter(fields.map(|field| field.trim().parse::<f64>().ok()))
-    };
-    let (theirs, ours) = (numbers(text), numbers(&row.to_string()));
-    // One more number would be taken for XF.
-    theirs.starts_with(&ours) && (row.tuning.has_xf || theirs.get(ours.len()).is_none_or(Option::is_none))
+/// As the loader gets it: neither unpacked nor decoded.
+fn next_line(file: &mut impl BufRead) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.take(LINE_BYTES).read_until(b'\n', &mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).trim_end().into())
+}
+
+fn header_fault(first_line: &str) -> Option<&'static str> {
+    let header = first_line.to_lowercase();
+    if !header.contains("device") || !header.contains("gflops") {
+        Some("DBCSR's loader needs the header here, neither compressed nor in UTF-16")
+    } else if header.contains('\r') {
+        Some("lines end in a bare carriage return, so DBCSR's loader sees only one")
+    } else {
+        None
+    }
+}
+
+/// The fields after the device, each `None` unless it is a number.
+fn numbers(line: &str) -> Vec<Option<f64>> {
+    let fields = line.split(SEPARATORS).filter(|field| !field.is_empty());
+    fields.skip(1).map(|field| field.trim().parse().ok()).collect()
+}
+
+fn reads_as(text: &str, row: &TableRow) -> bool {
+    let loaded = numbers(text);
+    let meant = numbers(&row.to_string());
+    match loaded.strip_prefix(meant.as_slice()) {
+        // One more number would be taken for XF.
+        Some([Some(_), ..]) => row.spec.has_xf,
+        Some(_) => true,
+        None => false,
+    }
+}
+
+fn why_misread(text: &str) -> String {
+    if text.contains(';') && text.contains(',') {
+        "DBCSR's loader splits a number at its decimal comma".into()
+    } else if text.contains('"') {
+        format!("a number is in quotes, as one with a decimal comma is; {STOPS}")
+    } else if !text.contains(SEPARATORS) {
+        format!("the separator is no semicolon or comma; {STOPS}")
+    } else {
+        "DBCSR's loader goes by position, and the columns are not in its order".into()
+    }
 }

@@ -1,136 +1,164 @@
-//! A vote of tuned shapes on a column, in which near shapes count more.
+//! The Parzen-window estimate of how likely each value of a column is at a shape.
 //!
-//! One column follows m, another k, and some follow nothing. So each has its own [`Rule`]: the one
-//! under which the training rows, each left out in turn, are likeliest.
+//! Every tuned shape adds to its own value a weight that falls off as a Gaussian, over the logarithms of
+//! m, n and k. The weights are then shrunk towards the column's marginal distribution, which takes
+//! over where few tuned shapes are near.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::opencl::row::{COLUMNS, SIZES, Tuning, tuned_range};
+use super::column::{Column, PerClassified};
+use super::spec::KernelSpec;
+use crate::formats::Dimensions;
 
-/// The columns that are voted on.
-pub(crate) const VOTED: usize = COLUMNS.len() - SIZES;
-/// Their values lie in -2..=10, the range of LU for the largest shape.
-const LOWEST: i32 = -2;
-const VALUES: usize = 13;
-/// How far a vote carries, in the logarithm of a dimension: from a tenth to over a factor of two.
-const WIDTHS: [f32; 4] = [0.1, 0.2, 0.4, 0.8];
-/// How many near shapes it takes to outweigh the whole table.
-const SHRINKAGES: [f32; 3] = [1.0, 4.0, 16.0];
+/// The lowest value of any classified column: that of WG and LU.
+const LOWEST_VALUE: i32 = -2;
+/// The highest: that of LU for the largest shape.
+const HIGHEST_VALUE: i32 = 10;
+/// Each value between them is a class.
+const CLASSES: usize = (HIGHEST_VALUE - LOWEST_VALUE + 1) as usize;
 /// Beyond this squared distance, a shape's weight is below 1e-4.
-const NEGLIGIBLE: f32 = 18.5;
+const NEGLIGIBLE_DISTANCE: f32 = 18.5;
 
-/// A tuned shape, ready to vote.
-pub(crate) struct Voter {
-    pub place: [f32; 3],
-    ballot: [usize; VOTED],
+fn class_of(value: i32) -> usize {
+    (value.clamp(LOWEST_VALUE, HIGHEST_VALUE) - LOWEST_VALUE) as usize
 }
 
-pub(crate) fn place(sides: [u32; 3]) -> [f32; 3] {
-    sides.map(|side| (side as f32).ln())
+/// A shape as the logarithms of its dimensions, so that a doubling is the same step at any size.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Point {
+    m: f32,
+    n: f32,
+    k: f32,
 }
 
-impl Voter {
-    pub fn new(tuning: &Tuning) -> Self {
-        let slot =
-            |column: usize| (tuning.values[SIZES + column].clamp(LOWEST, LOWEST + VALUES as i32 - 1) - LOWEST) as usize;
-        Self { place: place(tuning.sides), ballot: std::array::from_fn(slot) }
-    }
-
-    /// The squared distance from a place, with each axis stretched by its scale.
-    pub fn distance(&self, place: [f32; 3], scales: [f32; 3]) -> f32 {
-        (0..3).map(|axis| ((self.place[axis] - place[axis]) * scales[axis]).powi(2)).sum()
+impl From<Dimensions> for Point {
+    fn from(Dimensions { m, n, k }: Dimensions) -> Self {
+        let log = |side: u32| (side as f32).ln();
+        Self { m: log(m), n: log(n), k: log(k) }
     }
 }
 
-/// The weight behind each value of each column.
-#[derive(Clone)]
-pub(crate) struct Tally {
-    weights: [[f32; VALUES]; VOTED],
+/// A Gaussian window, as the inverse of its bandwidth along each dimension. With 0, that dimension does not matter.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Window {
+    pub m: f32,
+    pub n: f32,
+    pub k: f32,
+}
+
+impl Window {
+    /// All shapes count alike.
+    pub const FLAT: Self = Self { m: 0.0, n: 0.0, k: 0.0 };
+    /// Distances are Euclidean.
+    pub const UNIT: Self = Self { m: 1.0, n: 1.0, k: 1.0 };
+
+    /// In bandwidths.
+    pub fn squared_distance(self, a: Point, b: Point) -> f32 {
+        ((a.m - b.m) * self.m).powi(2) + ((a.n - b.n) * self.n).powi(2) + ((a.k - b.k) * self.k).powi(2)
+    }
+}
+
+/// A tuned shape as a training example.
+pub(super) struct Example {
+    pub point: Point,
+    pub classes: PerClassified<usize>,
+}
+
+impl From<&KernelSpec> for Example {
+    fn from(spec: &KernelSpec) -> Self {
+        let classes = PerClassified::from_fn(|column| class_of(spec.values[column]));
+        Self { point: spec.dimensions.into(), classes }
+    }
+}
+
+/// The weight behind each class of each column.
+#[derive(Clone, Default)]
+pub(super) struct Histograms {
+    weights: PerClassified<[f32; CLASSES]>,
+    /// The sum of any one column's.
     total: f32,
 }
 
-impl Tally {
-    /// All count alike under these scales.
-    pub const EVEN: [f32; 3] = [0.0; 3];
-
-    pub fn of<'a>(voters: impl IntoIterator<Item = &'a Voter>, place: [f32; 3], scales: [f32; 3]) -> Self {
-        let mut tally = Self { weights: [[0.0; VALUES]; VOTED], total: 0.0 };
-        for voter in voters {
-            let distance = voter.distance(place, scales);
-            if distance < NEGLIGIBLE {
-                let weight = (-distance / 2.0).exp();
-                tally.total += weight;
-                tally.weights.iter_mut().zip(voter.ballot).for_each(|(weights, slot)| weights[slot] += weight);
+impl Histograms {
+    /// Of the examples as seen through a window at `centre`.
+    pub fn within<'a>(window: Window, centre: Point, examples: impl IntoIterator<Item = &'a Example>) -> Self {
+        let mut histograms = Self::default();
+        for example in examples {
+            let squared_distance = window.squared_distance(example.point, centre);
+            if squared_distance < NEGLIGIBLE_DISTANCE {
+                histograms.add(example, (-squared_distance / 2.0).exp());
             }
         }
-        tally
+        histograms
+    }
+
+    /// Of the examples wherever they lie.
+    pub fn marginal(examples: &[Example]) -> Self {
+        Self::within(Window::FLAT, Point::default(), examples)
+    }
+
+    fn add(&mut self, example: &Example, weight: f32) {
+        self.total += weight;
+        for (histogram, class) in self.weights.items.iter_mut().zip(example.classes.items) {
+            histogram[class] += weight;
+        }
     }
 }
 
-/// How one column is voted on.
+/// The hyperparameters of one column.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Rule {
-    /// How much each of m, n and k matters.
-    pub scales: [f32; 3],
-    shrinkage: f32,
+pub(super) struct Smoothing {
+    pub window: Window,
+    /// How many near shapes the marginal distribution is worth.
+    pub shrinkage: f32,
 }
 
-impl Rule {
-    fn probability(&self, column: usize, slot: usize, near: &Tally, all: &Tally) -> f32 {
-        let overall = (all.weights[column][slot] + 1.0 / VALUES as f32) / (all.total + 1.0);
-        (near.weights[column][slot] + self.shrinkage * overall) / (near.total + self.shrinkage)
+/// The likeliest value of a column.
+#[derive(Clone, Copy)]
+pub(super) struct Mode {
+    pub value: i32,
+    pub probability: f32,
+}
+
+impl Smoothing {
+    /// The probability of a class, given the `local` histograms through this window and the `marginal` ones.
+    pub fn probability(&self, column: Column, class: usize, local: &Histograms, marginal: &Histograms) -> f32 {
+        // One more example, spread over all classes, keeps any from being impossible.
+        let prior = (marginal.weights[column][class] + 1.0 / CLASSES as f32) / (marginal.total + 1.0);
+        (local.weights[column][class] + self.shrinkage * prior) / (local.total + self.shrinkage)
     }
 
-    /// The likeliest value within the tuned range, and its probability.
-    pub fn winner(&self, column: usize, sides: [u32; 3], near: &Tally, all: &Tally) -> (i32, f32) {
-        let allowed = tuned_range(SIZES + column, sides).zip(0..VALUES);
-        let odds = allowed.map(|(value, _)| (value, self.probability(column, (value - LOWEST) as usize, near, all)));
-        odds.max_by(|a, b| a.1.total_cmp(&b.1)).expect("no range is empty")
+    /// The likeliest of the values that DBCSR's tuner tries for this shape.
+    pub fn mode(&self, column: Column, dimensions: Dimensions, local: &Histograms, marginal: &Histograms) -> Mode {
+        let values = column.tuned_range(dimensions).take_while(|&value| value <= HIGHEST_VALUE);
+        let candidates =
+            values.map(|value| Mode { value, probability: self.probability(column, class_of(value), local, marginal) });
+        candidates.max_by(|a, b| a.probability.total_cmp(&b.probability)).expect("no range is empty")
     }
 }
 
-/// Even weights, and each width on each subset of the dimensions.
-fn candidate_scales() -> Vec<[f32; 3]> {
-    let subsets =
-        (1..8).flat_map(|subset| WIDTHS.map(|width| [0, 1, 2].map(|axis| f32::from(subset >> axis & 1u8) / width)));
-    [Tally::EVEN].into_iter().chain(subsets).collect()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::opencl::column::Values;
 
-/// Chooses each column's rule. Each of the `tests` is a voter's index, and is voted on by those that `may_vote`.
-pub(crate) fn choose_rules(
-    voters: &[Voter],
-    tests: &[usize],
-    may_vote: impl Fn(usize, usize) -> bool + Sync,
-) -> [Rule; VOTED] {
-    let tallies = |scales: [f32; 3]| {
-        let tally = |&test: &usize| {
-            let others = (0..voters.len()).filter(|&index| may_vote(index, test)).map(|index| &voters[index]);
-            Tally::of(others, voters[test].place, scales)
+    #[test]
+    fn a_near_shape_outweighs_two_far_ones_unless_the_shrinkage_is_strong() {
+        let shape = |k| Dimensions { m: 8, n: 8, k };
+        let example = |k, al| {
+            let values = Values::from_fn(|column| if column == Column::Al { al } else { 0 });
+            Example::from(&KernelSpec { dimensions: shape(k), stack_size: 1, values, has_xf: false })
         };
-        Vec::from_iter(tests.iter().map(tally))
-    };
-    let overall = tallies(Tally::EVEN);
-    let judge = |scales: [f32; 3]| {
-        let near = tallies(scales);
-        SHRINKAGES.map(|shrinkage| {
-            let rule = Rule { scales, shrinkage };
-            let surprise = |column: usize| {
-                let cases = tests.iter().zip(&near).zip(&overall);
-                cases
-                    .map(|((&test, near), all)| -rule.probability(column, voters[test].ballot[column], near, all).ln())
-                    .sum()
-            };
-            (rule, std::array::from_fn::<f32, VOTED, _>(surprise))
-        })
-    };
-    let judged: Vec<_> = candidate_scales().into_par_iter().flat_map_iter(judge).collect();
-    // Among so many rules some fit noise. So that a column follows nothing is held as likely as all the others together.
-    let head_start = (judged.len() as f32 / SHRINKAGES.len() as f32).ln();
-    std::array::from_fn(|column| {
-        let cost = |(rule, surprises): &&(Rule, [f32; VOTED])| {
-            surprises[column] - if rule.scales == Tally::EVEN { head_start } else { 0.0 }
-        };
-        judged.iter().min_by(|a, b| cost(a).total_cmp(&cost(b))).expect("there are candidates").0
-    })
+        let examples = [example(4, 1), example(40, 0), example(41, 0)];
+        let window = Window { k: 10.0, ..Window::FLAT };
+        let local = Histograms::within(window, shape(4).into(), &examples);
+        let marginal = Histograms::marginal(&examples);
+        let mode = |shrinkage| Smoothing { window, shrinkage }.mode(Column::Al, shape(4), &local, &marginal);
+
+        // The prior of 1 is (1 + 1/13) / 4 = 7/26, so it gets (1 + 7/26) / 2.
+        assert_eq!(mode(1.0).value, 1);
+        assert!((mode(1.0).probability - 33.0 / 52.0).abs() < 1e-6);
+        // That of 0 is 27/52, and 16 * 27/52 is more than 1 + 16 * 7/26.
+        assert_eq!(mode(16.0).value, 0);
+    }
 }

@@ -6,77 +6,102 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::formats::{Dimensions, Sheet};
-use crate::opencl::row::{COLUMNS, KEYS, XF};
-use crate::opencl::{Precision, Row};
+use super::column::Column;
+use super::precision::Precision;
+use super::row::TableRow;
+use crate::formats::{Dimensions, Sheet, insert_in_order};
 
+/// The columns before the parameters.
+const LEADING_COLUMNS: [&str; 7] = ["DEVICE", "TYPEID", "M", "N", "K", "S", "GFLOPS"];
 /// All 512,000 shapes in both precisions, and room to spare.
 const MAX_ROWS: usize = 1_100_000;
 
 /// Rows in the file's order.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {
-    /// The rows.
-    pub rows: Vec<Row>,
+    pub(super) rows: Vec<TableRow>,
 }
 
-fn header() -> impl Iterator<Item = &'static str> {
-    KEYS.into_iter().chain(COLUMNS.into_iter().take(XF))
+/// As much of a table as can be read.
+pub(super) struct PartialTable {
+    /// The rows before the first that cannot be read.
+    pub table: Table,
+    /// The line of each.
+    pub lines: Vec<u64>,
+    /// What is wrong with that first one, if there is one.
+    pub fault: Option<anyhow::Error>,
 }
 
-impl Table {
-    /// Reads a table, which may have no row.
+fn header() -> Vec<&'static str> {
+    let mut names = LEADING_COLUMNS.to_vec();
+    names.extend(Column::all().filter(|&column| column != Column::Xf).map(Column::name));
+    names
+}
+
+impl PartialTable {
+    /// Fails only if the file is no such table at all.
     pub fn read(path: &Path) -> Result<Self> {
-        let (table, _, end) = Self::read_up_to_fault(path)?;
-        end.map(|()| table)
-    }
-
-    /// The rows before the first that cannot be read, the line of each, and what is wrong with that one.
-    pub(crate) fn read_up_to_fault(path: &Path) -> Result<(Self, Vec<u64>, Result<()>)> {
-        let sheet = Sheet::open(path)?.with_unnamed_last("xf");
-        let missing = Vec::from_iter(header().filter(|name| !sheet.has(&name.to_lowercase())));
+        let mut sheet = Sheet::open(path)?;
+        sheet.allow_unnamed_last("xf");
+        let mut missing = header();
+        missing.retain(|name| !sheet.has(&name.to_lowercase()));
         ensure!(
             missing.is_empty(),
             "{}: not an OpenCL table, as its header lacks {}",
             path.display(),
             missing.join(", ")
         );
-        let (mut rows, mut lines) = (Vec::new(), Vec::new());
-        let end = sheet.for_any_rows(|cells| {
+
+        let mut rows = Vec::new();
+        let mut lines = Vec::new();
+        let read = sheet.for_any_rows(|cells| {
             ensure!(rows.len() < MAX_ROWS, "more rows than the limit of {MAX_ROWS}");
-            rows.push(Row::read(cells)?);
+            rows.push(TableRow::read(cells)?);
             lines.push(cells.line());
             Ok(())
         });
-        Ok((Self { rows }, lines, end.map(drop)))
+        Ok(Self { table: Table { rows }, lines, fault: read.err() })
+    }
+}
+
+impl Table {
+    /// Reads a table, which may have no row.
+    pub fn read(path: &Path) -> Result<Self> {
+        let PartialTable { table, fault, .. } = PartialTable::read(path)?;
+        match fault {
+            Some(error) => Err(error),
+            None => Ok(table),
+        }
     }
 
     /// The devices that it names, in the order of their first rows.
-    pub fn devices(&self) -> Vec<&str> {
+    pub(super) fn devices(&self) -> Vec<&str> {
         let mut seen = HashSet::new();
-        self.rows.iter().map(|row| row.device.as_str()).filter(|device| seen.insert(*device)).collect()
+        let mut devices = Vec::new();
+        for row in &self.rows {
+            if seen.insert(&row.device) {
+                devices.push(row.device.as_str());
+            }
+        }
+        devices
     }
 
-    /// The problems that have a row. DBCSR ignores the device in a table that it loads at run time.
-    pub fn problems(&self) -> HashSet<(Precision, Dimensions)> {
-        self.rows.iter().map(|row| (row.precision, row.dimensions())).collect()
+    /// The shapes that have a row, each with its precision.
+    pub(super) fn keys(&self) -> HashSet<(Precision, Dimensions)> {
+        self.rows.iter().map(TableRow::key).collect()
     }
 
     /// Adds rows in the order of precision and shape. The old ones keep their order.
-    pub fn insert(&mut self, mut new: Vec<Row>) {
-        let key = |row: &Row| (row.precision, row.dimensions());
-        new.sort_by_key(key);
-        let mut new = new.into_iter().peekable();
-        for old in std::mem::take(&mut self.rows) {
-            self.rows.extend(std::iter::from_fn(|| new.next_if(|row| key(row) < key(&old))));
-            self.rows.push(old);
-        }
-        self.rows.extend(new);
+    pub(super) fn insert(&mut self, new: Vec<TableRow>) {
+        insert_in_order(&mut self.rows, new, TableRow::key);
     }
 
     /// Writes the table as DBCSR's tuner does.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "{}", Vec::from_iter(header()).join(";"))?;
-        self.rows.iter().try_for_each(|row| writeln!(out, "{row}"))
+        writeln!(out, "{}", header().join(";"))?;
+        for row in &self.rows {
+            writeln!(out, "{row}")?;
+        }
+        Ok(())
     }
 }

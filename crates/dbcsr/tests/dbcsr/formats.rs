@@ -8,8 +8,8 @@ use kernelseer_core::Journal;
 use kernelseer_dbcsr::formats::observations::{self, Defaults};
 use kernelseer_dbcsr::formats::{Entry, Listing, ObservationJournal, Table, read_shapes};
 use kernelseer_dbcsr::kernel::{
-    Device, KernelSet, Limits, Observation, Outcome, Random, Reason, Resources, Setup, Shape, Space, Status, Timing,
-    Workload,
+    self, Device, KernelSet, Limits, Observation, Outcome, Random, Reason, Resources, Setup, Shape, Space, Status,
+    Timing, Workload,
 };
 use rand::Rng;
 use rand::seq::IndexedRandom;
@@ -40,10 +40,11 @@ fn observations(count: u32, random: &mut Random) -> Vec<Observation> {
 }
 
 fn table_text(rows: &[Observation]) -> Vec<u8> {
-    let (mut table, mut text) = (Table::default(), Vec::new());
+    let mut table = Table::default();
     table.update(
         rows.iter().map(|row| Entry::new(row.shape, row.config, row.outcome.us(Workload::LONG).map(f64::from))),
     );
+    let mut text = Vec::new();
     table.write(&mut text).unwrap();
     text
 }
@@ -52,11 +53,17 @@ fn open_journal(path: &Path, rows: &[Observation]) -> (Journal<Observation>, Vec
     Journal::open(path, ObservationJournal { setup: rows[0].setup.clone(), is_replay: false }).unwrap()
 }
 
+fn write_journal(path: &Path, rows: &[Observation]) {
+    let (mut journal, _) = open_journal(path, rows);
+    journal.append(rows).unwrap();
+}
+
 #[test]
 fn what_is_written_is_read_back() {
-    let (folder, rows) = (tempfile::tempdir().unwrap(), observations(80, &mut kernelseer_dbcsr::kernel::random(1, 0)));
+    let folder = tempfile::tempdir().unwrap();
+    let rows = observations(80, &mut kernel::random(1, 0));
     let path = folder.path().join("file");
-    open_journal(&path, &rows).0.append(&rows).unwrap();
+    write_journal(&path, &rows);
     assert_eq!(observations::read(&path, &Defaults::default()).unwrap().rows, rows);
 
     fs::write(&path, table_text(&rows)).unwrap();
@@ -70,14 +77,16 @@ fn what_is_written_is_read_back() {
 
 #[test]
 fn a_journal_cut_at_any_byte_keeps_exactly_its_whole_rows() {
-    let (folder, rows) = (tempfile::tempdir().unwrap(), observations(3, &mut kernelseer_dbcsr::kernel::random(2, 0)));
+    let folder = tempfile::tempdir().unwrap();
+    let rows = observations(3, &mut kernel::random(2, 0));
     let path = folder.path().join("file");
-    open_journal(&path, &rows).0.append(&rows).unwrap();
+    write_journal(&path, &rows);
     let whole = fs::read(&path).unwrap();
     for cut in 0..=whole.len() {
         fs::write(&path, &whole[..cut]).unwrap();
         let (mut journal, earlier) = open_journal(&path, &rows);
-        assert_eq!(earlier.len(), whole[..cut].iter().filter(|byte| **byte == b'\n').count().saturating_sub(1));
+        let whole_lines = whole[..cut].iter().filter(|byte| **byte == b'\n').count();
+        assert_eq!(earlier.len(), whole_lines.saturating_sub(1));
         journal.append(&rows[earlier.len()..]).unwrap();
         assert_eq!(fs::read(&path).unwrap(), whole);
     }
@@ -85,21 +94,22 @@ fn a_journal_cut_at_any_byte_keeps_exactly_its_whole_rows() {
 
 #[test]
 fn a_damaged_file_is_read_or_refused_by_name() {
-    let (folder, mut random) = (tempfile::tempdir().unwrap(), kernelseer_dbcsr::kernel::random(3, 0));
-    let (path, rows) = (folder.path().join("damaged"), observations(4, &mut random));
-    open_journal(&path, &rows).0.append(&rows).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let mut random = kernel::random(3, 0);
+    let path = folder.path().join("damaged");
+    let rows = observations(4, &mut random);
+    write_journal(&path, &rows);
     let originals = [fs::read(&path).unwrap(), table_text(&rows), b"4x5x6\n7 8 9 # note\n".to_vec()];
     let pieces: [&[u8]; 14] =
         [b"", b"0", b"-1", b"29999", b"4294967296", b"1e999", b",", b"\"", b"\n", b"\r", b"{", b"]", b"\xff", b"\0"];
-    let (device, mut refusals) = (Device::named("H100").unwrap().limits, 0);
+    let device = Device::named("H100").unwrap().limits;
+    let mut refusals = 0;
     for _ in 0..600 {
         let mut bytes = originals.choose(&mut random).unwrap().clone();
         for _ in 0..random.random_range(1..3) {
             let at = random.random_range(0..bytes.len());
-            bytes.splice(
-                at..bytes.len().min(at + random.random_range(0..3)),
-                pieces.choose(&mut random).unwrap().to_vec(),
-            );
+            let end = bytes.len().min(at + random.random_range(0..3));
+            bytes.splice(at..end, pieces.choose(&mut random).unwrap().to_vec());
         }
         fs::write(&path, bytes).unwrap();
         let errors = [

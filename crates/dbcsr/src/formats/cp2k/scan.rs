@@ -9,7 +9,36 @@ use memchr::memmem::Finder;
 use memchr::{memchr_iter, memchr2, memrchr2};
 
 /// Small enough to stay in the processor's cache through all searches.
-const BUFFER_BYTES: u64 = 128 << 10;
+const BUFFER_BYTES: usize = 128 << 10;
+
+/// Lines end in a line feed, a carriage return or both, so the more frequent of the two counts them.
+#[derive(Default)]
+struct LineEnds {
+    feeds: usize,
+    returns: usize,
+}
+
+impl LineEnds {
+    fn count(&mut self, bytes: &[u8]) {
+        self.feeds += memchr_iter(b'\n', bytes).count();
+        self.returns += memchr_iter(b'\r', bytes).count();
+    }
+
+    /// The number of the line that follows all that was counted.
+    fn next_line(&self) -> usize {
+        1 + self.feeds.max(self.returns)
+    }
+}
+
+/// Where the line that holds this place starts.
+fn line_start(text: &[u8], place: usize) -> usize {
+    memrchr2(b'\n', b'\r', &text[..place]).map_or(0, |end| end + 1)
+}
+
+/// Where it ends.
+fn line_end(text: &[u8], place: usize) -> usize {
+    memchr2(b'\n', b'\r', &text[place..]).map_or(text.len(), |length| place + length)
+}
 
 /// Gives `visit` each line that holds a keyword, with its number. A line that fills a whole buffer,
 /// such as the zeros that a crash leaves, is not kept whole.
@@ -18,34 +47,36 @@ pub(super) fn lines_with(
     mut text: impl Read,
     mut visit: impl FnMut(usize, &[u8]) -> Result<()>,
 ) -> Result<()> {
-    let finders = Vec::from_iter(keywords.iter().map(Finder::new));
-    // Lines end in a line feed, a carriage return or both, so the more frequent of the two counts them.
-    let (mut buffer, mut ends) = (Vec::new(), [0, 0]);
-    let mut number_after = |bytes: &[u8]| {
-        ends = [ends[0] + memchr_iter(b'\n', bytes).count(), ends[1] + memchr_iter(b'\r', bytes).count()];
-        1 + ends[0].max(ends[1])
-    };
+    let finders: Vec<Finder> = keywords.iter().map(Finder::new).collect();
+    let mut buffer = Vec::new();
+    let mut line_ends = LineEnds::default();
     loop {
-        let more = text.by_ref().take(BUFFER_BYTES).read_to_end(&mut buffer)? > 0;
-        let unfinished = memrchr2(b'\n', b'\r', &buffer).map_or(buffer.len(), |last| buffer.len() - last - 1);
-        let whole = buffer.len() - if more && unfinished < BUFFER_BYTES as usize { unfinished } else { 0 };
-        let lines = &buffer[..whole];
-        let mut hits = Vec::from_iter(finders.iter().flat_map(|finder| finder.find_iter(lines)));
+        let is_at_end = text.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut buffer)? == 0;
+        // The last line waits for its rest, unless there is none or it has grown too long.
+        let last_line = line_start(&buffer, buffer.len());
+        let is_overlong = buffer.len() - last_line >= BUFFER_BYTES;
+        let ready = if is_at_end || is_overlong { buffer.len() } else { last_line };
+        let lines = &buffer[..ready];
+
+        let mut hits: Vec<usize> = finders.iter().flat_map(|finder| finder.find_iter(lines)).collect();
         hits.sort();
-        let mut done = 0;
+        let mut visited = 0;
         for hit in hits {
-            if hit >= done {
-                let start = memrchr2(b'\n', b'\r', &lines[..hit]).map_or(0, |end| end + 1);
-                let end = memchr2(b'\n', b'\r', &lines[hit..]).map_or(whole, |length| hit + length);
-                visit(number_after(&lines[done..start]), &lines[start..end])?;
-                done = end;
+            // A line may hold several keywords.
+            if hit < visited {
+                continue;
             }
+            let start = line_start(lines, hit);
+            let end = line_end(lines, hit);
+            line_ends.count(&lines[visited..start]);
+            visit(line_ends.next_line(), &lines[start..end])?;
+            visited = end;
         }
-        number_after(&lines[done..]);
-        buffer.drain(..whole);
-        if !more {
+        line_ends.count(&lines[visited..]);
+        if is_at_end {
             return Ok(());
         }
+        buffer.drain(..ready);
     }
 }
 
@@ -61,7 +92,9 @@ mod tests {
             _ => format!("{number} has none"),
         };
         for end in ["\n", "\r\n", "\r"] {
-            let (text, mut found) = (Vec::from_iter((1..=30_000).map(line)).join(end), Vec::new());
+            let lines: Vec<String> = (1..=30_000).map(line).collect();
+            let text = lines.join(end);
+            let mut found = Vec::new();
             let keep = |number, bytes: &[u8]| {
                 found.push((number, String::from_utf8(bytes.into())?));
                 Ok(())

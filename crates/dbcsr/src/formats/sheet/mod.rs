@@ -1,5 +1,11 @@
-//! CSV files of shapes and configurations.
+//! CSV files of shapes and configurations, as programs write them and spreadsheets save them.
+//!
+//! The header is the first line that names the columns `m`, `n` and `k`, and it shows the
+//! separator. Letter case, blanks around cells, empty rows and the order of columns do not matter.
 
+mod header;
 mod reader;
+mod row;
 
-pub use reader::{Row, Sheet};
+pub(crate) use reader::Sheet;
+pub(crate) use row::SheetRow;

@@ -1,5 +1,9 @@
-//! DBCSR's tables.
+//! DBCSR's `parameters_<GPU>.json`: one entry on each line, kept as it was written.
 
+mod entry;
 mod file;
+mod problem;
 
-pub use file::{Entry, Fault, Problem, Table};
+pub use entry::Entry;
+pub use file::Table;
+pub use problem::{Fault, TableProblem};

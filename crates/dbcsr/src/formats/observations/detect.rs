@@ -1,0 +1,33 @@
+//! Telling our observation files from those of DBCSR's autotuner.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::autotuner;
+use super::contents::{Defaults, Observations};
+use super::reader::{has_times, read_sheet};
+use crate::formats::sheet::Sheet;
+
+/// Reads a file, plain or gzipped, whose rows are all of one device and kernel set. It may also be
+/// one that DBCSR's autotuner left.
+pub fn read(path: &Path, defaults: &Defaults) -> Result<Observations> {
+    if autotuner::is_log(path)? {
+        return autotuner::read_log(path, defaults);
+    }
+    let sheet = Sheet::open(path)?;
+    if !has_times(&sheet) && autotuner::is_collected(&sheet) {
+        return autotuner::read_collected(sheet, path, defaults);
+    }
+    read_sheet(sheet, path, defaults)
+}
+
+/// Whether a file found in a folder is a log of DBCSR's autotuner, or a CSV file made of such logs.
+pub fn is_autotuners(path: &Path) -> Result<bool> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = name.trim_end_matches(".gz");
+    if name.ends_with(".log") {
+        return autotuner::is_log(path);
+    }
+    Ok(name.starts_with("raw_training_data_") && name.ends_with(".csv"))
+}

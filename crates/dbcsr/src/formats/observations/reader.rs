@@ -1,0 +1,190 @@
+//! Reading the rows of an observation file.
+
+use std::borrow::Cow;
+use std::ops::{Range, RangeInclusive};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::columns::VERSION;
+use super::contents::{Defaults, Observations};
+use crate::formats::sheet::{Sheet, SheetRow};
+use crate::kernel::{
+    Device, KernelSet, Observation, Origin, Outcome, Resources, Setup, Status, Timing, Workload, obstacle,
+};
+
+/// The columns of times, and their workloads. The last one's is in further columns of the row.
+const TIME_COLUMNS: [(&str, Option<Workload>); 4] = [
+    ("us_tuning", Some(Workload::TUNING)),
+    ("us_long", Some(Workload::LONG)),
+    ("us_short", Some(Workload::SHORT)),
+    ("us_custom", None),
+];
+/// From a nanosecond to a quarter of an hour. Anything else is a placeholder, such as 0 or -1, or damage.
+const PLAUSIBLE_US: Range<f64> = 1e-3..1e9;
+/// A thread has at most 255 registers on NVIDIA's GPUs, and 512 on AMD's.
+const PLAUSIBLE_REGISTERS: RangeInclusive<u32> = 1..=512;
+
+/// Whether the sheet has any of our columns of times.
+pub(super) fn has_times(sheet: &Sheet) -> bool {
+    TIME_COLUMNS.iter().any(|(column, _)| sheet.has(column))
+}
+
+/// Reads the open sheet of the file at `path`.
+pub(crate) fn read_sheet(sheet: Sheet, path: &Path, defaults: &Defaults) -> Result<Observations> {
+    ensure!(has_times(&sheet), "{}: no column holds times (us_tuning, us_long, us_short or us_custom)", path.display());
+    let mut default_device = defaults.device_for(path);
+    let has_first_layout = !sheet.has("format") && !sheet.has("device");
+    if default_device.is_none() && has_first_layout {
+        default_device = Some(Device::named("H100")?);
+    }
+
+    let mut setups = SetupReader { defaults, default_device, common: None, last: None, assumed: false };
+    let mut rows = Vec::new();
+    sheet.for_each_row(|row| {
+        check_version(row)?;
+        let setup = setups.read(row)?;
+        rows.push(observation(row, setup)?);
+        Ok(())
+    })?;
+    Ok(Observations { rows, assumed: setups.assumed, torn_line: None })
+}
+
+fn check_version(row: &SheetRow) -> Result<()> {
+    if row.text("format").is_some() {
+        let version = row.whole("format")?;
+        ensure!(version <= VERSION, "format {version} is newer than this kernelseer's {VERSION}; upgrade it");
+    }
+    Ok(())
+}
+
+/// The cells of a row that give its setup. A missing one is empty.
+#[derive(PartialEq)]
+struct SetupCells<'a> {
+    device: Cow<'a, str>,
+    limits: Cow<'a, str>,
+    kernel_set: Cow<'a, str>,
+    hash: Cow<'a, str>,
+    compiler: Cow<'a, str>,
+}
+
+impl<'a> SetupCells<'a> {
+    fn of(row: &'a SheetRow) -> Self {
+        let cell = |column| Cow::Borrowed(row.text(column).unwrap_or(""));
+        Self {
+            device: cell("device"),
+            limits: cell("device_limits"),
+            kernel_set: cell("kernel_set"),
+            hash: cell("source_hash"),
+            compiler: cell("compiler"),
+        }
+    }
+
+    fn into_owned(self) -> SetupCells<'static> {
+        let owned = |cell: Cow<str>| Cow::Owned(cell.into_owned());
+        SetupCells {
+            device: owned(self.device),
+            limits: owned(self.limits),
+            kernel_set: owned(self.kernel_set),
+            hash: owned(self.hash),
+            compiler: owned(self.compiler),
+        }
+    }
+}
+
+/// Reads the setups of a file's rows, and sees to it that they may be pooled.
+struct SetupReader<'a> {
+    defaults: &'a Defaults,
+    default_device: Option<Device>,
+    /// What all rows so far have in common.
+    common: Option<Setup>,
+    /// The row above. Nearly every row repeats its cells, and then takes its setup without parsing them.
+    last: Option<(SetupCells<'static>, Arc<Setup>)>,
+    /// Whether a row left out something that the user did not give either.
+    assumed: bool,
+}
+
+impl SetupReader<'_> {
+    fn read(&mut self, row: &SheetRow) -> Result<Arc<Setup>> {
+        let cells = SetupCells::of(row);
+        if let Some((last_cells, setup)) = &self.last
+            && *last_cells == cells
+        {
+            return Ok(setup.clone());
+        }
+        self.assumed |= cells.device.is_empty() && self.defaults.device.is_none();
+        self.assumed |= cells.kernel_set.is_empty() && self.defaults.kernel_set.is_none();
+
+        let setup = self.parse(&cells)?;
+        let common = self.common.get_or_insert_with(|| setup.clone());
+        let is_alike = common.absorb(&setup);
+        ensure!(is_alike, "this row has {setup}, but those above have {common}; keep each in a file of its own");
+        let setup = Arc::new(setup);
+        self.last = Some((cells.into_owned(), setup.clone()));
+        Ok(setup)
+    }
+
+    fn parse(&self, cells: &SetupCells) -> Result<Setup> {
+        let device = if cells.device.is_empty() {
+            self.default_device.clone().context("no device is named; give one with --device")?
+        } else if cells.limits.is_empty() {
+            Device::named(&cells.device)?
+        } else {
+            Device { name: cells.device.to_string(), limits: cells.limits.parse()? }
+        };
+        let name = if cells.kernel_set.is_empty() { self.defaults.kernel_set_name() } else { &cells.kernel_set };
+        let kernel_set = KernelSet { name: name.to_lowercase(), hash: cells.hash.to_lowercase() };
+        Ok(Setup { device, kernel_set, compiler: cells.compiler.to_lowercase() })
+    }
+}
+
+fn observation(row: &SheetRow, setup: Arc<Setup>) -> Result<Observation> {
+    let shape = row.shape()?;
+    let config = row.config()?;
+    let status = row.text("status").map_or(Ok(Status::Ok), str::parse)?;
+    let mut outcome = Outcome::failed(status, "");
+    if status == Status::Ok {
+        if let Some(violation) = obstacle(shape, &config, &setup.device.limits) {
+            bail!("the status is ok, but this cannot run on the {}: {violation}", setup.device.name);
+        }
+        outcome.timings = timings(row)?;
+        outcome.noise = row.number("noise")?.unwrap_or(0.0) as f32;
+    }
+    outcome.resources = resources(row)?;
+    let origin = Origin::read(row.text("origin").unwrap_or(""));
+    let elapsed_s = row.number("elapsed_s")?.unwrap_or(0.0) as f32;
+    Ok(Observation { setup, shape, config, outcome, origin, elapsed_s })
+}
+
+fn timings(row: &SheetRow) -> Result<Vec<Timing>> {
+    let mut timings = Vec::with_capacity(TIME_COLUMNS.len());
+    for (column, standard) in TIME_COLUMNS {
+        let Some(us) = row.number(column)? else { continue };
+        ensure!(PLAUSIBLE_US.contains(&us), "{column} is {us}, which is no kernel's time in microseconds");
+        let workload = match standard {
+            Some(workload) => workload,
+            None => Workload::new(row.count("stack_size")?, row.count("run_min")?, row.count("run_max")?)?,
+        };
+        timings.push(Timing { workload, us: us as f32 });
+    }
+    ensure!(!timings.is_empty(), "the status is ok, but there is no time");
+    Ok(timings)
+}
+
+/// `None` without registers. The other cells may be empty.
+fn resources(row: &SheetRow) -> Result<Option<Resources>> {
+    if row.number("registers")?.is_none() {
+        return Ok(None);
+    }
+    let registers = row.whole("registers")?;
+    let (least, most) = PLAUSIBLE_REGISTERS.into_inner();
+    ensure!(PLAUSIBLE_REGISTERS.contains(&registers), "registers is {registers}, outside {least}..{most}");
+    let whole_or_zero = |column| if row.number(column)?.is_some() { row.whole(column) } else { Ok(0) };
+    Ok(Some(Resources {
+        registers,
+        local_bytes: whole_or_zero("local_bytes")?,
+        shared_bytes: whole_or_zero("shared_bytes")?,
+        blocks_per_sm: whole_or_zero("blocks_per_sm")?,
+    }))
+}

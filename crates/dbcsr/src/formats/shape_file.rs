@@ -1,0 +1,80 @@
+//! The shapes that a file names: a CP2K log's, a table's, a CSV file's, or those of a plain list.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use kernelseer_core::files::{read_whole, start_of};
+
+use super::cp2k::Log;
+use super::dimensions::Dimensions;
+use super::kind::{FileKind, kind_of};
+use super::shape_list::parse_dimension_list;
+use super::sheet::Sheet;
+use super::table::Table;
+use crate::kernel::Shape;
+
+/// What a file of shapes holds.
+#[derive(Debug)]
+pub enum ShapeFile {
+    /// Shapes with their flops.
+    Log(Log),
+    /// Shapes alone; at least one.
+    List(BTreeSet<Dimensions>),
+}
+
+impl ShapeFile {
+    /// Reads a file of shapes, of any kind.
+    pub fn read(path: &Path) -> Result<Self> {
+        let shapes = if kind_of(path)? == FileKind::Table && !starts_with_launcher_tag(path)? {
+            Table::read(path)?.entries.iter().map(|entry| entry.shape.into()).collect()
+        } else if let Ok(sheet) = Sheet::open(path) {
+            shapes_in_sheet(sheet)?
+        } else if let Some(log) = Log::read_if_log(path)? {
+            return Ok(Self::Log(log));
+        } else {
+            shapes_in_list(path)?
+        };
+        ensure!(!shapes.is_empty(), "{}: it names no shape", path.display());
+        Ok(Self::List(shapes))
+    }
+}
+
+// TRANSITIONAL: use ShapeFile::read
+#[doc(hidden)]
+pub fn read_named(path: &Path) -> Result<ShapeFile> {
+    ShapeFile::read(path)
+}
+
+/// The sorted shapes of a file that DBCSR's kernels serve.
+pub fn read_shapes(path: &Path) -> Result<Vec<Shape>> {
+    Ok(match ShapeFile::read(path)? {
+        ShapeFile::Log(log) => log.shapes.into_keys().filter_map(Dimensions::shape).collect(),
+        ShapeFile::List(all) => all.into_iter().filter_map(Dimensions::shape).collect(),
+    })
+}
+
+/// Whether an opening bracket is that of an MPI launcher's tag, such as `[node7:4711]`, and not JSON's.
+fn starts_with_launcher_tag(path: &Path) -> Result<bool> {
+    Ok(matches!(start_of(path)?.trim_ascii_start(), [b'[', next, ..] if next.is_ascii_alphanumeric()))
+}
+
+fn shapes_in_sheet(mut sheet: Sheet) -> Result<BTreeSet<Dimensions>> {
+    // The rows of an OpenCL table may have one more field than its header.
+    if sheet.has("typeid") {
+        sheet.allow_unnamed_last("xf");
+    }
+    let mut shapes = BTreeSet::new();
+    sheet.for_each_row(|row| {
+        shapes.insert(row.dimensions()?);
+        Ok(())
+    })?;
+    Ok(shapes)
+}
+
+/// A list is what is tried last, so its error speaks for all kinds.
+fn shapes_in_list(path: &Path) -> Result<BTreeSet<Dimensions>> {
+    let none_of_them = || format!("{}: no table, no log with a DBCSR STATISTICS block, and no list", path.display());
+    let shapes = parse_dimension_list(&read_whole(path)?).with_context(none_of_them)?;
+    Ok(shapes.into_iter().collect())
+}
