@@ -3,35 +3,19 @@
 //!
 //! This crate is internal to the `kernelseer` command.
 
-mod bench;
-mod candidates;
-mod chooser;
-mod device;
-pub mod evaluation;
-mod features;
+pub mod bench;
+pub mod evaluate;
 pub mod formats;
-mod kernel;
-mod model;
-mod objective;
-mod problem;
-mod python;
-mod results;
-mod session;
-mod share;
-mod space;
-pub mod validation;
-mod value;
+pub mod model;
+pub mod results;
+pub mod space;
+pub mod tune;
+pub mod validate;
 
 pub use bench::{Bench, Live, LiveSettings, Replay};
-pub use candidates::Candidates;
-pub use chooser::Chooser;
-pub use device::same_device;
+pub use formats::t1::Problem;
 pub use kernelseer_core::Budget;
 pub use model::{About, Estimate, MODEL_FORMAT, Model, Prior};
-pub use objective::Objective;
-pub use problem::Problem;
-pub use results::{Entry, Failure, Results, Run};
-pub use session::{Session, Step};
-pub use share::Share;
-pub use space::{Space, thread_objection};
-pub use value::{Config, Size, Value, describe, object};
+pub use results::{Entry, Failure, Objective, Results, Run, same_device};
+pub use space::{Candidates, Config, Size, Space, Value, describe, object, thread_objection};
+pub use tune::{Chooser, Session, Share, Step};

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::{Context, Result, ensure};
 
 use super::store::winners;
-use crate::device::identifier;
-use crate::kernel::macro_text;
+use crate::bench::macro_text;
+use crate::results::identifier;
 use crate::{Config, Objective, Results, Run};
 
 /// As Kernel Tuner chooses: the commonest winner, and among those the one with the best sum.

@@ -5,6 +5,7 @@ mod document;
 mod header;
 mod journal;
 mod store;
+pub mod t1;
 mod t4;
 mod wisdom;
 

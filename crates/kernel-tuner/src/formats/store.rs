@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::document::Document;
 use super::{add_winner, take_config};
-use crate::device::identifier;
+use crate::results::identifier;
 use crate::space::check_names;
 use crate::{Entry, Objective, Results, Run, Size, object};
 

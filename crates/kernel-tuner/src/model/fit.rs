@@ -8,7 +8,7 @@ use rand_pcg::Pcg64Mcg;
 
 use super::source::Opinion;
 use super::{Kinship, Model, Prior, Trained, warp};
-use crate::features::Features;
+use crate::model::Features;
 use crate::space::values_in;
 use crate::{Config, same_device};
 

@@ -4,6 +4,7 @@
 //! GPU or size is expected to be a weighted mean of the sources that are most akin to it. How the
 //! weights fall, and how a new run strays from that mean, are learnt by leaving each run out in turn.
 
+mod features;
 mod fit;
 mod prior;
 mod source;
@@ -19,9 +20,9 @@ pub use prior::{Estimate, Prior};
 use serde::{Deserialize, Serialize};
 use source::{Rows, Source};
 
-use crate::features::Features;
 use crate::space::{check_names, order_of, values_in};
 use crate::{Config, Objective, Results, Size};
+pub(crate) use features::Features;
 
 /// The file of a model.
 pub const MODEL_FORMAT: ModelFormat = ModelFormat { library: "kernel-tuner", version: 1 };

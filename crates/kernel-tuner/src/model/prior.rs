@@ -9,8 +9,8 @@ use rand_pcg::Pcg64Mcg;
 
 use super::source::Opinion;
 use super::{Kinship, Model, Trained};
-use crate::device::{Kin, kin};
-use crate::features::Features;
+use crate::model::Features;
+use crate::results::{Kin, kin};
 use crate::{Candidates, Config, Entry, Size, same_device};
 
 /// More sources than this add time, and hardly any knowledge.
@@ -208,7 +208,7 @@ impl<'a> Prior<'a> {
         let (_, mut scale, _) = scales().next()?;
         if scales().all(|(_, scale, _)| scale.unit.is_none()) {
             let (size, growth) = (&self.sizes[0], self.model.growth());
-            let log = |(index, scale, weight): (usize, crate::objective::Scale, f32)| {
+            let log = |(index, scale, weight): (usize, crate::results::Scale, f32)| {
                 let own = &self.model.about.runs[index].size;
                 let larger = if size.is_known() && own.is_known() { size.log_volume() - own.log_volume() } else { 0.0 };
                 f64::from(weight) * (scale.best.ln() + growth * larger)

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, anyhow};
 use kernelseer_learn::surrogate::Trees;
 
-use crate::features::Features;
-use crate::objective::Scale;
+use crate::model::Features;
+use crate::results::Scale;
 use crate::{Config, Objective};
 
 /// Each configuration with its value, or `None` if it failed.

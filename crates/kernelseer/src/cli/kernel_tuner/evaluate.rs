@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use kernelseer_core::stats::geometric_mean;
-use kernelseer_kernel_tuner::evaluation::{Case, Method, Plan, evaluate, replayable};
+use kernelseer_kernel_tuner::evaluate::{Case, Method, Plan, evaluate, replayable};
 use kernelseer_kernel_tuner::same_device;
 use serde::Serialize;
 

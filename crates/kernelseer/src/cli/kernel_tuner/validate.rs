@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use kernelseer_kernel_tuner::validation::{Finding, Role, validate};
+use kernelseer_kernel_tuner::validate::{Finding, Role, validate};
 use kernelseer_kernel_tuner::{Candidates, Config, Objective, Problem, Results, Size, Value, same_device};
 use serde::Serialize;
 

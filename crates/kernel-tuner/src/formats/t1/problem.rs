@@ -8,9 +8,9 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+use crate::bench::Specification;
 use crate::formats::without_nan;
-use crate::kernel::Specification;
-use crate::python::{Expression, Object};
+use crate::space::python::{Expression, Object};
 use crate::space::{THREAD_LIMIT, block_axis, check_names};
 use crate::{Budget, Config, Size, Space, Value};
 

@@ -4,23 +4,20 @@
 //! highest expected improvement is next. Its scales start at those that the model learnt, and
 //! follow the measurements.
 
-mod pool;
-mod temper;
-
 use std::collections::HashSet;
 
+use super::exploration::Temper;
+use super::pool::Pool;
 use anyhow::Result;
 use kernelseer_learn::Posterior;
 use kernelseer_learn::surrogate::{Process, Sample, Scales, expected_improvement, fit_scales};
-use pool::Pool;
 use rand::SeedableRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand_pcg::Pcg64Mcg;
-use temper::Temper;
 
-use crate::features::Features;
+use crate::model::Features;
 use crate::model::warp;
-use crate::objective::Scale;
+use crate::results::Scale;
 use crate::{Candidates, Config, Entry, Objective, Prior, Share};
 
 /// Up to this many candidates are all weighed for every choice. Of more, a changing share is.

@@ -10,7 +10,8 @@ use kernelseer_cuda::FailureKind;
 use kernelseer_cuda::launch::{LaunchBench, LaunchSettings, Repeats, Timed, Trial};
 use serde_json::{Map, json};
 
-use crate::kernel::{Kernel, arguments};
+use super::arguments::arguments;
+use super::kernel::Kernel;
 use crate::{Config, Entry, Failure, Problem, Run, Step, Value};
 
 /// Configurations may finish in any order.

@@ -7,9 +7,9 @@ use kernelseer_cuda::launch::{Argument, Check, Contents, Element, Passing, Toler
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::locate;
-use crate::problem::{constants, source_of};
-use crate::python::{Expression, Object};
+use super::kernel::locate;
+use crate::formats::t1::{constants, source_of};
+use crate::space::python::{Expression, Object};
 use crate::{Problem, Value};
 
 /// Random integers stay below this, unless `FillValue` names a bound.

@@ -1,20 +1,18 @@
 //! How a configuration reaches the kernel of a T1 file, by Kernel Tuner's conventions.
 
-mod arguments;
-
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::arguments;
 use anyhow::{Context, Result, bail, ensure};
-pub(crate) use arguments::arguments;
 use kernelseer_cuda::Source;
 use kernelseer_cuda::launch::{Geometry, Variant};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::problem::{constants, source_of};
-use crate::python::Expression;
+use crate::formats::t1::{constants, source_of};
 use crate::space::block_axis;
+use crate::space::python::Expression;
 use crate::{Problem, Value, describe};
 
 const AXES: [&str; 3] = ["X", "Y", "Z"];
@@ -38,8 +36,8 @@ pub(crate) struct Specification {
     grid_div_y: Json,
     grid_div_z: Json,
     shared_memory: Option<Json>,
-    arguments: Vec<arguments::Described>,
-    reference_arguments: Vec<arguments::Reference>,
+    pub(super) arguments: Vec<arguments::Described>,
+    pub(super) reference_arguments: Vec<arguments::Reference>,
 }
 
 /// The items of a list, or the one thing that stands in its place.
@@ -82,7 +80,7 @@ impl Specification {
 }
 
 /// A file that the T1 file names: beside it, in the working folder, or a folder above it.
-fn locate(problem: &Path, file: &Path) -> Result<PathBuf> {
+pub(super) fn locate(problem: &Path, file: &Path) -> Result<PathBuf> {
     let folder = problem.parent().unwrap_or(Path::new(""));
     let mut places = [folder.join(file), file.into(), folder.join("..").join(file)].into_iter();
     places.find(|path| path.is_file()).with_context(|| format!("there is no file {:?} beside it", file))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use kernelseer_learn::surrogate::Points;
 
-use crate::features::Features;
+use crate::model::Features;
 use crate::{Config, Estimate, Prior, Share};
 
 /// Candidates and measured configurations, with what is known of them beforehand.

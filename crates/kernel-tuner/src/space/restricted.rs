@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail, ensure};
 use rand::Rng;
 
-use crate::python::Expression;
-use crate::value::describe;
+use crate::space::describe;
+use crate::space::python::Expression;
 use crate::{Config, Value};
 
 /// The threads of a block, on every GPU of NVIDIA and AMD since 2010.

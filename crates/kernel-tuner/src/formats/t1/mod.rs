@@ -1,0 +1,6 @@
+//! T1 problem descriptions.
+
+mod problem;
+
+pub use problem::Problem;
+pub(crate) use problem::{constants, source_of};
