@@ -1,21 +1,33 @@
 //! Any kernel that is tuned with Kernel Tuner: its files, a model of its speed on other GPUs and at
 //! other sizes, and a search that starts from that model.
 //!
-//! This crate is internal to the `kernelseer` command.
+//! Data flows one way. [`formats`] reads files into results, a [`Model`] learns from those, and [`predict`] chooses by
+//! it from a [`Problem`]'s space. [`tune`] measures on a [`mod@bench`] instead, and [`validate`] checks a table there.
+//!
+//! This crate is internal to `kernelseer`.
 
 pub mod bench;
+pub mod check;
+pub mod convert;
 pub mod evaluate;
+mod figure;
 pub mod formats;
-pub mod model;
-pub mod results;
-pub mod space;
+mod inputs;
+mod model;
+pub mod predict;
+mod results;
+pub mod score;
+mod space;
+mod table;
+#[cfg(test)]
+mod testing;
+pub mod train;
 pub mod tune;
 pub mod validate;
 
-pub use bench::{Bench, Live, LiveSettings, Replay};
 pub use formats::t1::Problem;
-pub use kernelseer_core::Budget;
-pub use model::{About, Estimate, MODEL_FORMAT, Model, Prior};
-pub use results::{Entry, Failure, Objective, Results, Run, same_device};
-pub use space::{Candidates, Config, Size, Space, Value, describe, object, thread_objection};
-pub use tune::{Chooser, Session, Share, Step};
+pub use inputs::Inputs;
+pub use model::{About, Model};
+pub use results::ObjectiveChoice;
+pub use space::Size;
+pub use table::TableOptions;

@@ -1,113 +1,107 @@
 //! How a configuration reaches the kernel of a T1 file, by Kernel Tuner's conventions.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::arguments;
 use anyhow::{Context, Result, bail, ensure};
 use kernelseer_cuda::Source;
 use kernelseer_cuda::launch::{Geometry, Variant};
-use serde::Deserialize;
-use serde_json::Value as Json;
 
-use crate::formats::t1::{constants, source_of};
-use crate::space::block_axis;
+use crate::formats::t1::{Problem, locate, source_of};
 use crate::space::python::Expression;
-use crate::{Problem, Value, describe};
+use crate::space::{Axis, Value, describe, is_identifier_letter, macro_text};
 
-const AXES: [&str; 3] = ["X", "Y", "Z"];
-/// Kernel Tuner's block where no parameter gives one.
-const USUAL_BLOCK: [&str; 3] = ["256", "1", "1"];
+/// A parameter with this in its name is the argument of a `#pragma unroll`.
 const UNROLL: &str = "loop_unroll_factor";
+/// NVRTC always optimises, and refuses nvcc's flags for it.
+const OPTIMISATION_FLAGS: [&str; 4] = ["-O", "-O1", "-O2", "-O3"];
 
-/// A T1 file's `KernelSpecification`.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "PascalCase", default)]
-pub(crate) struct Specification {
-    pub kernel_name: String,
-    pub problem_size: Option<Json>,
-    language: Option<String>,
-    kernel_file: PathBuf,
-    compiler_options: Vec<String>,
-    local_size: HashMap<String, Json>,
-    global_size: HashMap<String, Json>,
-    global_size_type: Option<String>,
-    grid_div_x: Json,
-    grid_div_y: Json,
-    grid_div_z: Json,
-    shared_memory: Option<Json>,
-    pub(super) arguments: Vec<arguments::Described>,
-    pub(super) reference_arguments: Vec<arguments::Reference>,
+/// Refuses a problem that cannot be measured here.
+fn check_measurable(problem: &Problem) -> Result<()> {
+    let specification = problem.specification();
+    if let Some(language) = specification.language.as_ref().filter(|name| !name.eq_ignore_ascii_case("cuda")) {
+        bail!("its Language is {language}, and only CUDA kernels can be measured");
+    }
+    ensure!(!specification.kernel_name.is_empty(), "it has no KernelName");
+    ensure!(specification.has_extent(), "it has no ProblemSize; give one with --size");
+    if let Some(name) = problem.space.names.iter().find(|name| name.starts_with("nvml_")) {
+        bail!("the parameter {name} sets the GPU's clocks or power, which only Kernel Tuner does");
+    }
+    Ok(())
 }
 
-/// The items of a list, or the one thing that stands in its place.
-fn listed(json: &Json) -> Vec<String> {
-    match json {
-        Json::Null => Vec::new(),
-        Json::Array(items) => items.iter().map(source_of).collect(),
-        one => vec![source_of(one)],
+/// The grid along one axis.
+struct GridAxis {
+    extent: Expression,
+    /// A block covers their product.
+    divisors: Vec<Expression>,
+}
+
+impl GridAxis {
+    fn blocks(&self, config: &[Value]) -> Result<u64> {
+        let mut per_block: u64 = 1;
+        for divisor in &self.divisors {
+            per_block = per_block.saturating_mul(divisor.count(config)?);
+        }
+        Ok(self.extent.count(config)?.div_ceil(per_block))
     }
 }
 
-impl Specification {
-    fn side(&self, names: &[String], axis: usize) -> Option<String> {
-        let named = || names.iter().find(|name| block_axis(name) == Some(axis)).cloned();
-        self.local_size.get(AXES[axis]).map(source_of).or_else(named)
-    }
+/// The expressions for the shape of a launch. The lists have one item for each axis.
+struct Launch {
+    block: Vec<Expression>,
+    grid: Vec<GridAxis>,
+    shared_bytes: Expression,
+}
 
-    /// The source and the data, as they are found from the T1 file at `problem`.
-    pub fn files(&self, problem: &Path) -> impl Iterator<Item = PathBuf> {
-        let fills = self.arguments.iter().map(|it| &it.fill).chain(self.reference_arguments.iter().map(|it| &it.fill));
-        fills.map(|fill| &fill.data_source).chain([&self.kernel_file]).filter_map(|file| locate(problem, file).ok())
-    }
-
-    /// The expression for each side of the thread block.
-    pub fn block(&self, names: &[String]) -> [String; 3] {
-        [0, 1, 2].map(|axis| self.side(names, axis).unwrap_or(USUAL_BLOCK[axis].into()))
-    }
-
-    /// The expressions for an axis's extent, and for what divides it into blocks.
-    fn grid(&self, names: &[String], axis: usize) -> (String, Vec<String>) {
-        let side = Vec::from_iter(self.side(names, axis));
-        let Some(size) = &self.problem_size else {
-            let counts_threads = self.global_size_type.as_deref() == Some("OpenCL");
-            let extent = self.global_size.get(AXES[axis]).map_or("1".into(), source_of);
-            return (extent, if counts_threads { side } else { Vec::new() });
+impl Launch {
+    fn new(problem: &Problem) -> Result<Self> {
+        let specification = problem.specification();
+        let names = &problem.space.names;
+        let constants = problem.constants();
+        let parse = |text: String| Expression::parse(&text, names, &constants);
+        let block_side = |axis| parse(specification.block_side(names, axis));
+        let grid_axis = |axis| {
+            let extent = parse(specification.extent(axis))?;
+            let divisors = specification.grid_divisors(names, axis).into_iter().map(parse).collect::<Result<_>>()?;
+            Ok(GridAxis { extent, divisors })
         };
-        let divisors = listed([&self.grid_div_x, &self.grid_div_y, &self.grid_div_z][axis]);
-        (listed(size).get(axis).cloned().unwrap_or("1".into()), if divisors.is_empty() { side } else { divisors })
+        let shared_bytes = specification.shared_memory.as_ref().map_or("0".into(), source_of);
+        Ok(Self {
+            block: Axis::ALL.into_iter().map(block_side).collect::<Result<_>>().context("LocalSize")?,
+            grid: Axis::ALL.into_iter().map(grid_axis).collect::<Result<_>>().context("the grid")?,
+            shared_bytes: parse(shared_bytes).context("SharedMemory")?,
+        })
+    }
+
+    fn geometry(&self, config: &[Value]) -> Result<Geometry> {
+        // What is too large for the type is left for the driver to refuse.
+        let narrow = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
+        let shared_bytes = self.shared_bytes.number(config)? as u32;
+        let mut geometry = Geometry { grid: [1; 3], block: [1; 3], shared_bytes };
+        for (axis, (grid, side)) in self.grid.iter().zip(&self.block).enumerate() {
+            geometry.grid[axis] = narrow(grid.blocks(config)?);
+            geometry.block[axis] = narrow(side.count(config)?);
+        }
+        Ok(geometry)
     }
 }
 
-/// A file that the T1 file names: beside it, in the working folder, or a folder above it.
-pub(super) fn locate(problem: &Path, file: &Path) -> Result<PathBuf> {
-    let folder = problem.parent().unwrap_or(Path::new(""));
-    let mut places = [folder.join(file), file.into(), folder.join("..").join(file)].into_iter();
-    places.find(|path| path.is_file()).with_context(|| format!("there is no file {:?} beside it", file))
-}
-
-fn is_word(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || letter == '_'
-}
-
-/// A parameter's value as the text of a macro. It is refused if it would reach beyond its line.
-pub(crate) fn macro_text(name: &str, value: &Value) -> Result<String> {
-    let is_identifier = name.chars().all(is_word) && name.starts_with(|first: char| !first.is_ascii_digit());
-    ensure!(is_identifier, "the parameter {name:?} cannot be the name of a macro");
-    let text = value.in_c();
-    let spills = text.contains(char::is_control) || text.contains("/*") || text.trim_end().ends_with('\\');
-    ensure!(!spills, "the value {text:?} of {name} does not fit in a line of C");
-    Ok(text)
+/// Whether a line is the `#pragma unroll` of one of these parameters, whatever its blanks and its comment.
+fn is_pragma_of(line: &str, parameters: &[&str]) -> bool {
+    if !line.contains(UNROLL) {
+        return false;
+    }
+    let code: String = line.split('/').next().unwrap_or_default().split_whitespace().collect();
+    code.strip_prefix("#pragmaunroll").is_some_and(|argument| parameters.contains(&argument))
 }
 
 /// The source of a problem's kernel, and the expressions for its launch.
-pub(crate) struct Kernel {
+pub(super) struct Kernel {
     names: Vec<String>,
-    entry: String,
+    /// Its C++ name, in which parameters may stand for template arguments.
+    name: String,
     source: String,
-    block: Vec<Expression>,
-    grid: Vec<(Expression, Vec<Expression>)>,
-    shared: Expression,
+    launch: Launch,
     /// For NVRTC.
     pub options: Vec<String>,
     /// Of the source, its headers and the options.
@@ -116,115 +110,109 @@ pub(crate) struct Kernel {
 
 impl Kernel {
     pub fn new(problem: &Problem, include: &[PathBuf]) -> Result<Self> {
-        let (specification, names) = (problem.specification(), &problem.space.names);
-        if let Some(language) = specification.language.as_ref().filter(|name| !name.eq_ignore_ascii_case("cuda")) {
-            bail!("its Language is {language}, and only CUDA kernels can be measured");
-        }
-        ensure!(!specification.kernel_name.is_empty(), "it has no KernelName");
-        let sized = specification.problem_size.is_some() || !specification.global_size.is_empty();
-        ensure!(sized, "it has no ProblemSize; give one with --size");
-        if let Some(name) = names.iter().find(|name| name.starts_with("nvml_")) {
-            bail!("the parameter {name} sets the GPU's clocks or power, which only Kernel Tuner does");
-        }
+        check_measurable(problem)?;
+        let specification = problem.specification();
         let file = locate(&problem.path, &specification.kernel_file).context("KernelFile")?;
+        let stated_options = &specification.compiler_options;
         // Stored caches have this hash, so the blank before the options has to stay.
-        let stated = &specification.compiler_options;
-        let kernels = Source::read(&[file], include, &format!(" {stated:?}"))?;
-        let (source, mut options) = (kernels.text.as_str(), kernels.include_options.clone());
-        // NVRTC always optimises, and refuses nvcc's flag for it.
-        options
-            .extend(stated.iter().filter(|option| !matches!(option.as_str(), "-O" | "-O1" | "-O2" | "-O3")).cloned());
-
-        let constants = constants(&problem.size);
-        let parse = |text: &String| Expression::parse(text, names, &constants);
-        let axis = |axis| {
-            let (extent, divisors) = specification.grid(names, axis);
-            Ok((parse(&extent)?, divisors.iter().map(parse).collect::<Result<_>>()?))
-        };
+        let source = Source::read(&[file], include, &format!(" {stated_options:?}"))?;
+        let mut options = source.include_options;
+        options.extend(stated_options.iter().filter(|option| !OPTIMISATION_FLAGS.contains(&option.as_str())).cloned());
         Ok(Self {
-            names: names.clone(),
-            entry: specification.kernel_name.clone(),
-            source: source.into(),
-            block: specification.block(names).iter().map(parse).collect::<Result<_>>().context("LocalSize")?,
-            grid: (0..3).map(axis).collect::<Result<_>>().context("the grid")?,
-            shared: parse(&specification.shared_memory.as_ref().map_or("0".into(), source_of))
-                .context("SharedMemory")?,
+            names: problem.space.names.clone(),
+            name: specification.kernel_name.clone(),
+            source: source.text,
+            launch: Launch::new(problem)?,
             options,
-            hash: kernels.hash.clone(),
+            hash: source.hash,
         })
-    }
-
-    fn geometry(&self, config: &[Value]) -> Result<Geometry> {
-        let narrow = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
-        let mut geometry = Geometry { grid: [1; 3], block: [1; 3], shared_bytes: self.shared.number(config)? as u32 };
-        for (axis, (extent, divisors)) in self.grid.iter().enumerate() {
-            let divisor = divisors
-                .iter()
-                .try_fold(1, |product: u64, it| it.count(config).map(|it| product.saturating_mul(it)))?;
-            geometry.grid[axis] = narrow(extent.count(config)?.div_ceil(divisor));
-            geometry.block[axis] = narrow(self.block[axis].count(config)?);
-        }
-        Ok(geometry)
     }
 
     /// The text with each parameter's name replaced by its value.
     fn substitute(&self, text: &str, config: &[Value]) -> String {
-        let replace = |piece: &str| {
-            let (word, end) = piece.split_at(piece.find(|letter| !is_word(letter)).unwrap_or(piece.len()));
-            self.names.iter().position(|name| name == word).map_or(word.into(), |index| config[index].in_c()) + end
-        };
-        text.split_inclusive(|letter| !is_word(letter)).map(replace).collect()
+        let is_separator = |letter| !is_identifier_letter(letter);
+        let mut substituted = String::new();
+        for piece in text.split_inclusive(is_separator) {
+            let (word, separator) = piece.split_at(piece.find(is_separator).unwrap_or(piece.len()));
+            match self.names.iter().position(|name| name == word) {
+                Some(parameter) => substituted += &config[parameter].in_c(),
+                None => substituted += word,
+            }
+            substituted += separator;
+        }
+        substituted
     }
 
-    pub fn variant(&self, config: &[Value]) -> Result<Variant> {
-        let geometry = self.geometry(config).with_context(|| format!("with {}", describe(&self.names, config)))?;
-        let (mut lines, mut unrolled_freely) = (vec!["#define kernel_tuner 1".to_owned()], Vec::new());
+    /// The macros for the sizes of the grid and of the block, except those that are parameters.
+    fn geometry_macros(&self, geometry: Geometry) -> Vec<String> {
+        let mut lines = Vec::new();
         for (what, sizes) in [("grid", geometry.grid), ("block", geometry.block)] {
-            let names = ["x", "y", "z"].map(|axis| format!("{what}_size_{axis}"));
-            let free = names.iter().zip(sizes).filter(|(name, _)| !self.names.contains(name));
-            lines.extend(free.map(|(name, size)| format!("#define {name} {size}")));
-        }
-        for (name, value) in self.names.iter().zip(config) {
-            match self.substitute(&macro_text(name, value)?, config) {
-                text if name.contains(UNROLL) && text == "0" => unrolled_freely.push(format!("#pragmaunroll{name}")),
-                // A pragma's argument is not expanded.
-                text if name.contains(UNROLL) => lines.push(format!("constexpr int {name} = {text};")),
-                text => lines.push(format!("#define {name} {text}")),
+            for (axis, size) in Axis::ALL.into_iter().zip(sizes) {
+                let name = format!("{what}_size_{axis}");
+                if !self.names.contains(&name) {
+                    lines.push(format!("#define {name} {size}"));
+                }
             }
         }
-        let is_dropped = |line: &str| {
-            let code = || String::from_iter(line.split('/').next().unwrap_or_default().split_whitespace());
-            line.contains(UNROLL) && unrolled_freely.contains(&code())
-        };
-        lines.extend(self.source.lines().map(|line| if is_dropped(line) { String::new() } else { line.into() }));
-        Ok(Variant { source: lines.join("\n") + "\n", entry: self.substitute(&self.entry, config), geometry })
+        lines
+    }
+
+    /// What is compiled and launched for a configuration.
+    pub fn variant(&self, config: &[Value]) -> Result<Variant> {
+        let geometry =
+            self.launch.geometry(config).with_context(|| format!("with {}", describe(&self.names, config)))?;
+        let mut lines = vec!["#define kernel_tuner 1".to_owned()];
+        lines.extend(self.geometry_macros(geometry));
+        let mut left_to_compiler = Vec::new();
+        for (name, value) in self.names.iter().zip(config) {
+            let text = self.substitute(&macro_text(name, value)?, config);
+            if !name.contains(UNROLL) {
+                lines.push(format!("#define {name} {text}"));
+            } else if text == "0" {
+                left_to_compiler.push(name.as_str());
+            } else {
+                // A pragma's argument is not expanded.
+                lines.push(format!("constexpr int {name} = {text};"));
+            }
+        }
+        for line in self.source.lines() {
+            lines.push(if is_pragma_of(line, &left_to_compiler) { String::new() } else { line.into() });
+        }
+        Ok(Variant { source: lines.join("\n") + "\n", entry: self.substitute(&self.name, config), geometry })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value as Json, json};
 
     use super::*;
+    use crate::testing::{Folder, config};
 
-    fn variant(specification: Json, config: [i64; 3]) -> Variant {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("k.cu"), "  #pragma  unroll loop_unroll_factor_i // why\nbody").unwrap();
+    /// The values are those of `block_size_x`, `tile` and `loop_unroll_factor_i`.
+    fn variant(mut specification: Json, values: [i64; 3]) -> Variant {
+        let folder = Folder::new();
+        std::fs::write(folder.path("k.cu"), "  #pragma  unroll loop_unroll_factor_i // why\nbody").unwrap();
+        specification["KernelFile"] = "k.cu".into();
+        specification["KernelName"] = "tiled<float, tile>".into();
         let parameters =
             ["block_size_x", "tile", "loop_unroll_factor_i"].map(|name| json!({"Name": name, "Values": "[1]"}));
-        let mut file =
+        let file =
             json!({"ConfigurationSpace": {"TuningParameters": parameters}, "KernelSpecification": specification});
-        file["KernelSpecification"]["KernelFile"] = "k.cu".into();
-        file["KernelSpecification"]["KernelName"] = "tiled<float, tile>".into();
-        let problem = Problem::parse(&file.to_string(), &folder.path().join("t1.json"), None).unwrap();
-        Kernel::new(&problem, &[]).unwrap().variant(&config.map(Value::Int)).unwrap()
+        let problem = Problem::parse(&file.to_string(), &folder.path("t1.json"), None).unwrap();
+        Kernel::new(&problem, &[]).unwrap().variant(&config(&values)).unwrap()
     }
 
     #[test]
     fn defines_templates_and_unrolling_follow_kernel_tuner() {
-        let sized = json!({"ProblemSize": [1000, "2 * tile"], "GridDivX": ["block_size_x", "tile + 1"], "GlobalSize": {"X": "7"}});
+        let sized = json!({
+            "ProblemSize": [1000, "2 * tile"],
+            "GridDivX": ["block_size_x", "tile + 1"],
+            "GlobalSize": {"X": "7"},
+        });
         let Variant { source, entry, geometry } = variant(sized.clone(), [32, 3, 4]);
-        assert_eq!((entry.as_str(), geometry.grid, geometry.block), ("tiled<float, 3>", [8, 6, 1], [32, 1, 1]));
+        assert_eq!(entry, "tiled<float, 3>");
+        assert_eq!((geometry.grid, geometry.block), ([8, 6, 1], [32, 1, 1]));
         for line in ["kernel_tuner 1", "grid_size_x 8", "block_size_x 32", "block_size_z 1", "tile 3"] {
             assert_eq!(source.matches(&format!("#define {line}\n")).count(), 1, "{source}");
         }

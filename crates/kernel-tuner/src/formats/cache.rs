@@ -4,38 +4,42 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value as Json, json};
 
 use super::document::{Document, typed};
-use super::{numbers, take_config};
-use crate::space::check_names;
-use crate::{Entry, Failure, Objective, Results, Run, Size, Value, object};
+use super::fields::{mark_failure, take_config, take_failure, take_numbers};
+use crate::results::{Entry, Objective, RecordedRun, Results};
+use crate::space::{Size, Value, check_names, object};
 
-/// Kernel Tuner before 0.4.3 gave a failure this time.
-const FAILED_TIME: f64 = 1e20;
 /// Kernel Tuner takes a file for closed by its last three characters.
 pub(super) const CLOSING: &str = "}\n}";
-
-/// Takes the marks of a failure out of an entry's fields.
-pub(super) fn take_failure(fields: &mut Map<String, Json>) -> Option<Failure> {
-    let exact = fields.shift_remove("invalidity").and_then(|name| Failure::from_name(name.as_str()?));
-    let class = |value: &Json| value.as_str().and_then(Failure::from_class);
-    let mut failure = exact.or_else(|| fields.values().find_map(class));
-    let marked = fields.shift_remove("__error__").is_some_and(|error| !error.is_null());
-    if marked || fields.get("time").and_then(Json::as_f64).is_some_and(|time| time >= FAILED_TIME) {
-        failure = failure.or(Some(Failure::Runtime));
-    }
-    fields.retain(|name, value| class(value).is_none() && (failure.is_none() || name != "time"));
-    failure
-}
+/// Our own member of the file, which says where the entries come from.
+pub(super) const ORIGIN: &str = "kernelseer";
+/// What the entries follow.
+const START_OF_ENTRIES: &str = "\"cache\": {";
 
 fn entry(names: &[String], mut fields: Map<String, Json>) -> Result<Entry> {
-    let (config, times) = (take_config(names, &mut fields)?, numbers(fields.shift_remove("times")));
-    Ok(Entry { config, failure: take_failure(&mut fields), times, fields })
+    let config = take_config(names, &mut fields)?;
+    let times = take_numbers(&mut fields, "times");
+    let failure = take_failure(&mut fields);
+    Ok(Entry { config, failure, times, fields })
+}
+
+/// The values that each parameter could take, or none unless the file has them all.
+fn value_lists(document: &Document, names: &[String]) -> Result<Vec<Vec<Value>>> {
+    let lists: Map<String, Json> = document.optional("tune_params")?.unwrap_or_default();
+    let values_of = |name| Some(lists.get(name)?.as_array()?.iter().map(Value::from).collect());
+    Ok(names.iter().map(values_of).collect::<Option<_>>().unwrap_or_default())
+}
+
+fn objective_name(document: &Document) -> Result<Option<String>> {
+    let objective: Json = document.optional("objective")?.unwrap_or_default();
+    // Since Kernel Tuner 1.5 it is a list.
+    let first = objective.get(0).unwrap_or(&objective);
+    Ok(first.as_str().map(String::from))
 }
 
 pub(super) fn read(document: &Document) -> Result<Results> {
     let names: Vec<String> = document.required("tune_params_keys")?;
     check_names(&names)?;
-    let lists: Map<String, Json> = document.optional("tune_params")?.unwrap_or_default();
-    let values = names.iter().map(|name| Some(lists.get(name)?.as_array()?.iter().map(Value::from).collect()));
+    let values = value_lists(document, &names)?;
     let mut entries = Vec::new();
     for (key, fields) in document.cache.iter().flatten() {
         let read = typed(fields).and_then(|fields| entry(&names, fields));
@@ -44,59 +48,95 @@ pub(super) fn read(document: &Document) -> Result<Results> {
     let spelt_size: Option<Json> = document.optional("problem_size")?;
     let size = spelt_size.as_ref().map(Size::from_json).unwrap_or_default();
     let device = document.optional("device_name")?.unwrap_or_default();
-    // Since 1.5 it is a list.
-    let objective: Json = document.optional("objective")?.unwrap_or_default();
     Ok(Results {
+        objective: objective_name(document)?,
         kernel: document.optional("kernel_name")?.unwrap_or_default(),
-        values: values.collect::<Option<_>>().unwrap_or_default(),
-        objective: objective.get(0).unwrap_or(&objective).as_str().map(String::from),
-        runs: vec![Run { device, size, spelt_size, winners_only: false, entries }],
+        runs: vec![RecordedRun { device, size, spelt_size, winners_only: false, entries }],
         names,
+        values,
         ..Results::default()
     })
 }
 
-/// All before the first entry. `own` says where the entries come from.
-pub(super) fn opening(results: &Results, objective: &Objective, own: Option<Json>) -> String {
-    let run = &results.runs[0];
-    let lists = results.value_lists().into_iter().map(|values| Json::from_iter(values.iter().map(Value::json)));
-    let size = run.spelt_size.clone().or(run.size.is_known().then(|| json!(run.size.0)));
-    let members = [
-        ("device_name", Some(json!(run.device))),
-        ("kernel_name", Some(json!(results.kernel))),
-        ("problem_size", size),
-        ("tune_params_keys", Some(json!(results.names))),
-        ("tune_params", Some(Map::from_iter(results.names.iter().cloned().zip(lists)).into())),
-        ("objective", Some(json!(objective.name))),
-        ("kernelseer", own),
-    ];
-    let lines = members.into_iter().filter_map(|(key, value)| Some(format!("\"{key}\": {},\n", value?)));
-    format!("{{\n{}\"cache\": {{", String::from_iter(lines))
+/// What a cache says before its entries.
+#[derive(Clone, Debug)]
+pub(crate) struct Heading {
+    pub kernel: String,
+    pub names: Vec<String>,
+    /// The values that each parameter could take.
+    values: Vec<Vec<Value>>,
+    pub device: String,
+    pub size: Size,
+    /// As [`RecordedRun::size_as_json`] gives it.
+    size_as_json: Option<Json>,
+    objective: String,
 }
 
-/// Whether the text is the start of an [`opening`], and ends before that does.
+impl Heading {
+    /// For the kernel of `results`, on the GPU and at the size of `run`.
+    pub fn new(results: &Results, run: &RecordedRun, objective: &Objective) -> Self {
+        Self {
+            kernel: results.kernel.clone(),
+            names: results.names.clone(),
+            values: results.value_lists(),
+            device: run.device.clone(),
+            size: run.size.clone(),
+            size_as_json: run.size_as_json(),
+            objective: objective.name.clone(),
+        }
+    }
+
+    /// The run that consists of these entries.
+    pub fn run(&self, entries: Vec<Entry>) -> RecordedRun {
+        RecordedRun { entries, ..RecordedRun::new(&self.device, &self.size) }
+    }
+
+    /// All the text before the first entry.
+    pub(super) fn opening(&self, origin: Option<Json>) -> String {
+        let as_json = |values: &Vec<Value>| values.iter().map(Value::json).collect::<Json>();
+        let value_lists: Map<String, Json> = self.names.iter().cloned().zip(self.values.iter().map(as_json)).collect();
+        let members = [
+            ("device_name", Some(json!(self.device))),
+            ("kernel_name", Some(json!(self.kernel))),
+            ("problem_size", self.size_as_json.clone()),
+            ("tune_params_keys", Some(json!(self.names))),
+            ("tune_params", Some(value_lists.into())),
+            ("objective", Some(json!(self.objective))),
+            (ORIGIN, origin),
+        ];
+        let line = |(key, value): (&str, Option<Json>)| Some(format!("\"{key}\": {},\n", value?));
+        let lines: String = members.into_iter().filter_map(line).collect();
+        format!("{{\n{lines}{START_OF_ENTRIES}")
+    }
+}
+
+/// Whether the text is the start of a [`Heading::opening`], and ends before that does.
 pub(super) fn is_within_opening(text: &str) -> bool {
+    /// What all openings have in common.
     const START: &str = "{\n\"device_name\"";
-    START.starts_with(text) || text.starts_with(START) && !text.contains("\"cache\": {")
+    START.starts_with(text) || text.starts_with(START) && !text.contains(START_OF_ENTRIES)
 }
 
 /// An entry as it is appended, with its comma.
 pub(super) fn line(names: &[String], entry: &Entry) -> String {
     let mut fields = object(names, &entry.config);
     if let Some(failure) = entry.failure {
-        // Both spellings, for Kernel Tuner before and since 1.4, and the exact cause in T4's word.
-        let marks = [("time", failure.class()), ("__error__", failure.class()), ("invalidity", failure.name())];
-        fields.extend(marks.map(|(key, mark)| (key.into(), mark.into())));
+        mark_failure(&mut fields, failure);
     }
     fields.extend(entry.fields.clone());
-    fields.extend((!entry.times.is_empty()).then(|| ("times".into(), json!(entry.times))));
-    let key = Vec::from_iter(entry.config.iter().map(Value::to_string)).join(",");
-    format!("\n{}: {},", json!(key), Json::from(fields))
+    if !entry.times.is_empty() {
+        fields.insert("times".into(), json!(entry.times));
+    }
+    let values: Vec<String> = entry.config.iter().map(Value::to_string).collect();
+    format!("\n{}: {},", json!(values.join(",")), Json::from(fields))
 }
 
 /// Without an entry it stays open, since Kernel Tuner would spoil a closed one on resuming.
-pub(super) fn render(results: &Results, objective: &Objective) -> String {
-    let mut text = opening(results, objective, None);
-    text.extend(results.entries().map(|entry| line(&results.names, entry)));
-    text.strip_suffix(',').map_or_else(|| text.clone(), |open| open.to_owned() + CLOSING)
+pub(super) fn render(results: &Results, run: &RecordedRun, objective: &Objective) -> String {
+    let mut text = Heading::new(results, run, objective).opening(None);
+    text.extend(run.entries.iter().map(|entry| line(&results.names, entry)));
+    match text.strip_suffix(',') {
+        Some(without_comma) => format!("{without_comma}{CLOSING}"),
+        None => text,
+    }
 }

@@ -4,42 +4,60 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, ensure};
 
-use super::store::winners;
-use crate::bench::macro_text;
-use crate::results::identifier;
-use crate::{Config, Objective, Results, Run};
+use super::winners::near_best;
+use crate::results::{Entry, Objective, Ranked, RecordedRun, Results, identifier};
+use crate::space::{Config, macro_text};
+
+/// All before the first branch.
+const OPENING: &str = "/* Written by kernelseer. Choose a GPU with -DTARGET_<name>. */\n#pragma once\n\
+    #ifndef kernel_tuner /* While tuning, the tuner defines these. */\n";
+
+/// How a configuration did over some runs.
+#[derive(Default)]
+struct Tally {
+    /// In how many it was near the best.
+    wins: usize,
+    /// The sum over those.
+    cost: f64,
+}
 
 /// As Kernel Tuner chooses: the commonest winner, and among those the one with the best sum.
-fn commonest<'a>(runs: &[&'a Run], objective: &Objective) -> Option<&'a Config> {
-    let all = Vec::from_iter(runs.iter().flat_map(|run| winners(run, objective)));
-    let mut tally = HashMap::<&Config, (i64, f64)>::new();
-    for (entry, value) in &all {
-        let (rarity, cost) = tally.entry(&entry.config).or_default();
-        (*rarity, *cost) = (*rarity - 1, *cost + objective.cost(*value));
+fn commonest_winner<'a>(runs: &[&'a RecordedRun], objective: &Objective) -> Option<&'a Config> {
+    let winners: Vec<Ranked> = runs.iter().flat_map(|run| near_best(run, objective)).collect();
+    let mut tallies: HashMap<&Config, Tally> = HashMap::new();
+    for winner in &winners {
+        let tally = tallies.entry(&winner.entry.config).or_default();
+        tally.wins += 1;
+        tally.cost += objective.cost(winner.value);
     }
-    let configs = all.iter().map(|(entry, _)| &entry.config);
-    configs.min_by(|a, b| tally[a].0.cmp(&tally[b].0).then(tally[a].1.total_cmp(&tally[b].1)))
+    let order = |a: &Tally, b: &Tally| b.wins.cmp(&a.wins).then(a.cost.total_cmp(&b.cost));
+    winners.iter().map(|winner| &winner.entry.config).min_by(|a, b| order(&tallies[a], &tallies[b]))
+}
+
+/// The lines of the one configuration that serves these runs.
+fn defines(names: &[String], runs: &[&RecordedRun], objective: &Objective) -> Result<String> {
+    let config = commonest_winner(runs, objective).context("no configuration ran")?;
+    let mut lines = String::new();
+    for (name, value) in names.iter().zip(config.iter()) {
+        lines += &format!("#define {name} {}\n", macro_text(name, value)?);
+    }
+    Ok(lines)
 }
 
 pub(super) fn render(results: &Results, objective: &Objective) -> Result<String> {
-    let defines = |runs: &[&Run]| -> Result<String> {
-        let config = commonest(runs, objective).context("no configuration ran")?;
-        let line = |(name, value): (&String, _)| Ok(format!("#define {name} {}\n", macro_text(name, value)?));
-        results.names.iter().zip(config.iter()).map(line).collect()
-    };
-    let mut devices = BTreeMap::<String, Vec<&Run>>::new();
-    for run in results.runs.iter().filter(|run| !run.ranked(objective).is_empty()) {
-        ensure!(!run.device.trim().is_empty(), "a GPU has no name; give one with --device");
-        devices.entry(identifier(&run.device)).or_default().push(run);
+    let mut by_device: BTreeMap<String, Vec<&RecordedRun>> = BTreeMap::new();
+    for run in results.runs.iter().filter(|run| run.has_values(objective)) {
+        ensure!(run.has_device(), "a GPU has no name; give one with --device");
+        by_device.entry(identifier(&run.device)).or_default().push(run);
     }
-    let mut text = "/* Written by kernelseer. Choose a GPU with -DTARGET_<name>. */\n#pragma once\n\
-        #ifndef kernel_tuner /* While tuning, the tuner defines these. */\n"
-        .to_owned();
-    for (index, (device, runs)) in devices.iter().enumerate() {
-        let predicted = runs.iter().flat_map(|run| &run.entries).any(|entry| entry.is_predicted());
-        let (directive, remark) =
-            (if index == 0 { "#ifdef" } else { "#elif" }, if predicted { " /* predicted */" } else { "" });
-        text += &format!("\n{directive} TARGET_{device}{remark}\n{}", defines(runs)?);
+    let mut text = OPENING.to_owned();
+    for (index, (device, runs)) in by_device.iter().enumerate() {
+        let directive = if index == 0 { "#ifdef" } else { "#elif" };
+        let is_predicted = runs.iter().flat_map(|run| &run.entries).any(Entry::is_predicted);
+        let remark = if is_predicted { " /* predicted */" } else { "" };
+        text += &format!("\n{directive} TARGET_{device}{remark}\n{}", defines(&results.names, runs, objective)?);
     }
-    Ok(format!("{text}\n#else /* any other GPU */\n{}#endif\n\n#endif\n", defines(&Vec::from_iter(&results.runs))?))
+    let all_runs: Vec<&RecordedRun> = results.runs.iter().collect();
+    let fallback = defines(&results.names, &all_runs, objective)?;
+    Ok(format!("{text}\n#else /* any other GPU */\n{fallback}#endif\n\n#endif\n"))
 }

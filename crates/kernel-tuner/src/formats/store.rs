@@ -1,32 +1,33 @@
 //! What Kernel Tuner's `store_results` writes: the best configurations of each GPU and size.
 
-use anyhow::{Context, Result, ensure};
-use serde_json::{Value as Json, json};
+use anyhow::{Result, ensure};
+use serde_json::{Map, Value as Json, from_value, json};
 
 use super::document::Document;
-use super::{add_winner, take_config};
-use crate::results::identifier;
-use crate::space::check_names;
-use crate::{Entry, Objective, Results, Run, Size, object};
+use super::fields::{take, take_config};
+use super::winners::{Winner, mark_prediction, near_best};
+use crate::results::{Objective, Ranked, Results, identifier};
+use crate::space::{Size, check_names, object};
 
+/// The one that `store_results` writes.
 const VERSION: &str = "1.0";
-/// As `store_results`, keep what is this close to the best.
-const MARGIN: f64 = 0.03;
+
+fn winner(names: &[String], mut fields: Map<String, Json>) -> Result<Winner> {
+    let mut parameters = from_value(take(&mut fields, "tunable_parameters")?)?;
+    let config = take_config(names, &mut parameters)?;
+    let device = from_value(take(&mut fields, "device_name")?)?;
+    let size = Size::from_json(&take(&mut fields, "problem_size")?);
+    Ok(Winner { device, size, config, fields })
+}
 
 pub(super) fn read(document: &Document) -> Result<Results> {
     let version: String = document.required("version_number")?;
     ensure!(version == VERSION, "version_number is {version}, and only {VERSION} is known");
-    let (names, objective): (Vec<String>, String) =
-        (document.required("tunable_parameters")?, document.required("objective")?);
+    let names: Vec<String> = document.required("tunable_parameters")?;
+    let objective: String = document.required("objective")?;
     check_names(&names)?;
     let mut runs = Vec::new();
-    document.each("data", |mut fields| {
-        let mut take = |key: &str| fields.shift_remove(key).with_context(|| format!("it has no {key}"));
-        let config = take_config(&names, &mut serde_json::from_value(take("tunable_parameters")?)?)?;
-        let (device, size) = (serde_json::from_value(take("device_name")?)?, Size::from_json(&take("problem_size")?));
-        ensure!(fields.get(&objective).is_some_and(Json::is_number), "it has no number for {objective}");
-        add_winner(&mut runs, device, size, config, fields)
-    })?;
+    document.for_each("data", |fields| winner(&names, fields)?.add_to(&mut runs, &objective))?;
     Ok(Results {
         kernel: document.required("kernel_name")?,
         source: document.optional("kernel_string")?.unwrap_or_default(),
@@ -38,28 +39,17 @@ pub(super) fn read(document: &Document) -> Result<Results> {
     })
 }
 
-/// The best entries of a run, with their values. One that holds only winners keeps them all.
-pub(super) fn winners<'a>(run: &'a Run, objective: &Objective) -> Vec<(&'a Entry, f64)> {
-    let mut ranked = run.ranked(objective);
-    if let Some(&(_, best)) = ranked.first().filter(|_| !run.winners_only) {
-        ranked.retain(|(_, value)| (value - best).abs() <= MARGIN * best.abs());
-    }
-    ranked
-}
-
 pub(super) fn render(results: &Results, objective: &Objective) -> String {
     let mut data = Vec::new();
     for run in &results.runs {
-        for (entry, value) in winners(run, objective) {
+        for Ranked { entry, value } in near_best(run, objective) {
             let mut record = json!({
                 "device_name": identifier(&run.device),
                 "problem_size": run.size.to_string(),
                 "tunable_parameters": object(&results.names, &entry.config),
                 &objective.name: value,
             });
-            if entry.is_predicted() {
-                record[Entry::PREDICTED] = true.into();
-            }
+            mark_prediction(&mut record, entry);
             data.push(record);
         }
     }

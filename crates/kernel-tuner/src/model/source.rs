@@ -1,118 +1,160 @@
-//! One earlier run, as a source of merits for any configuration.
+//! One earlier run as a source of merits for any configuration: gradient-boosted trees fill its gaps.
+//!
+//! A run that kept only its winners cannot train trees. There merit falls with the distance from the nearest winner.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
-use kernelseer_learn::surrogate::Trees;
+use kernelseer_learn::surrogate::{Column, Trees};
+use ndarray::ArrayView2;
 
-use crate::model::Features;
-use crate::results::Scale;
-use crate::{Config, Objective};
+use super::features::Features;
+use super::merit::MeritScale;
+use crate::results::{Objective, Observation};
+use crate::space::Config;
 
-/// Each configuration with its value, or `None` if it failed.
-pub(super) type Rows = Vec<(Config, Option<f64>)>;
-
-/// Where only winners were kept, a configuration that is like none of them is taken to have this merit.
-const LOSER: f32 = 0.5;
+/// Where only winners were kept, a configuration that is like none of them is taken to have this merit. All that is
+/// known is that it lost, so this is the middle of the range.
+const LOSER_MERIT: f32 = 0.5;
+/// Only the best so many winners are compared with, since each costs a pass over all candidates.
+const MAX_WINNERS: usize = 64;
 /// The trees of a run this long get a quarter of its weight. A short search has seen little but its own path.
-const SHORT: f32 = 200.0;
-const MOST_WINNERS: usize = 64;
+const SHORT_RUN: f32 = 200.0;
+/// Trees overshoot, and a merit has to stay positive.
+const MIN_ESTIMATED_MERIT: f32 = 0.005;
 
-/// The trees of a run: for the merit, and where it has failures, for those.
-struct Fits {
+/// The trees of a run.
+struct Regressors {
+    /// `None` if nothing ran.
     merit: Option<Trees>,
+    /// `None` if nothing failed.
     failure: Option<Trees>,
 }
 
+/// What trees predict for each row, between `lowest` and 1. Without trees it is the lowest.
+fn predict(trees: Option<&Trees>, rows: ArrayView2<f32>, lowest: f32) -> Vec<f32> {
+    match trees {
+        Some(trees) => trees.predict(rows).into_iter().map(|value| value.clamp(lowest, 1.0)).collect(),
+        None => vec![lowest; rows.nrows()],
+    }
+}
+
+/// What a source says of some configurations. Each list has an item for each of them.
+pub(super) struct SourceEstimates {
+    /// The merit that was measured, or else the smooth one.
+    pub merit: Vec<f32>,
+    /// The estimated merit, even where there is a measurement.
+    pub smooth_merit: Vec<f32>,
+    /// The chance that it fails.
+    pub risk: Vec<f32>,
+    /// 1 if it was measured, and else the less, the shorter the run.
+    pub confidence: Vec<f32>,
+}
+
 pub(super) struct Source {
-    pub rows: Arc<Rows>,
+    pub observations: Arc<Vec<Observation>>,
     /// `None` if nothing ran.
-    pub scale: Option<Scale>,
+    pub scale: Option<MeritScale>,
     /// Those that ran, the best first.
     pub ranked: Vec<Config>,
     /// The merit of each that was measured, or `None` if it failed.
-    pub merits: HashMap<Config, Option<f32>>,
+    merits: HashMap<Config, Option<f32>>,
     winners_only: bool,
     features: Arc<Features>,
     /// Fitted on first use, which is quick, and which few of a large model's runs need.
-    fits: OnceLock<Result<Fits>>,
-}
-
-/// What a source says of some configurations.
-pub(super) struct Opinion {
-    /// The merit of each that was measured, and the estimate for any other.
-    pub measured: Vec<f32>,
-    /// The estimate for each.
-    pub smooth: Vec<f32>,
-    /// The chance that it fails.
-    pub risk: Vec<f32>,
-    /// 1 for each that was measured, and for others the less, the shorter the run.
-    pub trust: Vec<f32>,
+    regressors: OnceLock<Result<Regressors>>,
 }
 
 impl Source {
-    pub fn new(rows: Arc<Rows>, winners_only: bool, objective: &Objective, features: Arc<Features>) -> Self {
-        let mut ran = Vec::from_iter(rows.iter().filter_map(|(config, value)| Some((config.clone(), (*value)?))));
-        ran.sort_by(|a, b| objective.cost(a.1).total_cmp(&objective.cost(b.1)));
-        let scale = objective.scale(ran.iter().map(|(_, value)| *value));
-        let merits = rows
-            .iter()
-            .map(|(config, value)| (config.clone(), value.zip(scale).map(|(value, scale)| scale.merit(value))));
-        let (merits, ranked) = (merits.collect(), ran.into_iter().map(|(config, _)| config).collect());
-        Self { rows, scale, ranked, merits, winners_only, features, fits: OnceLock::new() }
+    pub fn new(
+        observations: Arc<Vec<Observation>>,
+        winners_only: bool,
+        objective: &Objective,
+        features: Arc<Features>,
+    ) -> Self {
+        let mut ran: Vec<(&Config, f64)> =
+            observations.iter().filter_map(|observation| Some((&observation.config, observation.value?))).collect();
+        ran.sort_by(|(_, a), (_, b)| objective.order(*a, *b));
+        let scale = MeritScale::of(objective, ran.iter().map(|(_, value)| *value));
+        let ranked = ran.into_iter().map(|(config, _)| config.clone()).collect();
+        let merit = |observation: &Observation| Some(scale?.merit(observation.value?));
+        let merits = observations.iter().map(|observation| (observation.config.clone(), merit(observation))).collect();
+        Self { observations, scale, ranked, merits, winners_only, features, regressors: OnceLock::new() }
     }
 
-    fn fit(&self) -> Result<Fits> {
-        let fit = |configs: &[Config], target: fn(Option<f32>) -> f32| {
-            let targets = Vec::from_iter(configs.iter().map(|config| target(self.merits[config])));
-            Trees::fit(self.features.rows(configs).view(), &targets)
-        };
-        let all = Vec::from_iter(self.rows.iter().map(|(config, _)| config.clone()));
-        Ok(Fits {
-            merit: (!self.ranked.is_empty()).then(|| fit(&self.ranked, Option::unwrap_or_default)).transpose()?,
-            failure: (self.ranked.len() < all.len()).then(|| fit(&all, |merit| merit.is_none().into())).transpose()?,
-        })
+    /// The merit of one of its own configurations, which is 0 for a failure.
+    pub fn measured_merit(&self, config: &Config) -> f32 {
+        self.merits[config].unwrap_or(0.0)
     }
 
-    /// Winners say nothing of the rest but that it lost, so merit falls with the distance from them.
-    fn near_winners(&self, configs: &[Config]) -> Vec<f32> {
-        let winners = &self.ranked[..self.ranked.len().min(MOST_WINNERS)];
-        let (columns, own) = (self.features.columns(configs), self.features.columns(winners));
-        let merit = |index: usize| {
-            let share = |(at, winner): (usize, &Config)| {
-                let gaps =
-                    columns.iter().zip(&own).map(|(a, b)| a.usual * (a.values[index] - b.values[at]).abs().min(1.0));
-                self.merits[winner].unwrap_or(0.0) * (LOSER + (1.0 - LOSER) / (1.0 + gaps.sum::<f32>()))
-            };
-            winners.iter().enumerate().map(share).fold(0.0, f32::max)
-        };
-        (0..configs.len()).map(merit).collect()
+    /// The last value that was measured for a configuration.
+    pub fn measured_value(&self, config: &Config) -> Option<f64> {
+        self.observations.iter().rfind(|observation| observation.config == *config)?.value
     }
 
-    pub fn opinion(&self, configs: &[Config]) -> Result<Opinion> {
-        /// Trees overshoot, and a merit has to stay positive.
-        const LEAST: f32 = 0.005;
-        let (smooth, mut risk) = if self.winners_only {
-            (self.near_winners(configs), vec![0.0; configs.len()])
-        } else {
-            let fits = self.fits.get_or_init(|| self.fit()).as_ref().map_err(|error| anyhow!("{error:#}"))?;
-            let rows = self.features.rows(configs);
-            let estimate = |trees: &Option<Trees>, least: f32| match trees {
-                Some(trees) => trees.predict(rows.view()).into_iter().map(|value| value.clamp(least, 1.0)).collect(),
-                None => vec![least; configs.len()],
-            };
-            (estimate(&fits.merit, LEAST), estimate(&fits.failure, 0.0))
-        };
-        let length = self.rows.len() as f32;
-        let doubted = if self.winners_only { 1.0 } else { (length / (length + SHORT)).powi(2) };
-        let (mut measured, mut trust) = (smooth.clone(), vec![doubted; configs.len()]);
-        for (index, config) in configs.iter().enumerate() {
-            if let Some(merit) = self.merits.get(config) {
-                (measured[index], risk[index]) = (merit.unwrap_or(smooth[index]), merit.is_none().into());
-                trust[index] = 1.0;
+    pub fn saw_fail(&self, config: &Config) -> bool {
+        self.merits.get(config) == Some(&None)
+    }
+
+    fn fit_trees(&self, configs: &[Config], target: impl Fn(&Config) -> f32) -> Result<Trees> {
+        let targets: Vec<f32> = configs.iter().map(target).collect();
+        Trees::fit(self.features.rows(configs).view(), &targets)
+    }
+
+    fn fit(&self) -> Result<Regressors> {
+        let mut regressors = Regressors { merit: None, failure: None };
+        if !self.ranked.is_empty() {
+            regressors.merit = Some(self.fit_trees(&self.ranked, |config| self.measured_merit(config))?);
+        }
+        if self.ranked.len() < self.observations.len() {
+            let all: Vec<Config> = self.observations.iter().map(|observation| observation.config.clone()).collect();
+            regressors.failure = Some(self.fit_trees(&all, |config| self.saw_fail(config).into())?);
+        }
+        Ok(regressors)
+    }
+
+    fn estimates_by_trees(&self, configs: &[Config]) -> Result<SourceEstimates> {
+        let regressors = self.regressors.get_or_init(|| self.fit()).as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        let rows = self.features.rows(configs);
+        let merit = predict(regressors.merit.as_ref(), rows.view(), MIN_ESTIMATED_MERIT);
+        let risk = predict(regressors.failure.as_ref(), rows.view(), 0.0);
+        let length = self.observations.len() as f32;
+        let confidence = vec![(length / (length + SHORT_RUN)).powi(2); configs.len()];
+        Ok(SourceEstimates { smooth_merit: merit.clone(), merit, risk, confidence })
+    }
+
+    fn estimates_by_distance(&self, configs: &[Config]) -> SourceEstimates {
+        let winners = &self.ranked[..self.ranked.len().min(MAX_WINNERS)];
+        let columns = self.features.columns(configs);
+        let winners_columns = self.features.columns(winners);
+        let mut merit = vec![0.0_f32; configs.len()];
+        for (winner, config) in winners.iter().enumerate() {
+            let winners_merit = self.measured_merit(config);
+            for (candidate, merit) in merit.iter_mut().enumerate() {
+                let gap =
+                    |(a, b): (&Column, &Column)| a.usual * (a.values[candidate] - b.values[winner]).abs().min(1.0);
+                let distance: f32 = columns.iter().zip(&winners_columns).map(gap).sum();
+                *merit = merit.max(winners_merit * (LOSER_MERIT + (1.0 - LOSER_MERIT) / (1.0 + distance)));
             }
         }
-        Ok(Opinion { measured, smooth, risk, trust })
+        let risk = vec![0.0; configs.len()];
+        let confidence = vec![1.0; configs.len()];
+        SourceEstimates { smooth_merit: merit.clone(), merit, risk, confidence }
+    }
+
+    /// What it measured of each configuration, or else estimates.
+    pub fn estimates(&self, configs: &[Config]) -> Result<SourceEstimates> {
+        let mut estimates =
+            if self.winners_only { self.estimates_by_distance(configs) } else { self.estimates_by_trees(configs)? };
+        for (index, config) in configs.iter().enumerate() {
+            let Some(&measured) = self.merits.get(config) else { continue };
+            if let Some(merit) = measured {
+                estimates.merit[index] = merit;
+            }
+            estimates.risk[index] = measured.is_none().into();
+            estimates.confidence[index] = 1.0;
+        }
+        Ok(estimates)
     }
 }

@@ -2,10 +2,13 @@
 
 mod collection;
 mod device;
+mod entry;
 mod objective;
+mod run;
 
-pub use collection::{Entry, Failure, Results, Run};
-pub use device::same_device;
-pub(crate) use device::{Kin, identifier, kin};
-pub use objective::Objective;
-pub(crate) use objective::Scale;
+pub(crate) use collection::Results;
+pub(crate) use device::{Similarity, identifier, same_device};
+pub(crate) use entry::{Entry, Invalidity, Observation, Ranked, best, ranked};
+pub use objective::ObjectiveChoice;
+pub(crate) use objective::{Objective, TIME};
+pub(crate) use run::RecordedRun;

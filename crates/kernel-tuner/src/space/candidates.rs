@@ -3,62 +3,81 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
+use kernelseer_core::Budget;
 use rand::Rng;
 use rand::seq::IndexedRandom;
+use rand_pcg::Pcg64Mcg;
 
-use crate::space::{thread_objection, values_in};
-use crate::{Config, Problem, Space};
+use super::block::thread_objection;
+use super::config::Config;
+use super::parameters::values_in;
+use super::restricted::Space;
+use super::walk;
+
+/// Where a space is not listed, the nearest candidate is the nearest of so many neighbours and so many random ones.
+/// More would find a nearer one now and then, and delay every command.
+const TRIES_FOR_NEAREST: usize = 4096;
+
+#[derive(Clone, Debug)]
+struct List {
+    configs: Vec<Config>,
+    set: HashSet<Config>,
+}
+
+impl List {
+    /// With each configuration once, where it first stands.
+    fn new(mut configs: Vec<Config>) -> Self {
+        let mut set = HashSet::new();
+        configs.retain(|config| set.insert(config.clone()));
+        Self { configs, set }
+    }
+}
 
 /// A problem's whole space, or a list within it.
 #[derive(Clone, Debug)]
-pub struct Candidates {
-    pub(crate) space: Space,
+pub(crate) struct Candidates {
+    pub space: Space,
     /// `None` for a space that is too large to list.
-    listed: Option<(Vec<Config>, HashSet<Config>)>,
+    list: Option<List>,
 }
 
 impl Candidates {
-    fn of_list(space: Space, mut configs: Vec<Config>) -> Self {
-        let mut set = HashSet::new();
-        configs.retain(|config| set.insert(config.clone()));
-        Self { space, listed: Some((configs, set)) }
+    /// All that a space allows.
+    pub fn of(space: &Space) -> Result<Self> {
+        Ok(Self { space: space.clone(), list: walk::list(space)?.map(List::new) })
     }
 
-    /// All that a problem allows.
-    pub fn of(problem: &Problem) -> Result<Self> {
-        let listed = problem.space.list().with_context(|| problem.path.display().to_string())?;
-        let space = problem.space.clone();
-        Ok(match listed {
-            Some(configs) => Self::of_list(space, configs),
-            None => Self { space, listed: None },
-        })
+    /// Exactly these, of which there has to be one.
+    pub fn listed(names: &[String], configs: Vec<Config>) -> Self {
+        let space = Space { names: names.into(), values: values_in(names.len(), &configs), restrictions: Vec::new() };
+        Self { space, list: Some(List::new(configs)) }
     }
 
-    /// Those of `configs` that the problem allows, or without one, that obey the thread limit.
-    pub fn among(
-        names: &[String],
-        configs: impl IntoIterator<Item = Config>,
-        problem: Option<&Problem>,
-    ) -> Result<Self> {
-        let configs = match problem {
-            Some(problem) => problem.space.allowed(configs).with_context(|| problem.path.display().to_string())?,
-            None => configs.into_iter().filter(|config| thread_objection(names, config).is_none()).collect(),
-        };
-        let rules =
-            problem.map_or("the thread limit".into(), |it| format!("the restrictions of {}", it.path.display()));
-        ensure!(!configs.is_empty(), "no recorded configuration satisfies {rules}");
-        Ok(Self::of_list(Space::new(names.into(), values_in(names.len(), &configs), Vec::new()), configs))
+    /// Those of `configs` whose block is not too large.
+    pub fn within_thread_limit(names: &[String], mut configs: Vec<Config>) -> Result<Self> {
+        configs.retain(|config| thread_objection(names, config).is_none());
+        ensure!(!configs.is_empty(), "no recorded configuration satisfies the thread limit");
+        Ok(Self::listed(names, configs))
     }
 
     /// All of them, unless they are too many to list.
     pub fn all(&self) -> Option<&[Config]> {
-        self.listed.as_ref().map(|(configs, _)| &configs[..])
+        self.list.as_ref().map(|list| &list.configs[..])
     }
 
-    /// Whether this is one.
+    /// How many there are, unless they are too many to list.
+    pub fn count(&self) -> Option<usize> {
+        self.all().map(<[Config]>::len)
+    }
+
+    /// Whether the budget is known to suffice for all of them.
+    pub fn are_covered_by(&self, budget: Budget) -> bool {
+        matches!((budget, self.count()), (Budget::Measurements(limit), Some(count)) if count <= limit)
+    }
+
     pub fn contains(&self, config: &Config) -> Result<bool> {
-        match &self.listed {
-            Some((_, set)) => Ok(set.contains(config)),
+        match &self.list {
+            Some(list) => Ok(list.set.contains(config)),
             None => Ok(self.space.objection(config)?.is_none()),
         }
     }
@@ -67,17 +86,19 @@ impl Candidates {
     pub fn sample(&self, count: usize, random: &mut impl Rng) -> Result<Vec<Config>> {
         match self.all() {
             Some(all) => Ok(all.choose_multiple(random, count).cloned().collect()),
-            None => self.space.sample(count, random),
+            None => walk::sample(&self.space, count, random),
         }
     }
 
     /// Those among `tries` small changes of each of `centres`.
-    pub(crate) fn near(&self, centres: &[Config], tries: usize, random: &mut impl Rng) -> Result<Vec<Config>> {
+    pub fn near(&self, centres: &[Config], tries: usize, random: &mut impl Rng) -> Result<Vec<Config>> {
         let mut found = Vec::new();
-        for centre in centres.iter().flat_map(|centre| std::iter::repeat_n(centre, tries)) {
-            let changed = self.space.mutate(centre, random);
-            if self.contains(&changed)? {
-                found.push(changed);
+        for centre in centres {
+            for _ in 0..tries {
+                let neighbour = self.space.mutate(centre, random);
+                if self.contains(&neighbour)? {
+                    found.push(neighbour);
+                }
             }
         }
         Ok(found)
@@ -85,18 +106,20 @@ impl Candidates {
 
     /// The one that differs from `config` in the fewest parameters, as far as a sample shows.
     pub fn nearest(&self, config: &Config) -> Result<Config> {
-        const TRIES: usize = 4096;
         if self.contains(config)? {
             return Ok(config.clone());
         }
-        // The default is part of the problem, so it does not follow --seed.
-        let mut random = rand_pcg::Pcg64Mcg::new(1);
-        let pool = match self.all() {
-            Some(all) => all.into(),
-            None => [self.near(std::slice::from_ref(config), TRIES, &mut random)?, self.sample(TRIES, &mut random)?]
-                .concat(),
+        let considered = match self.all() {
+            Some(all) => all.to_vec(),
+            None => {
+                // The default is part of the problem, so it does not follow --seed.
+                let mut random = Pcg64Mcg::new(1);
+                let mut considered = self.near(std::slice::from_ref(config), TRIES_FOR_NEAREST, &mut random)?;
+                considered.extend(self.sample(TRIES_FOR_NEAREST, &mut random)?);
+                considered
+            }
         };
         let changes = |other: &Config| other.iter().zip(config.iter()).filter(|(a, b)| a != b).count();
-        pool.into_iter().min_by_key(changes).context("there is no configuration")
+        considered.into_iter().min_by_key(changes).context("there is no configuration")
     }
 }

@@ -1,11 +1,19 @@
 //! Parameters, their values, and the configurations that restrictions allow.
 
+mod block;
 mod candidates;
+mod config;
+mod parameters;
 pub(crate) mod python;
 mod restricted;
+mod size;
 mod value;
+mod walk;
 
-pub use candidates::Candidates;
-pub use restricted::{Space, thread_objection};
-pub(crate) use restricted::{THREAD_LIMIT, block_axis, check_names, order_of, values_in};
-pub use value::{Config, Size, Value, describe, object};
+pub(crate) use block::{Axis, THREAD_LIMIT, thread_objection};
+pub(crate) use candidates::Candidates;
+pub(crate) use config::{Config, NamedConfig, describe, distinct, object};
+pub(crate) use parameters::{Reordering, check_names, values_in};
+pub(crate) use restricted::Space;
+pub use size::Size;
+pub(crate) use value::{Value, is_identifier_letter, macro_text};

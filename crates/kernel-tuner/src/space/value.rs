@@ -1,27 +1,19 @@
-//! The value of a tunable parameter, and the size of a problem.
+//! The value of a tunable parameter, and how Python, JSON and C spell it.
 
-use std::fmt::{self, Display};
+use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::str::FromStr;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-/// A value for each parameter, in the order of their names.
-pub type Config = Arc<[Value]>;
-
 /// As in Python, `1`, `1.0` and `True` are equal. It displays as Python's `str` gives it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Value {
-    /// `True` or `False`.
+pub(crate) enum Value {
     Bool(bool),
-    /// A whole number.
     Int(i64),
-    /// Any other number.
     Float(f64),
-    /// A string.
     Text(Arc<str>),
     /// The JSON of anything else, which is only a category.
     Other(Arc<str>),
@@ -37,7 +29,7 @@ impl Value {
     }
 
     /// As an integer, if it is one or a truth value.
-    pub(crate) fn whole(&self) -> Option<i64> {
+    pub fn whole(&self) -> Option<i64> {
         match *self {
             Self::Bool(value) => Some(value.into()),
             Self::Int(value) => Some(value),
@@ -46,11 +38,10 @@ impl Value {
     }
 
     /// As C reads it in a macro.
-    pub(crate) fn in_c(&self) -> String {
+    pub fn in_c(&self) -> String {
         if let Self::Bool(value) = self { value.to_string() } else { self.to_string() }
     }
 
-    /// As JSON.
     pub fn json(&self) -> Json {
         match self {
             Self::Bool(value) => (*value).into(),
@@ -67,9 +58,9 @@ impl From<&Json> for Value {
         match json {
             Json::Bool(value) => Self::Bool(*value),
             Json::String(text) => Self::Text(text.as_str().into()),
-            _ => (json.as_i64().map(Self::Int))
-                .or(json.as_f64().map(Self::Float))
-                .unwrap_or_else(|| Self::Other(json.to_string().into())),
+            _ if let Some(value) = json.as_i64() => Self::Int(value),
+            _ if let Some(value) = json.as_f64() => Self::Float(value),
+            _ => Self::Other(json.to_string().into()),
         }
     }
 }
@@ -98,20 +89,22 @@ impl Hash for Value {
 
 /// Python's `repr` of what `json.loads` gives.
 fn repr(json: &Json) -> String {
-    let quoted = |text: &str| format!("'{text}'");
     match json {
         Json::Null => "None".into(),
-        Json::String(text) => quoted(text),
-        Json::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(repr)).join(", ")),
-        Json::Object(items) => {
-            let items = items.iter().map(|(key, value)| format!("{}: {}", quoted(key), repr(value)));
-            format!("{{{}}}", Vec::from_iter(items).join(", "))
+        Json::String(text) => format!("'{text}'"),
+        Json::Array(items) => {
+            let items: Vec<String> = items.iter().map(repr).collect();
+            format!("[{}]", items.join(", "))
         }
-        _ => Value::from(json).to_string(),
+        Json::Object(members) => {
+            let members: Vec<String> = members.iter().map(|(key, value)| format!("'{key}': {}", repr(value))).collect();
+            format!("{{{}}}", members.join(", "))
+        }
+        Json::Bool(_) | Json::Number(_) => Value::from(json).to_string(),
     }
 }
 
-impl Display for Value {
+impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Bool(value) => f.write_str(if *value { "True" } else { "False" }),
@@ -127,74 +120,20 @@ impl Display for Value {
     }
 }
 
-/// Such as `block_size_x=32, tile=2`.
-pub fn describe(names: &[String], config: &[Value]) -> String {
-    Vec::from_iter(names.iter().zip(config).map(|(name, value)| format!("{name}={value}"))).join(", ")
+/// Whether it can be part of a name in C.
+pub(crate) fn is_identifier_letter(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || letter == '_'
 }
 
-/// A configuration as a JSON object.
-pub fn object(names: &[String], config: &[Value]) -> serde_json::Map<String, Json> {
-    names.iter().cloned().zip(config.iter().map(Value::json)).collect()
-}
-
-/// The extent of a problem along each axis; none if it is unknown. Last axes of 1 change nothing.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Size(pub Vec<u64>);
-
-impl Size {
-    /// Whether it says anything.
-    pub fn is_known(&self) -> bool {
-        !self.0.is_empty()
-    }
-
-    /// Unknown for expressions and for `"callable"`.
-    pub(crate) fn from_json(json: &Json) -> Self {
-        let axis = |json: &Json| {
-            let number = json.as_f64().or_else(|| json.as_str()?.parse().ok());
-            number.filter(|extent| *extent >= 1.0 && extent.fract() == 0.0).map(|extent| extent as u64)
-        };
-        let axes = match json {
-            Json::Array(axes) => axes.iter().map(axis).collect(),
-            Json::String(text) => text.parse().ok().map(|size: Self| size.0),
-            _ => axis(json).map(|extent| vec![extent]),
-        };
-        Self(axes.unwrap_or_default())
-    }
-
-    /// The logarithm of the number of points.
-    pub(crate) fn log_volume(&self) -> f64 {
-        self.0.iter().map(|&extent| (extent as f64).ln()).sum()
-    }
-
-    /// The sum over the axes of the logarithm of the ratio; 0 if either is unknown.
-    pub(crate) fn distance(&self, other: &Self) -> f64 {
-        let log = |size: &Self, axis: usize| size.0.get(axis).map_or(0.0, |&extent| (extent as f64).ln());
-        let axes = if self.is_known() && other.is_known() { self.0.len().max(other.0.len()) } else { 0 };
-        (0..axes).map(|axis| (log(self, axis) - log(other, axis)).abs()).sum()
-    }
-}
-
-impl PartialEq for Size {
-    fn eq(&self, other: &Self) -> bool {
-        self.is_known() == other.is_known() && self.distance(other) == 0.0
-    }
-}
-
-impl FromStr for Size {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let axes = text.split(['x', 'X']).map(|axis| axis.trim().parse().ok().filter(|extent| *extent > 0));
-        let axes = axes.collect::<Option<Vec<u64>>>().filter(|axes| axes.len() <= 3);
-        axes.map(Self).context("write one to three positive numbers, such as 4096x4096")
-    }
-}
-
-impl Display for Size {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let axes = Vec::from_iter(self.0.iter().map(u64::to_string));
-        f.write_str(&if self.is_known() { axes.join("x") } else { "unknown".into() })
-    }
+/// A parameter's value as the text of a macro. It is refused if it would reach beyond its line.
+pub(crate) fn macro_text(name: &str, value: &Value) -> Result<String> {
+    let is_identifier =
+        name.chars().all(is_identifier_letter) && name.starts_with(|first: char| !first.is_ascii_digit());
+    ensure!(is_identifier, "the parameter {name:?} cannot be the name of a macro");
+    let text = value.in_c();
+    let spills = text.contains(char::is_control) || text.contains("/*") || text.trim_end().ends_with('\\');
+    ensure!(!spills, "the value {text:?} of {name} does not fit in a line of C");
+    Ok(text)
 }
 
 #[cfg(test)]
@@ -205,16 +144,8 @@ mod tests {
 
     #[test]
     fn values_are_spelt_as_python_spells_them() {
-        let spelt = json!([true, 2.0, 0.5, 0.0001, 0.00001, 1e16, "a,b", [1, "x", null], {}]);
-        let spelt = Vec::from_iter(spelt.as_array().unwrap().iter().map(|json| Value::from(json).to_string()));
+        let values = json!([true, 2.0, 0.5, 0.0001, 0.00001, 1e16, "a,b", [1, "x", null], {}]);
+        let spelt: Vec<String> = values.as_array().unwrap().iter().map(|json| Value::from(json).to_string()).collect();
         assert_eq!(spelt, ["True", "2.0", "0.5", "0.0001", "1e-05", "1e+16", "a,b", "[1, 'x', None]", "{}"]);
-    }
-
-    #[test]
-    fn a_size_is_the_same_however_it_is_written() {
-        for json in [json!(64), json!([64.0]), json!([64, 1]), json!("64x1x1"), json!(["64"])] {
-            assert_eq!(Size::from_json(&json), Size(vec![64]));
-        }
-        assert!(!Size::from_json(&json!("callable")).is_known() && !Size::from_json(&json!([64, "n"])).is_known());
     }
 }

@@ -1,289 +1,242 @@
-//! Which configuration to measure next: the one place where a search decides that.
+//! Which configuration to measure next: Bayesian optimisation with expected improvement.
 //!
-//! A Gaussian process models the warped merit about the prior's estimate, and the candidate with the
-//! highest expected improvement is next. Its scales start at those that the model learnt, and
-//! follow the measurements.
+//! The improvement is weighted by the prior's chance that a configuration runs. Batches are chosen by the kriging
+//! believer. A large space is weighed through a pool that is drawn anew with each fit of the surrogate.
 
 use std::collections::HashSet;
 
-use super::exploration::Temper;
-use super::pool::Pool;
 use anyhow::Result;
-use kernelseer_learn::Posterior;
-use kernelseer_learn::surrogate::{Process, Sample, Scales, expected_improvement, fit_scales};
+use kernelseer_core::Shard;
+use kernelseer_learn::Batch;
+use kernelseer_learn::surrogate::expected_improvement;
 use rand::SeedableRng;
-use rand::seq::{IndexedRandom, SliceRandom};
+use rand::seq::SliceRandom;
 use rand_pcg::Pcg64Mcg;
 
-use crate::model::Features;
-use crate::model::warp;
-use crate::results::Scale;
-use crate::{Candidates, Config, Entry, Objective, Prior, Share};
+use super::exploration::Exploration;
+use super::history::History;
+use super::pool::Pool;
+use super::shard::belongs_to;
+use super::surrogate::{Hyperparameters, Surrogate};
+use crate::model::{Features, Prior};
+use crate::results::{Entry, Objective};
+use crate::space::{Candidates, Config};
 
-/// Up to this many candidates are all weighed for every choice. Of more, a changing share is.
-const WHOLE_POOL: usize = 16_384;
-/// That share has this many each of the prior's favourites, of random ones and of neighbours of the best.
+/// Up to this many candidates are all weighed for every choice, whose time and memory grow in proportion.
+const MAX_WHOLE_POOL: usize = 16_384;
+/// The pool of a larger space has this many of the prior's favourites, and as many random configurations. Together
+/// with the neighbours it is then at most half the size of the largest whole pool.
 const POOL_PART: usize = 2048;
-/// The process is given this many measurements at most, and its scales are fitted to this many.
-const MOST_SEEN: [usize; 2] = [200, 100];
-/// Steps of fitting the scales, which go on from where they were.
-const STEPS: usize = 8;
-/// How far the logarithm of a scale is expected to be from the model's.
-const SPREAD: f32 = 1.0;
-/// A failure counts as the slowest that ran, and has at most this merit.
-const FAILURE: f32 = 0.7;
-/// Beating the best so far by this share is progress.
-const PROGRESS: f64 = 0.02;
-
-/// The process, given the first `count` measurements.
-struct Belief {
-    posterior: Posterior<Process>,
-    noise: f32,
-    scale: Scale,
-    /// What stands for the value of a failure.
-    worst: f32,
-    best: f32,
-    count: usize,
-    /// With this many measurements it is fitted anew.
-    stale_at: usize,
-}
-
-impl Belief {
-    fn value(&self, measured: Option<f64>) -> f32 {
-        measured.map_or(self.worst, |value| warp(self.scale.merit(value)))
-    }
-}
+/// It also has neighbours of this many of the best so far. More would spread the search over more hills, and thinner.
+const CENTRES: usize = 8;
+/// Neighbours tried around each: twice their part of the pool, since many are forbidden or the same.
+const TRIES_PER_CENTRE: usize = 2 * POOL_PART / CENTRES;
 
 /// Proposes configurations, and learns from what became of them.
-pub struct Chooser<'a> {
-    candidates: &'a Candidates,
+pub(crate) struct Optimiser<'a> {
+    pub(super) candidates: &'a Candidates,
     prior: Option<&'a Prior<'a>>,
-    objective: Objective,
+    /// It proposes only this shard's configurations, and learns from any.
+    shard: Shard,
     features: Features,
+    /// The prior's best, if the space is too large to be weighed whole.
     favourites: Vec<Config>,
-    pool: Option<Pool>,
-    belief: Option<Belief>,
-    scales: Scales,
-    seen: Vec<(Config, Option<f64>)>,
+    pub(super) history: History,
     /// Proposed, and not yet measured.
     pending: Vec<Config>,
-    taken: HashSet<Config>,
-    share: Share,
-    /// The lowest cost so far, and how many were measured at the last progress.
-    progress: (f64, usize),
+    /// Pending or measured.
+    claimed: HashSet<Config>,
+    /// `None` if it has to be drawn anew.
+    pool: Option<Pool>,
+    scales: Hyperparameters,
+    /// `None` while nothing has run.
+    surrogate: Option<Surrogate>,
     /// For a run that measures all, those that are left.
     queue: Option<Vec<Config>>,
     random: Pcg64Mcg,
 }
 
-impl<'a> Chooser<'a> {
+impl<'a> Optimiser<'a> {
     /// Without a prior it starts from nothing.
     pub fn new(
         candidates: &'a Candidates,
         prior: Option<&'a Prior<'a>>,
         objective: &Objective,
+        shard: Shard,
         seed: u64,
     ) -> Result<Self> {
-        let mut chooser = Self {
+        let mut optimiser = Self {
             candidates,
             prior,
-            objective: objective.clone(),
+            shard,
             features: Features::new(&candidates.space.names, &candidates.space.values),
             favourites: Vec::new(),
-            pool: None,
-            belief: None,
-            scales: prior.map(|prior| prior.scales().clone()).unwrap_or_default(),
-            seen: Vec::new(),
+            history: History::new(objective.clone()),
             pending: Vec::new(),
-            taken: HashSet::new(),
-            share: Share::WHOLE,
-            progress: (f64::INFINITY, 0),
+            claimed: HashSet::new(),
+            pool: None,
+            scales: Hyperparameters::about(prior.map(|prior| prior.scales().clone()).unwrap_or_default()),
+            surrogate: None,
             queue: None,
             random: Pcg64Mcg::seed_from_u64(seed),
         };
-        if let Some(prior) = prior.filter(|_| chooser.whole().is_none()) {
-            chooser.favourites = prior.leaders(candidates, POOL_PART, &mut chooser.random)?;
+        if let Some(prior) = prior
+            && optimiser.whole_pool().is_none()
+        {
+            optimiser.favourites = prior.favourites(candidates, POOL_PART, &mut optimiser.random)?;
         }
-        chooser.pool = Some(chooser.draw_pool()?);
-        Ok(chooser)
-    }
-
-    /// The same, proposing only this share's configurations. It still learns from any.
-    pub fn within(mut self, share: Share) -> Self {
-        self.share = share;
-        self.pool.iter_mut().for_each(|pool| pool.restrict(share));
-        self
-    }
-
-    fn whole(&self) -> Option<&'a [Config]> {
-        self.candidates.all().filter(|all| all.len() <= WHOLE_POOL)
+        optimiser.pool = Some(optimiser.draw_pool()?);
+        Ok(optimiser)
     }
 
     /// How many configurations it has proposed whose outcome it has not heard.
-    pub fn pending(&self) -> usize {
+    pub(super) fn pending(&self) -> usize {
         self.pending.len()
     }
 
-    /// How many candidates there are, if they can be listed.
-    pub(crate) fn candidates(&self) -> Option<usize> {
-        self.candidates.all().map(<[Config]>::len)
-    }
-
     /// Notes that a configuration is being measured. It says no if it is or was already.
-    pub(crate) fn take(&mut self, config: &Config) -> bool {
-        if let Some(pool) = &mut self.pool
-            && let Some(&place) = pool.places.get(config)
-        {
-            pool.open[place] = false;
+    pub(super) fn claim(&mut self, config: &Config) -> bool {
+        if let Some(pool) = &mut self.pool {
+            pool.close(config);
         }
-        let is_new = self.taken.insert(config.clone());
-        self.pending.extend(is_new.then(|| config.clone()));
+        let is_new = self.claimed.insert(config.clone());
+        if is_new {
+            self.pending.push(config.clone());
+        }
         is_new
     }
 
     /// Learns of a measurement, whoever chose it.
-    pub fn observe(&mut self, entry: &Entry) {
-        self.take(&entry.config);
+    pub(super) fn observe(&mut self, entry: &Entry) {
+        self.claim(&entry.config);
         self.pending.retain(|config| *config != entry.config);
-        let (best, at) = self.progress;
-        if let Some(cost) = entry.value(&self.objective).map(|value| self.objective.cost(value)) {
-            self.progress =
-                (best.min(cost), if cost + PROGRESS * cost.abs() < best { self.seen.len() + 1 } else { at });
-        }
-        self.seen.push((entry.config.clone(), entry.value(&self.objective)));
-        if self.pool.as_ref().is_some_and(|pool| !pool.places.contains_key(&entry.config)) {
+        self.history.add(entry);
+        if self.pool.as_ref().is_some_and(|pool| pool.index_of(&entry.config).is_none()) {
             self.pool = None;
         }
     }
 
-    /// The indices of `count` measurements: half are the best, and the rest a sample of the others.
-    fn telling(&mut self, count: usize) -> Vec<usize> {
-        let mut order = Vec::from_iter(0..self.seen.len());
-        let cost = |index: usize| self.seen[index].1.map_or(f64::INFINITY, |value| self.objective.cost(value));
-        order.sort_by(|&a, &b| cost(a).total_cmp(&cost(b)));
-        if order.len() > count {
-            order[count / 2..].shuffle(&mut self.random);
-        }
-        order.truncate(count);
-        order
+    /// All candidates, if they are few enough.
+    fn whole_pool(&self) -> Option<&'a [Config]> {
+        self.candidates.all().filter(|all| all.len() <= MAX_WHOLE_POOL)
+    }
+
+    /// The prior's favourites, neighbours of the best so far, and random candidates.
+    fn sample_candidates(&mut self) -> Result<Vec<Config>> {
+        let subset = self.history.subset(2 * CENTRES, &mut self.random);
+        let centres: Vec<Config> = subset.iter().take(CENTRES).map(|best| best.config.clone()).collect();
+        let mut configs = self.favourites.clone();
+        configs.extend(self.candidates.near(&centres, TRIES_PER_CENTRE, &mut self.random)?);
+        configs.extend(self.candidates.sample(POOL_PART, &mut self.random)?);
+        Ok(configs)
     }
 
     fn draw_pool(&mut self) -> Result<Pool> {
-        const CENTRES: usize = 8;
-        let mut configs = match self.whole() {
+        let mut configs = match self.whole_pool() {
             Some(all) => all.to_vec(),
-            None => {
-                let best =
-                    Vec::from_iter(self.telling(2 * CENTRES).iter().take(CENTRES).map(|&at| self.seen[at].0.clone()));
-                let near = self.candidates.near(&best, 2 * POOL_PART / CENTRES, &mut self.random)?;
-                [self.favourites.clone(), near, self.candidates.sample(POOL_PART, &mut self.random)?].concat()
-            }
+            None => self.sample_candidates()?,
         };
-        configs.extend(self.seen.iter().map(|(config, _)| config).chain(&self.pending).cloned());
-        let mut pool = Pool::new(configs, &self.taken, &self.features, self.prior)?;
-        pool.restrict(self.share);
-        Ok(pool)
+        configs.extend(self.history.observations.iter().map(|observation| observation.config.clone()));
+        configs.extend_from_slice(&self.pending);
+        let is_open = |config: &Config| !self.claimed.contains(config) && belongs_to(config, self.shard);
+        Pool::new(configs, is_open, &self.features, self.prior)
     }
 
-    /// Fits the scales and the process to the measurements. `None` while none has run.
-    fn fit(&mut self, pool: &Pool) -> Result<Option<Belief>> {
-        let Some(scale) = self.objective.scale(self.seen.iter().filter_map(|(_, value)| *value)) else {
-            return Ok(None);
+    /// Takes out the pool, with it and the surrogate brought up to the history.
+    fn updated_pool(&mut self) -> Result<Pool> {
+        let is_stale = self.surrogate.as_ref().is_none_or(|surrogate| surrogate.is_stale(&self.history));
+        let is_whole = self.whole_pool().is_some();
+        let kept = self.pool.take().filter(|pool| is_whole || !is_stale && pool.open().next().is_some());
+        let needs_fit = is_stale || kept.is_none();
+        let pool = match kept {
+            Some(pool) => pool,
+            None => self.draw_pool()?,
         };
-        let merits = self.seen.iter().filter_map(|(_, value)| Some(scale.merit((*value)?)));
-        let worst = warp(merits.fold(FAILURE, f32::min));
-        let [given, fitted] = MOST_SEEN.map(|count| {
-            let pair = |(config, value): &(Config, Option<f64>)| {
-                (pool.places[config], value.map_or(worst, |it| warp(scale.merit(it))))
-            };
-            Vec::from_iter(self.telling(count).into_iter().map(|index| pair(&self.seen[index])))
-        });
-        let (places, values): (Vec<_>, _) = fitted.into_iter().unzip();
-        let centre = self.prior.map(|prior| prior.scales().clone()).unwrap_or_default();
-        let sample = Sample { points: pool.points.subset(&places).into(), values };
-        self.scales = fit_scales(&[sample], &centre, SPREAD, &self.scales, STEPS)?;
-        let (process, count) = (Process::new(pool.points.clone(), &self.scales), self.seen.len());
-        let (noise, stale_at) = (process.noise(), count + (count / 8).clamp(1, 32));
-        Ok(Some(Belief { posterior: process.given(&given)?, noise, scale, worst, best: 0.0, count, stale_at }))
-    }
-
-    /// Brings the pool and the belief up to the measurements.
-    fn update(&mut self) -> Result<Pool> {
-        let stale = self.belief.as_ref().is_none_or(|belief| self.seen.len() >= belief.stale_at);
-        let is_whole = self.whole().is_some();
-        let lasts = |pool: &Pool| is_whole || !stale && pool.open.contains(&true);
-        let pool = match self.pool.take().filter(lasts) {
-            Some(pool) if !stale => pool,
-            kept => {
-                let pool = kept.map_or_else(|| self.draw_pool(), Ok)?;
-                self.belief = self.fit(&pool)?;
-                pool
-            }
-        };
-        if let Some(belief) = &mut self.belief {
-            for (config, measured) in &self.seen[belief.count..] {
-                let value = belief.value(*measured);
-                belief.posterior.observe(pool.places[config], value, belief.noise);
-                (belief.best, belief.count) = (belief.best.max(value), belief.count + 1);
-            }
+        if needs_fit {
+            self.surrogate = Surrogate::fit(&self.history, &pool, &mut self.scales, &mut self.random)?;
+        }
+        if let Some(surrogate) = &mut self.surrogate {
+            surrogate.catch_up(&self.history, &pool);
         }
         Ok(pool)
+    }
+
+    /// Chooses while nothing has run. The prior's favourites take turns with random ones, in case it is wrong.
+    fn choose_blindly(&mut self, pool: &mut Pool, count: usize) -> Vec<Config> {
+        let follows_prior = self.prior.is_some() && self.history.observations.len().is_multiple_of(2);
+        let mut chosen = Vec::new();
+        while chosen.len() < count {
+            let pick = if follows_prior { pool.most_promising() } else { pool.any_open(&mut self.random) };
+            let Some(index) = pick else { break };
+            chosen.push(pool.take(index));
+        }
+        chosen
+    }
+
+    /// Chooses by expected improvement, once the initial design is complete.
+    fn choose_by_improvement(&mut self, surrogate: &Surrogate, pool: &mut Pool, count: usize) -> Vec<Config> {
+        let exploration = if self.prior.is_some() { Exploration::WITH_PRIOR } else { Exploration::FROM_NOTHING };
+        let mut batch = Batch::new(&surrogate.posterior, surrogate.noise, pool.open().collect());
+        for index in self.pending.iter().filter_map(|config| pool.index_of(config)) {
+            batch.plan(index);
+        }
+        let mut chosen = Vec::new();
+        while chosen.len() < count {
+            let earlier = self.claimed.len() + chosen.len();
+            let pick = if earlier < exploration.initial_samples {
+                pool.any_open(&mut self.random)
+            } else {
+                let width = exploration.width(earlier.saturating_sub(self.history.count_at_progress));
+                batch.take_best(|index, mean, deviation| {
+                    let improvement = expected_improvement(mean, width * deviation, surrogate.incumbent);
+                    improvement * f64::from(pool.estimates[index].chance_to_run())
+                })
+            };
+            let Some(index) = pick else { break };
+            batch.plan(index);
+            chosen.push(pool.take(index));
+        }
+        chosen
     }
 
     /// Up to `count` configurations to measure together; fewer only if the candidates run out.
-    pub fn propose(&mut self, count: usize) -> Result<Vec<Config>> {
-        let mut pool = self.update()?;
-        // What is under way is taken to come out as expected, so that its like is not chosen too.
-        let mut planning =
-            self.belief.as_ref().filter(|_| count + self.pending.len() > 1).map(|it| it.posterior.clone());
-        let mut planned = Vec::from_iter(self.pending.iter().filter_map(|config| pool.places.get(config).copied()));
-        let (mut chosen, temper) =
-            (Vec::new(), if self.prior.is_some() { Temper::WITH_PRIOR } else { Temper::FROM_NOTHING });
-        for number in self.taken.len()..self.taken.len() + count {
-            let open = Vec::from_iter((0..pool.configs.len()).filter(|&place| pool.open[place]));
-            let highest = |gain: &dyn Fn(usize) -> f64| {
-                open.iter().rev().map(|&place| (gain(place), place)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1)
-            };
-            let place = match &self.belief {
-                Some(belief) if number >= temper.random => {
-                    if let Some(posterior) = &mut planning {
-                        planned
-                            .drain(..)
-                            .for_each(|place| posterior.observe(place, posterior.mean(place), belief.noise));
-                    }
-                    let posterior = planning.as_ref().unwrap_or(&belief.posterior);
-                    let width = temper.width(number.saturating_sub(self.progress.1));
-                    let gain =
-                        |at| expected_improvement(posterior.mean(at), width * posterior.deviation(at), belief.best);
-                    highest(&|at| gain(at) * f64::from(1.001 - pool.estimates[at].risk))
-                }
-                // While nothing has run, the prior's favourites take turns with random ones, in case it is wrong.
-                None if self.prior.is_some() && self.seen.len().is_multiple_of(2) => {
-                    highest(&|at| pool.estimates[at].rank().into())
-                }
-                _ => open.choose(&mut self.random).copied(),
-            };
-            let Some(place) = place else { break };
-            pool.open[place] = false;
-            planned.push(place);
-            chosen.push(pool.configs[place].clone());
-        }
+    pub(super) fn propose(&mut self, count: usize) -> Result<Vec<Config>> {
+        let mut pool = self.updated_pool()?;
+        let chosen = match self.surrogate.take() {
+            Some(surrogate) => {
+                let chosen = self.choose_by_improvement(&surrogate, &mut pool, count);
+                self.surrogate = Some(surrogate);
+                chosen
+            }
+            None => self.choose_blindly(&mut pool, count),
+        };
         self.pool = Some(pool);
-        chosen.retain(|config| self.take(config));
+        for config in &chosen {
+            self.claim(config);
+        }
         Ok(chosen)
     }
 
     /// Up to `count` configurations for a run that will measure all: there is nothing to decide, but
     /// an order that leaves a fair sample if the run is cut short.
-    pub(crate) fn propose_any(&mut self, count: usize) -> Vec<Config> {
-        let mut queue = self.queue.take().unwrap_or_else(|| {
-            let mut all = self.candidates.all().unwrap_or_default().to_vec();
-            all.retain(|config| self.share.has(config));
-            all.shuffle(&mut self.random);
-            all
-        });
-        let chosen = std::iter::from_fn(|| queue.pop()).filter(|config| self.take(config)).take(count).collect();
+    pub(super) fn propose_any(&mut self, count: usize) -> Vec<Config> {
+        let mut queue = self.queue.take().unwrap_or_else(|| self.shuffled_candidates());
+        let mut chosen = Vec::new();
+        while chosen.len() < count
+            && let Some(config) = queue.pop()
+        {
+            if self.claim(&config) {
+                chosen.push(config);
+            }
+        }
         self.queue = Some(queue);
         chosen
+    }
+
+    fn shuffled_candidates(&mut self) -> Vec<Config> {
+        let mut configs = self.candidates.all().unwrap_or_default().to_vec();
+        configs.retain(|config| belongs_to(config, self.shard));
+        configs.shuffle(&mut self.random);
+        configs
     }
 }

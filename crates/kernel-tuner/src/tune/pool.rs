@@ -1,47 +1,74 @@
 //! The candidates that are weighed for a choice.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use kernelseer_learn::surrogate::Points;
+use rand::Rng;
+use rand::seq::IndexedRandom;
 
-use crate::model::Features;
-use crate::{Config, Estimate, Prior, Share};
+use crate::model::{Estimate, Features, Prior};
+use crate::space::{Config, distinct};
 
-/// Candidates and measured configurations, with what is known of them beforehand.
+/// Candidates and measured configurations, with what is known of them beforehand. Each has one index in all lists.
 pub(super) struct Pool {
-    pub configs: Vec<Config>,
-    pub places: HashMap<Config, usize>,
+    configs: Vec<Config>,
     pub points: Arc<Points>,
     pub estimates: Vec<Estimate>,
+    indices: HashMap<Config, usize>,
     /// Whether each may still be chosen.
-    pub open: Vec<bool>,
+    is_open: Vec<bool>,
 }
 
 impl Pool {
     /// Of these configurations, each once.
     pub fn new(
-        mut configs: Vec<Config>,
-        taken: &HashSet<Config>,
+        configs: Vec<Config>,
+        is_open: impl Fn(&Config) -> bool,
         features: &Features,
         prior: Option<&Prior>,
     ) -> Result<Self> {
-        let mut places = HashMap::new();
-        configs.retain(|config| {
-            let next = places.len();
-            *places.entry(config.clone()).or_insert(next) == next
-        });
+        let configs = distinct(configs);
         let (points, estimates) = match prior {
             Some(prior) => prior.points(features, &configs)?,
-            None => (features.points(&configs), vec![Estimate { merit: 1.0, risk: 0.0 }; configs.len()]),
+            None => (features.points(&configs), vec![Estimate::UNINFORMED; configs.len()]),
         };
-        let open = configs.iter().map(|config| !taken.contains(config)).collect();
-        Ok(Self { configs, places, points: points.into(), estimates, open })
+        let indices = configs.iter().cloned().zip(0..).collect();
+        let is_open = configs.iter().map(is_open).collect();
+        Ok(Self { configs, points: points.into(), estimates, indices, is_open })
     }
 
-    /// Closes those of other shares.
-    pub fn restrict(&mut self, share: Share) {
-        self.open.iter_mut().zip(&self.configs).for_each(|(open, config)| *open &= share.has(config));
+    pub fn index_of(&self, config: &Config) -> Option<usize> {
+        self.indices.get(config).copied()
+    }
+
+    /// The indices of those that may still be chosen.
+    pub fn open(&self) -> impl Iterator<Item = usize> {
+        (0..self.configs.len()).filter(|&index| self.is_open[index])
+    }
+
+    /// Keeps a configuration from being chosen.
+    pub fn close(&mut self, config: &Config) {
+        if let Some(index) = self.index_of(config) {
+            self.is_open[index] = false;
+        }
+    }
+
+    /// Closes the one with this index, and returns it.
+    pub fn take(&mut self, index: usize) -> Config {
+        self.is_open[index] = false;
+        self.configs[index].clone()
+    }
+
+    /// An open one at random.
+    pub fn any_open(&self, random: &mut impl Rng) -> Option<usize> {
+        let open: Vec<usize> = self.open().collect();
+        open.choose(random).copied()
+    }
+
+    /// The open one that the prior likes best, and of equal ones the first.
+    pub fn most_promising(&self) -> Option<usize> {
+        self.open().min_by(|&a, &b| self.estimates[b].promise().total_cmp(&self.estimates[a].promise()))
     }
 }

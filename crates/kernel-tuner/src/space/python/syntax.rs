@@ -1,15 +1,22 @@
 //! From Ruff's syntax tree to one of our own, in which every name is resolved.
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use ruff_python_ast::{BoolOp, CmpOp, Comprehension, Expr, Number, Operator, UnaryOp};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use ruff_python_ast::{BoolOp, CmpOp, Comprehension, Expr, ExprCall, ExprCompare, Number, Operator, UnaryOp};
+use ruff_python_parser::ParseError;
+use strum::{Display, EnumString, VariantNames};
 
-use super::Object;
-use crate::Value;
+use super::object::{Constant, Object};
+use super::operators::{TOO_LARGE, real};
+use crate::space::value::Value;
 
+/// Enough for a written-out list of thousands of values. It bounds the parser's work and how deep it can nest.
 const MAX_BYTES: usize = 16 << 10;
+/// Trees are built and evaluated by recursion, so their depth has to fit the stack.
 const MAX_DEPTH: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The built-in functions that can be called.
+#[derive(Clone, Copy, Debug, PartialEq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Function {
     Abs,
     All,
@@ -22,118 +29,150 @@ pub(super) enum Function {
     Min,
     Range,
     Sum,
+    Tuple,
 }
-
-const FUNCTIONS: [(&str, Function); 12] = [
-    ("abs", Function::Abs),
-    ("all", Function::All),
-    ("any", Function::Any),
-    ("float", Function::Float),
-    ("int", Function::Int),
-    ("len", Function::Len),
-    ("list", Function::List),
-    ("max", Function::Max),
-    ("min", Function::Min),
-    ("range", Function::Range),
-    ("sum", Function::Sum),
-    ("tuple", Function::List),
-];
 
 #[derive(Clone, Debug)]
 pub(super) enum Node {
     Constant(Object),
+    /// The parameter with this index.
     Parameter(usize),
-    /// The variable of the comprehension at this depth.
+    /// The variable of the comprehension's loop at this depth.
     Local(usize),
     List(Vec<Node>),
-    Unary(UnaryOp, Box<Node>),
-    Binary(Operator, Box<[Node; 2]>),
-    Logic(BoolOp, Vec<Node>),
-    Chain(Box<Node>, Vec<(CmpOp, Node)>),
-    /// The test, and the values if it holds and if not.
-    Choice(Box<[Node; 3]>),
-    Index(Box<[Node; 2]>),
-    Call(Function, Vec<Node>),
-    /// The element, and each loop's items and conditions.
-    Comprehension(Box<Node>, Vec<(Node, Vec<Node>)>),
+    Unary {
+        operator: UnaryOp,
+        operand: Box<Node>,
+    },
+    Binary {
+        operator: Operator,
+        left: Box<Node>,
+        right: Box<Node>,
+    },
+    Logic {
+        operator: BoolOp,
+        operands: Vec<Node>,
+    },
+    /// Such as `1 < x <= 4`.
+    Comparison {
+        first: Box<Node>,
+        links: Vec<Link>,
+    },
+    Conditional {
+        test: Box<Node>,
+        if_true: Box<Node>,
+        if_false: Box<Node>,
+    },
+    Index {
+        list: Box<Node>,
+        index: Box<Node>,
+    },
+    Call {
+        function: Function,
+        arguments: Vec<Node>,
+    },
+    Comprehension {
+        element: Box<Node>,
+        clauses: Vec<ForClause>,
+    },
 }
 
+/// What follows an operand in a chain of comparisons.
+#[derive(Clone, Debug)]
+pub(super) struct Link {
+    pub operator: CmpOp,
+    pub right: Node,
+}
+
+/// One `for` of a comprehension, with its `if`s.
+#[derive(Clone, Debug)]
+pub(super) struct ForClause {
+    pub items: Node,
+    pub conditions: Vec<Node>,
+}
+
+fn syntax_error(text: &str, error: &ParseError) -> Error {
+    let hint = if text.contains("&&") || text.contains("||") { "; Python writes `and` and `or`" } else { "" };
+    anyhow!("syntax error at character {}: {}{hint}", usize::from(error.location.start()) + 1, error.error)
+}
+
+/// The tree, and the indices of the parameters in it.
+pub(super) fn parse(text: &str, parameters: &[String], constants: &[Constant]) -> Result<(Node, Vec<usize>)> {
+    ensure!(text.len() <= MAX_BYTES, "longer than the limit of {} KiB", MAX_BYTES >> 10);
+    let parsed = ruff_python_parser::parse_expression(text).map_err(|error| syntax_error(text, &error))?;
+    let mut scope = Scope { parameters, constants, locals: Vec::new(), used: Vec::new(), depth: 0 };
+    let root = scope.node(parsed.expr())?;
+    Ok((root, scope.used))
+}
+
+fn literal(value: Value) -> Node {
+    Node::Constant(Object::Scalar(value))
+}
+
+fn number(number: &Number) -> Result<Value> {
+    match number {
+        Number::Int(value) => value.as_i64().map(Value::Int).context(TOO_LARGE),
+        Number::Float(value) => real(*value),
+        Number::Complex { .. } => bail!("complex numbers are not supported"),
+    }
+}
+
+/// The names that are known at a place in the expression.
 struct Scope<'a> {
     parameters: &'a [String],
-    constants: &'a [(&'a str, Object)],
+    constants: &'a [Constant],
+    /// The variables of the enclosing loops, the outermost first.
     locals: Vec<String>,
+    /// The parameters that have been named so far.
     used: Vec<usize>,
     depth: usize,
 }
 
-/// The tree, and the parameters in it.
-pub(super) fn parse(text: &str, parameters: &[String], constants: &[(&str, Object)]) -> Result<(Node, Vec<usize>)> {
-    ensure!(text.len() <= MAX_BYTES, "longer than the limit of {} KiB", MAX_BYTES >> 10);
-    let parsed = ruff_python_parser::parse_expression(text).map_err(|error| {
-        let hint = if text.contains("&&") || text.contains("||") { "; Python writes `and` and `or`" } else { "" };
-        anyhow!("syntax error at character {}: {}{hint}", usize::from(error.location.start()) + 1, error.error)
-    })?;
-    let mut scope = Scope { parameters, constants, locals: Vec::new(), used: Vec::new(), depth: 0 };
-    Ok((scope.node(parsed.expr())?, scope.used))
-}
-
 impl Scope<'_> {
-    fn nodes<'e>(&mut self, expressions: impl IntoIterator<Item = &'e Expr>) -> Result<Vec<Node>> {
-        expressions.into_iter().map(|expression| self.node(expression)).collect()
+    fn descend(&mut self) -> Result<()> {
+        self.depth += 1;
+        ensure!(self.depth <= MAX_DEPTH, "nested deeper than the limit of {MAX_DEPTH}");
+        Ok(())
+    }
+
+    fn nodes(&mut self, expressions: &[Expr]) -> Result<Vec<Node>> {
+        expressions.iter().map(|expression| self.node(expression)).collect()
+    }
+
+    fn boxed(&mut self, expression: &Expr) -> Result<Box<Node>> {
+        self.node(expression).map(Box::new)
     }
 
     fn node(&mut self, expression: &Expr) -> Result<Node> {
         let depth = self.depth;
         self.descend()?;
-        let one = |value| Node::Constant(Object::One(value));
         let node = match expression {
-            Expr::BooleanLiteral(it) => one(Value::Bool(it.value)),
-            Expr::StringLiteral(it) => one(Value::Text(it.value.to_str().into())),
-            Expr::NumberLiteral(it) => one(match &it.value {
-                Number::Int(value) => Value::Int(value.as_i64().context(super::operators::TOO_LARGE)?),
-                Number::Float(value) => super::operators::real(*value)?,
-                Number::Complex { .. } => bail!("complex numbers are not supported"),
-            }),
-            Expr::Name(it) => self.name(it.id.as_str())?,
-            Expr::List(it) => Node::List(self.nodes(&it.elts)?),
-            Expr::Tuple(it) => Node::List(self.nodes(&it.elts)?),
-            Expr::Set(it) => Node::List(self.nodes(&it.elts)?),
-            Expr::UnaryOp(it) => Node::Unary(it.op, self.node(&it.operand)?.into()),
-            Expr::BinOp(it) => Node::Binary(it.op, [self.node(&it.left)?, self.node(&it.right)?].into()),
-            Expr::BoolOp(it) => Node::Logic(it.op, self.nodes(&it.values)?),
-            Expr::Compare(it) => {
-                ensure!(!it.ops.iter().any(|op| matches!(op, CmpOp::Is | CmpOp::IsNot)), "write `==` in place of `is`");
-                Node::Chain(
-                    self.node(&it.left)?.into(),
-                    it.ops.iter().copied().zip(self.nodes(&it.comparators)?).collect(),
-                )
+            Expr::BooleanLiteral(truth) => literal(Value::Bool(truth.value)),
+            Expr::StringLiteral(string) => literal(Value::Text(string.value.to_str().into())),
+            Expr::NumberLiteral(written) => literal(number(&written.value)?),
+            Expr::Name(name) => self.name(name.id.as_str())?,
+            Expr::List(list) => Node::List(self.nodes(&list.elts)?),
+            Expr::Tuple(tuple) => Node::List(self.nodes(&tuple.elts)?),
+            Expr::Set(set) => Node::List(self.nodes(&set.elts)?),
+            Expr::UnaryOp(unary) => Node::Unary { operator: unary.op, operand: self.boxed(&unary.operand)? },
+            Expr::BinOp(binary) => {
+                Node::Binary { operator: binary.op, left: self.boxed(&binary.left)?, right: self.boxed(&binary.right)? }
             }
-            Expr::If(it) => Node::Choice([self.node(&it.test)?, self.node(&it.body)?, self.node(&it.orelse)?].into()),
-            Expr::Subscript(it) => Node::Index([self.node(&it.value)?, self.node(&it.slice)?].into()),
-            Expr::Call(it) => {
-                let name = it.func.as_name_expr().map(|name| name.id.as_str());
-                let known =
-                    FUNCTIONS.iter().find(|(known, _)| Some(*known) == name && it.arguments.keywords.is_empty());
-                let (_, function) = known.with_context(|| {
-                    format!(
-                        "only these can be called, without keywords: {}",
-                        FUNCTIONS.map(|(name, _)| name).join(", ")
-                    )
-                })?;
-                Node::Call(*function, self.nodes(&it.arguments.args)?)
-            }
-            Expr::ListComp(it) => self.comprehension(&it.elt, &it.generators)?,
-            Expr::Generator(it) => self.comprehension(&it.elt, &it.generators)?,
+            Expr::BoolOp(logic) => Node::Logic { operator: logic.op, operands: self.nodes(&logic.values)? },
+            Expr::Compare(chain) => self.comparison(chain)?,
+            Expr::If(conditional) => Node::Conditional {
+                test: self.boxed(&conditional.test)?,
+                if_true: self.boxed(&conditional.body)?,
+                if_false: self.boxed(&conditional.orelse)?,
+            },
+            Expr::Subscript(item) => Node::Index { list: self.boxed(&item.value)?, index: self.boxed(&item.slice)? },
+            Expr::Call(call) => self.call(call)?,
+            Expr::ListComp(list) => self.comprehension(&list.elt, &list.generators)?,
+            Expr::Generator(generator) => self.comprehension(&generator.elt, &generator.generators)?,
             _ => bail!("only numbers, strings, names, operators, lists and comprehensions are supported"),
         };
         self.depth = depth;
         Ok(node)
-    }
-
-    fn descend(&mut self) -> Result<()> {
-        self.depth += 1;
-        ensure!(self.depth <= MAX_DEPTH, "nested deeper than the limit of {MAX_DEPTH}");
-        Ok(())
     }
 
     fn name(&mut self, name: &str) -> Result<Node> {
@@ -146,20 +185,41 @@ impl Scope<'_> {
             }
             return Ok(Node::Parameter(index));
         }
-        let constant = self.constants.iter().find(|(constant, _)| *constant == name);
-        constant.map(|(_, value)| Node::Constant(value.clone())).with_context(|| format!("unknown name {name}"))
+        let constant = self.constants.iter().find(|constant| constant.name == name);
+        constant.map(|constant| Node::Constant(constant.value.clone())).with_context(|| format!("unknown name {name}"))
+    }
+
+    fn comparison(&mut self, chain: &ExprCompare) -> Result<Node> {
+        let has_identity = chain.ops.iter().any(|operator| matches!(operator, CmpOp::Is | CmpOp::IsNot));
+        ensure!(!has_identity, "write `==` in place of `is`");
+        let first = self.boxed(&chain.left)?;
+        let mut links = Vec::new();
+        for (&operator, right) in chain.ops.iter().zip(&chain.comparators) {
+            links.push(Link { operator, right: self.node(right)? });
+        }
+        Ok(Node::Comparison { first, links })
+    }
+
+    fn call(&mut self, call: &ExprCall) -> Result<Node> {
+        let function = call.func.as_name_expr().and_then(|name| name.id.as_str().parse().ok());
+        let Some(function) = function.filter(|_| call.arguments.keywords.is_empty()) else {
+            bail!("only these can be called, without keywords: {}", Function::VARIANTS.join(", "));
+        };
+        Ok(Node::Call { function, arguments: self.nodes(&call.arguments.args)? })
     }
 
     fn comprehension(&mut self, element: &Expr, generators: &[Comprehension]) -> Result<Node> {
-        let (outer, mut loops) = (self.locals.len(), Vec::new());
+        let outer_locals = self.locals.len();
+        let mut clauses = Vec::new();
         for Comprehension { target, iter, ifs, .. } in generators {
             self.descend()?;
             let items = self.node(iter)?;
-            self.locals.push(target.as_name_expr().context("a loop takes a single name")?.id.as_str().into());
-            loops.push((items, self.nodes(ifs)?));
+            let variable = target.as_name_expr().context("a loop takes a single name")?;
+            self.locals.push(variable.id.as_str().into());
+            clauses.push(ForClause { items, conditions: self.nodes(ifs)? });
         }
-        let element = self.node(element)?;
-        self.locals.truncate(outer);
-        Ok(Node::Comprehension(element.into(), loops))
+        let element = self.boxed(element)?;
+        self.locals.truncate(outer_locals);
+        Ok(Node::Comprehension { element, clauses })
     }
 }

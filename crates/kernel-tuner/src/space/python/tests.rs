@@ -1,8 +1,13 @@
+//! Expressions against what Python makes of them.
+
+use anyhow::Result;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::*;
+use super::expression::Expression;
+use super::object::Object;
+use crate::space::Value;
 
 fn evaluate(text: &str) -> Result<Object> {
     Expression::parse(text, &["x".into()], &[])?.evaluate(&[Value::Int(6)])
@@ -10,8 +15,8 @@ fn evaluate(text: &str) -> Result<Object> {
 
 fn shown(object: &Object) -> String {
     match object {
-        Object::One(value) => value.to_string(),
-        Object::List(items) => format!("[{}]", Vec::from_iter(items.iter().map(shown)).join(", ")),
+        Object::Scalar(value) => value.to_string(),
+        Object::List(items) => format!("[{}]", items.iter().map(shown).collect::<Vec<_>>().join(", ")),
     }
 }
 
@@ -37,13 +42,10 @@ fn expressions_mean_what_they_mean_in_python() {
 
 #[test]
 fn a_refusal_names_the_expression_and_the_cause() {
-    let doubling = format!(
-        "[h == h for a in [[0] * 9999] {}]",
-        "bcdefgh"
-            .chars()
-            .zip('a'..)
-            .fold(String::new(), |text, (new, old)| { format!("{text} for {new} in [[{old}] * 9999]") })
-    );
+    // Each list holds the one before it 9999 times.
+    let loop_over = |(list, inner)| format!(" for {list} in [[{inner}] * 9999]");
+    let loops: String = ('b'..='h').zip('a'..).map(loop_over).collect();
+    let doubling = format!("[h == h for a in [[0] * 9999] {loops}]");
     for (text, cause) in [
         ("y > 1", "unknown name y"),
         ("x > 1 && x < 9", "syntax error at character 8"),
@@ -66,13 +68,13 @@ fn a_refusal_names_the_expression_and_the_cause() {
 }
 
 fn random_expression(random: &mut Pcg64Mcg, depth: u32) -> String {
-    const OPERATORS: [&str; 12] = ["+", "-", "*", "/", "//", "%", "<", "<=", "==", "!=", "and", "or"];
+    let operators = ["+", "-", "*", "/", "//", "%", "<", "<=", "==", "!=", "and", "or"];
     if depth == 0 {
         return (*["x", "0", "1", "-3", "7", "2.5", "-0.1", "True"].choose(random).unwrap()).into();
     }
     let mut text = random_expression(random, depth - 1);
     for _ in 0..random.random_range(1..3) {
-        text = format!("{text} {} {}", OPERATORS.choose(random).unwrap(), random_expression(random, depth - 1));
+        text = format!("{text} {} {}", operators.choose(random).unwrap(), random_expression(random, depth - 1));
     }
     format!("({text})")
 }
@@ -80,11 +82,11 @@ fn random_expression(random: &mut Pcg64Mcg, depth: u32) -> String {
 #[test]
 #[ignore = "needs python3"]
 fn random_arithmetic_agrees_with_python() {
-    const SCRIPT: &str = "import sys\nx = 6\nfor text in sys.argv[1:]:\n try: print(eval(text) + 0)\n \
+    let script = "import sys\nx = 6\nfor text in sys.argv[1:]:\n try: print(eval(text) + 0)\n \
         except ZeroDivisionError: print('error')";
     let mut random = Pcg64Mcg::seed_from_u64(1);
-    let texts = Vec::from_iter((0..2000).map(|_| random_expression(&mut random, 2)));
-    let python = std::process::Command::new("python3").args(["-c", SCRIPT]).args(&texts).output();
+    let texts: Vec<String> = (0..2000).map(|_| random_expression(&mut random, 2)).collect();
+    let python = std::process::Command::new("python3").args(["-c", script]).args(&texts).output();
     let python = python.expect("this test needs python3 on the PATH");
     let answers = String::from_utf8(python.stdout).unwrap();
     assert_eq!(answers.lines().count(), texts.len());

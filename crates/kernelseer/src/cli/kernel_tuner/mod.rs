@@ -3,20 +3,16 @@
 mod check;
 mod convert;
 mod evaluate;
-mod inputs;
-mod live;
+mod flags;
 mod predict;
 mod score;
-mod tables;
 mod train;
 mod tune;
 mod validate;
 
-use std::path::Path;
-
 use anyhow::Result;
 use clap::Subcommand;
-use kernelseer_kernel_tuner::formats::{Format, is_ours};
+pub use kernelseer_kernel_tuner::formats::recognises;
 
 use crate::cli::flags::{Common, Typed};
 
@@ -42,12 +38,6 @@ pub enum Command {
     Describe(train::DescribeFlags),
 }
 
-/// Whether this file or folder is one of this library's own, its models included.
-pub fn recognises(path: &Path) -> bool {
-    let is_wisdom = Format::of_extension(path) == Some(Format::Wisdom);
-    is_wisdom || kernelseer_core::files::start_of(path).is_ok_and(|start| is_ours(&start))
-}
-
 /// Whether the answer is yes.
 pub fn run(command: Command, common: Common, typed: &Typed) -> Result<bool> {
     match command {
@@ -62,10 +52,4 @@ pub fn run(command: Command, common: Common, typed: &Typed) -> Result<bool> {
         Command::Describe(flags) => train::describe(flags, common)?,
     }
     Ok(true)
-}
-
-/// With four significant digits.
-fn figure(value: f64) -> String {
-    let decimals = (3.0 - value.abs().log10().floor()).clamp(0.0, 9.0);
-    format!("{value:.*}", if value == 0.0 { 0 } else { decimals as usize })
 }

@@ -1,0 +1,196 @@
+//! Leave-one-out cross-validation of the search and its baselines, with each recorded run in the place of a GPU.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, ensure};
+use kernelseer_core::stats::geometric_mean;
+use kernelseer_core::terminal::{ProgressBar, bar};
+use kernelseer_core::{Budget, Shard, Tuning};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_pcg::Pcg64Mcg;
+use rayon::prelude::*;
+
+use super::options::{LeaveOut, Method, Options};
+use super::summary::{Case, Summary};
+use crate::bench::replay;
+use crate::inputs::{Dataset, Inputs, read_model};
+use crate::model::{MIN_MERIT, MeritScale, Model, Prior};
+use crate::results::{Objective, RecordedRun, Results, same_device};
+use crate::space::{Candidates, Config, Size};
+use crate::tune::{Optimiser, Search};
+
+/// Sums of log merits are sorted as whole numbers of so many to 1, so that those that differ only by rounding tie.
+const SORT_RESOLUTION: f64 = 1e9;
+
+/// The merit of each configuration that ran.
+type Merits<'a> = HashMap<&'a Config, f64>;
+
+fn merits<'a>(run: &'a RecordedRun, objective: &Objective) -> Merits<'a> {
+    let ranked = run.ranked(objective);
+    let Some(scale) = MeritScale::of(objective, ranked.iter().map(|ranked| ranked.value)) else { return Merits::new() };
+    ranked.into_iter().map(|ranked| (&ranked.entry.config, scale.merit(ranked.value).into())).collect()
+}
+
+/// The runs that can be replayed: those with more than their winners.
+fn replayable(dataset: &Dataset) -> impl Iterator<Item = &RecordedRun> {
+    dataset.results.runs.iter().filter(|run| !run.winners_only && run.has_values(&dataset.objective))
+}
+
+fn usual_leave_out(results: &Results) -> LeaveOut {
+    let is_one_gpu = results.runs.iter().all(|run| same_device(&run.device, &results.runs[0].device));
+    if is_one_gpu { LeaveOut::Size } else { LeaveOut::Gpu }
+}
+
+/// One run that is replayed, with what may be known of the others.
+struct Fold<'a> {
+    run: &'a RecordedRun,
+    objective: &'a Objective,
+    candidates: Candidates,
+    merits: Merits<'a>,
+    merits_elsewhere: Vec<Merits<'a>>,
+    /// The user's model.
+    given: Option<&'a Model>,
+    /// Else this one of the other runs is fitted for each seed.
+    unfitted: Option<Model>,
+    /// The largest budget.
+    length: usize,
+}
+
+impl Fold<'_> {
+    fn shuffled(&self, seed: u64) -> Vec<Config> {
+        let mut order = self.candidates.all().unwrap_or_default().to_vec();
+        order.shuffle(&mut Pcg64Mcg::seed_from_u64(seed));
+        order
+    }
+
+    /// What did not run in another run has the lowest merit there. Ties are in random order.
+    fn best_elsewhere_first(&self, seed: u64) -> Vec<Config> {
+        let log_merit = |merits: &Merits, config: &Config| merits.get(config).copied().unwrap_or(MIN_MERIT).ln();
+        let mut order = self.shuffled(seed);
+        order.sort_by_cached_key(|config| {
+            let sum: f64 = self.merits_elsewhere.iter().map(|merits| log_merit(merits, config)).sum();
+            (SORT_RESOLUTION * -sum) as u64
+        });
+        order
+    }
+
+    fn search(&self, model: Option<&Model>, seed: u64) -> Result<Vec<Config>> {
+        let prior = model.map(|model| Prior::new(model, &self.run.device, &self.run.size));
+        let optimiser = Optimiser::new(&self.candidates, prior.as_ref(), self.objective, Shard::WHOLE, seed)?;
+        let budget = Budget::Measurements(self.length);
+        let mut search = Search::new(optimiser, budget, &[], None);
+        let run = Tuning::unattended(budget).run(&mut search, &mut replay(self.run))?;
+        Ok(run.records.into_iter().map(|entry| entry.config).collect())
+    }
+
+    /// What a method measures, in its order. `None` if it needs other runs, and there are none.
+    fn order(&self, method: Method, seed: u64) -> Result<Option<Vec<Config>>> {
+        Ok(Some(match method {
+            Method::Model if let Some(model) = self.given => self.search(Some(model), seed)?,
+            Method::Model if let Some(model) = &self.unfitted => self.search(Some(&model.fitted(seed)?), seed)?,
+            Method::BestElsewhere if !self.merits_elsewhere.is_empty() => self.best_elsewhere_first(seed),
+            Method::Model | Method::BestElsewhere => return Ok(None),
+            Method::FromNothing => self.search(None, seed)?,
+            Method::Random => self.shuffled(seed),
+        }))
+    }
+
+    /// For each budget, the geometric mean over the seeds of the best merit that a method has found by then.
+    fn score(&self, method: Method, options: &Options) -> Result<Option<Vec<f64>>> {
+        let orders: Option<Vec<Vec<Config>>> =
+            options.seeds.par_iter().map(|&seed| self.order(method, seed)).collect::<Result<_>>()?;
+        let Some(orders) = orders else { return Ok(None) };
+        // A search that has found nothing that runs scores as the slowest configuration.
+        let slowest = self.merits.values().copied().fold(1.0, f64::min);
+        let mean_at = |&budget: &usize| {
+            let best_found = |order: &Vec<Config>| {
+                order.iter().take(budget).filter_map(|config| self.merits.get(config)).copied().fold(slowest, f64::max)
+            };
+            geometric_mean(&orders.iter().map(best_found).collect::<Vec<_>>())
+        };
+        Ok(options.budgets.iter().map(mean_at).collect())
+    }
+}
+
+/// The cases of one kernel. A `given` model takes the place of one that is trained on the other runs.
+fn cases(dataset: &Dataset, given: Option<&Model>, options: &Options, bar: &ProgressBar) -> Result<Vec<Case>> {
+    let Dataset { results, objective } = dataset;
+    let leave_out = options.leave_out.unwrap_or_else(|| usual_leave_out(results));
+    let of_all_runs = Model::unfitted(results, objective)?;
+    let mut cases = Vec::new();
+    for run in replayable(dataset) {
+        let RecordedRun { device, size, .. } = run;
+        let was_seen = given.is_some_and(|model| model.about.runs.iter().any(|trained| trained.is_of(device, size)));
+        ensure!(!was_seen, "the model was trained on {device} at the size {size}, so it cannot be scored there");
+        let is_shown = |other_device: &str, other_size: &Size| match leave_out {
+            LeaveOut::Gpu => !same_device(other_device, device),
+            LeaveOut::Size => other_size != size,
+        };
+        let shown = results.runs.iter().filter(|other| is_shown(&other.device, &other.size));
+        let fold = Fold {
+            run,
+            objective,
+            candidates: Candidates::within_thread_limit(&results.names, run.configs())?,
+            merits: merits(run, objective),
+            merits_elsewhere: shown.map(|other| merits(other, objective)).collect(),
+            given,
+            unfitted: of_all_runs.only(|other| is_shown(&other.device, &other.size)),
+            length: options.budgets.iter().copied().max().unwrap_or(0),
+        };
+        for method in options.wanted_methods() {
+            if let Some(merits) = fold.score(method, options)? {
+                let kernel = results.kernel.clone();
+                cases.push(Case { kernel, device: device.clone(), size: size.clone(), method, merits });
+            }
+        }
+        bar.inc(1);
+    }
+    Ok(cases)
+}
+
+/// Replays each run of the inputs, which may be of several kernels.
+pub fn evaluate(inputs: &Inputs, options: &Options) -> Result<Summary> {
+    let datasets = inputs.read_by_kernel()?;
+    let runs = datasets.iter().flat_map(replayable).count();
+    ensure!(runs > 0, "there is nothing to replay; that takes a cache or a T4 file with a configuration that ran");
+    let bar = bar(runs, "runs");
+    let mut all_cases = Vec::new();
+    for dataset in &datasets {
+        let Results { kernel, names, .. } = &dataset.results;
+        let given = options.model.as_ref().map(|path| read_model(path, kernel, names, &inputs.files[0])).transpose()?;
+        all_cases.extend(cases(dataset, given.as_ref(), options, &bar)?);
+    }
+    Ok(Summary::new(options, all_cases))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{results, run, timed};
+
+    /// The summary of two runs of the same three configurations, each of which is best at another one.
+    fn summary(other_device: &str, other_size: u64, leave_out: Option<LeaveOut>) -> Summary {
+        let entries = |times: [f64; 3]| (1..).zip(times).map(|(x, time)| timed(&[x], time)).collect();
+        let runs = vec![run("A", 9, entries([1.0, 2.0, 9.0])), run(other_device, other_size, entries([8.0, 1.0, 9.0]))];
+        let dataset = Dataset { results: results(runs), objective: Objective::time() };
+        let options = Options { model: None, budgets: vec![1, 3], seeds: vec![0, 1], leave_out, methods: Vec::new() };
+        Summary::new(&options, cases(&dataset, None, &options, &ProgressBar::hidden()).unwrap())
+    }
+
+    #[test]
+    fn each_run_is_scored_by_what_the_other_would_have_chosen() {
+        for summary in [summary("B", 9, None), summary("A", 18, None)] {
+            // Each first tries the other's winner, which has the merit 1/2 or 1/8.
+            let [first, all] = summary.merits[&Method::BestElsewhere][..] else { panic!("two budgets") };
+            assert!((first - 0.25).abs() < 1e-12 && all == 1.0, "{summary:?}");
+            assert_eq!(summary.merits.len(), 4);
+        }
+    }
+
+    #[test]
+    fn without_another_run_only_the_methods_that_need_none_are_scored() {
+        let methods: Vec<Method> = summary("A", 18, Some(LeaveOut::Gpu)).merits.into_keys().collect();
+        assert_eq!(methods, [Method::FromNothing, Method::Random]);
+    }
+}

@@ -1,0 +1,192 @@
+//! A run that measures or replays here and now: the whole of it, or one shard.
+
+use anyhow::{Result, bail};
+use kernelseer_core::shard::Part;
+use kernelseer_core::{GIVE_UP_AFTER, Interrupt, Run, Shard, Tuning};
+
+use super::optimiser::Optimiser;
+use super::plan::{Plan, Source};
+use super::resume::{Start, resume};
+use super::search::Search;
+use super::shard::belongs_to;
+use super::summary::Summary;
+use crate::bench::{Bench, Live, Settings, replay};
+use crate::formats::{CacheJournal, Heading, Origin};
+use crate::model::{Model, Prior};
+use crate::results::{Entry, RecordedRun, best};
+use crate::space::Config;
+
+/// So many of the model's runs are named at the start, which fits a line.
+const SOURCES_SHOWN: usize = 3;
+
+/// A plan on one GPU, or on a recording of one.
+struct Tuner<'a> {
+    plan: &'a Plan,
+    cache: CacheJournal,
+    /// `None` for a replay without a problem.
+    default: Option<Config>,
+    part: Option<Part<'a>>,
+    interrupt: &'a Interrupt,
+}
+
+/// Measures or replays within the budget, and writes what the plan asks for. With a `part`, it does one shard's work.
+pub fn tune(plan: &Plan, part: Option<Part>, settings: &Settings, interrupt: &Interrupt) -> Result<Summary> {
+    let cache_of = |run, origin| CacheJournal::new(Heading::new(&plan.kernel, run, &plan.objective), origin);
+    match &plan.source {
+        Source::Live { problem, default } => {
+            let mut live = Live::open(problem, default, settings)?;
+            log::info!("Measuring {} on {}.", problem.kernel(), live.device());
+            let run =
+                RecordedRun { spelt_size: problem.spelt_size(), ..RecordedRun::new(live.device(), &problem.size) };
+            let cache = cache_of(&run, Origin::live(live.source_hash()));
+            Tuner { plan, cache, default: Some(default.clone()), part, interrupt }.run(&mut live)
+        }
+        Source::Replay { recording, problem } => {
+            let default = problem.as_ref().map(|problem| problem.default_among(&plan.candidates)).transpose()?;
+            let cache = cache_of(recording, Origin::replayed());
+            Tuner { plan, cache, default, part, interrupt }.run(&mut replay(recording))
+        }
+    }
+}
+
+impl Tuner<'_> {
+    fn run(&self, bench: &mut Bench) -> Result<Summary> {
+        let plan = self.plan;
+        let heading = &self.cache.heading;
+        let table = plan.open_table()?;
+        let prior = plan.model.as_ref().map(|model| self.prior(model));
+        let shard = self.part.map_or(Shard::WHOLE, |part| part.shard);
+        let optimiser = Optimiser::new(&plan.candidates, prior.as_ref(), &plan.objective, shard, plan.options.seed)?;
+
+        let Start { mut journal, earlier, budget } = resume(plan, &self.cache, self.part)?;
+        // A replay looks the default up, which costs no measurement and tells the search nothing.
+        let baseline = self.default.as_ref().filter(|default| plan.is_live() && belongs_to(default, shard));
+        let mut search = Search::new(optimiser, budget, &earlier, baseline);
+        let run = Tuning::attended(budget, earlier, journal.as_mut(), self.interrupt).run(&mut search, bench)?;
+        if let Some(journal) = journal {
+            journal.close()?;
+        }
+        self.check_that_any_ran(&run)?;
+
+        let summary = Summary::new(plan, heading, self.default.as_ref(), &run, search.slowest_choice);
+        if let Some(table) = table
+            && best(&run.records, &plan.objective).is_some()
+        {
+            table.write(vec![heading.run(run.records)])?;
+        }
+        Ok(summary)
+    }
+
+    /// The model's view of this GPU and size. It says what that rests on.
+    fn prior<'m>(&self, model: &'m Model) -> Prior<'m> {
+        let Heading { device, size, .. } = &self.cache.heading;
+        let prior = Prior::new(model, device, size);
+        let sources: Vec<String> = prior
+            .sources()
+            .take(SOURCES_SHOWN)
+            .map(|(run, weight)| format!("{} at {} ({:.0}%)", run.device, run.size, 100.0 * weight))
+            .collect();
+        log::info!("Starting from {}.", sources.join(", "));
+        if !self.plan.is_live() && prior.sources().any(|(run, _)| run.is_of(device, size)) {
+            log::warn!("the model was trained on this GPU and size, so this replay says nothing about a new one.");
+        }
+        let learnt = &model.about.objective;
+        if *learnt != self.plan.objective {
+            log::warn!("the model's objective is {}, and this run's is {}.", learnt.name, self.plan.objective.name);
+        }
+        prior
+    }
+
+    /// A live run that ends without a time is trouble, even if it was too short for the loop to give up.
+    fn check_that_any_ran(&self, run: &Run<Entry>) -> Result<()> {
+        // A small shard may well have nothing that runs.
+        let is_small_shard = self.part.is_some() && run.records.len() < GIVE_UP_AFTER;
+        let is_excused = !self.plan.is_live() || run.interrupted || is_small_shard;
+        if let Some(last) = run.records.last()
+            && !is_excused
+            && best(&run.records, &self.plan.objective).is_none()
+        {
+            bail!("none of {} configurations ran; the last: {}", run.records.len(), last.detail());
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use serde_json::{Value as Json, json};
+
+    use super::*;
+    use crate::table::TableOptions;
+    use crate::testing::{Folder, SimulatedBench, config, problem, run, t1};
+    use crate::tune::Options;
+
+    /// Live runs over x from 1 to 100, of which 1 is the default, into one cache and one table.
+    struct Scenario {
+        folder: Folder,
+        shard: Option<Shard>,
+        interrupt: Interrupt,
+    }
+
+    impl Scenario {
+        fn new() -> Self {
+            Self { folder: Folder::new(), shard: None, interrupt: Interrupt::default() }
+        }
+
+        fn tune(&self, budget: &str, mut time_of: impl FnMut(i64) -> Option<f64>) -> Result<Json> {
+            let options = Options {
+                budget: Some(budget.parse()?),
+                output: Some(self.folder.path("cache.json")),
+                table: Some(TableOptions { path: self.folder.path("table.json"), format: None, merge: None }),
+                ..Options::default()
+            };
+            let plan = Plan::new(options, Some(problem(&t1("range(1, 101)", &[]))))?;
+            let heading = Heading::new(&plan.kernel, &run("GPU", 9, Vec::new()), &plan.objective);
+            let tuner = Tuner {
+                plan: &plan,
+                cache: CacheJournal::new(heading, Origin::live("hash")),
+                default: Some(config(&[1])),
+                part: self.shard.map(|shard| Part { shard, after: None }),
+                interrupt: &self.interrupt,
+            };
+            Ok(json!(tuner.run(&mut SimulatedBench::new(|values| time_of(values[0])))?))
+        }
+
+        /// A file that has to be whole JSON.
+        fn read(&self, name: &str) -> Json {
+            serde_json::from_str(&fs::read_to_string(self.folder.path(name)).unwrap()).unwrap()
+        }
+
+        fn entries_in_cache(&self) -> usize {
+            self.read("cache.json")["cache"].as_object().unwrap().len()
+        }
+    }
+
+    /// 1 ms at 50, and 2% more for each step from there.
+    fn valley(x: i64) -> Option<f64> {
+        Some((50 + (x - 50).abs()) as f64 / 50.0)
+    }
+
+    #[test]
+    fn a_second_run_adds_what_the_budget_has_left() {
+        let scenario = Scenario::new();
+        scenario.tune("5", valley).unwrap();
+        let summary = scenario.tune("8", valley).unwrap();
+        assert_eq!((&summary["measurements"], &summary["new_measurements"]), (&json!(8), &json!(3)));
+        assert_eq!(summary["default_time"], 1.98);
+        assert_eq!(scenario.entries_in_cache(), 8);
+    }
+
+    #[test]
+    fn a_run_in_which_nothing_runs_is_trouble_and_still_closes_its_cache() {
+        for (budget, count, message) in [("5", 5, "none of 5 configurations ran"), ("100", 60, "all 60 configurations")]
+        {
+            let scenario = Scenario::new();
+            let error = scenario.tune(budget, |_| None).unwrap_err().to_string();
+            assert!(error.starts_with(message) && error.ends_with("out[7] is wrong"), "{error}");
+            assert_eq!(scenario.entries_in_cache(), count);
+        }
+    }
+}
