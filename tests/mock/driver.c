@@ -1,7 +1,7 @@
 /* A stand-in for libcuda.so and libnvidia-ml.so, so that everything around a kernel is tested
  * without a GPU. It runs no device code: it reads a kernel's template arguments from its symbol,
  * does the products on the host, and makes up a time. Symbols of fixtures/faulty.cu misbehave as
- * that file says, and so do those of fixtures/tuner/scale.cu.
+ * that file says, and so do those of fixtures/tuner/scale.cu, for which `run_scale` knows further misdeeds.
  * MOCK_GPUS, MOCK_CONSUMER_CARD and MOCK_BUSY change what it pretends to be. */
 #include <math.h>
 #include <stdint.h>
@@ -109,17 +109,23 @@ static void differ(void** arguments) {
   }
 }
 
+/* Misdeeds 7 to 9 are four times as fast in their first measurement in a process: a check, a warm-up and seven timed
+ * launches. After that 7 is as slow as any other, 8 gives a wrong output, and 9 hangs. */
+enum { LUCKY = 7, LATER_WRONG = 8, LATER_HANGS = 9, LUCKY_LAUNCHES = 9 };
+
 static int run_scale(const Function* f, unsigned blocks, unsigned threads, void** arguments) {
   const int tile = f->argument[1], misdeed = f->argument[2], length = ARGUMENT(int, 2);
   float* out = ARGUMENT(float*, 0);
   if (threads != (unsigned)f->argument[0] || misdeed == 6) return OUT_OF_RESOURCES;
+  static int launches[LATER_HANGS + 1];
+  const int is_lucky = misdeed >= LUCKY && misdeed <= LATER_HANGS && launches[misdeed]++ < LUCKY_LAUNCHES;
   /* 128 threads with 4 elements each are the fastest. */
-  clock_ms += 1e-6 * length * (1 + 0.25 * fabs(log2(threads / 128.0)) + 0.25 * fabs(log2(tile / 4.0)));
+  clock_ms += (is_lucky ? 0.25 : 1) * 1e-6 * length * (1 + 0.25 * fabs(log2(threads / 128.0)) + 0.25 * fabs(log2(tile / 4.0)));
   for (int i = 0; i < length && i < (int)(blocks * threads) * tile; i++) out[i] = ARGUMENT(float, 3) * ARGUMENT(float*, 1)[i] + offset;
-  if (misdeed == 2) out[7] += 0.01f;
+  if (misdeed == 2 || (misdeed == LATER_WRONG && !is_lucky)) out[7] += 0.01f;
   if (misdeed == 3) out[length] = 0;
   if (misdeed == 4) poisoned = ILLEGAL_ADDRESS;
-  if (misdeed == 5) sleep(20);
+  if (misdeed == 5 || (misdeed == LATER_HANGS && !is_lucky)) sleep(20);
   return 0;
 }
 

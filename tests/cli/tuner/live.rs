@@ -3,7 +3,7 @@ use super::*;
 const SCALE: &str = "@tests/fixtures/tuner/scale.json";
 
 /// With the fixture's kernel, and as `t1.json` its problem after `change`.
-fn with_problem(change: impl FnOnce(&mut Value)) -> Scratch {
+pub fn with_problem(change: impl FnOnce(&mut Value)) -> Scratch {
     let scratch = Scratch::with_mock_gpu();
     let fixture = |name: &str| std::fs::read(repository(&format!("tests/fixtures/tuner/{name}"))).unwrap();
     let mut problem = serde_json::from_slice(&fixture("misdeeds.json")).unwrap();
@@ -12,7 +12,7 @@ fn with_problem(change: impl FnOnce(&mut Value)) -> Scratch {
     scratch
 }
 
-fn misdeeds(problem: &mut Value, values: &str, default: u32) {
+pub fn misdeeds(problem: &mut Value, values: &str, default: u32) {
     problem["ConfigurationSpace"]["TuningParameters"][3] =
         json!({"Name": "misdeed", "Values": values, "Default": default});
 }

@@ -2,6 +2,7 @@
 
 mod example;
 mod files;
+mod finals;
 mod live;
 mod models;
 mod published;

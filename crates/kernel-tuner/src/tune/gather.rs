@@ -98,5 +98,8 @@ pub fn gather(
     {
         table.write(vec![heading.run(gathered.records)])?;
     }
+    if !is_replay {
+        log::info!("Gathering holds no final; the same tune on {}, without shares, does.", output.display());
+    }
     Ok(summary)
 }

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use kernelseer_core::shard::Part;
 use kernelseer_core::{GIVE_UP_AFTER, Interrupt, Run, Shard, Tuning};
 
+use super::finals::{Final, decisive};
 use super::optimiser::Optimiser;
 use super::plan::{Plan, Source};
 use super::resume::{Start, resume};
@@ -29,7 +30,8 @@ struct Tuner<'a> {
     interrupt: &'a Interrupt,
 }
 
-/// Measures or replays within the budget, and writes what the plan asks for. With a `part`, it does one shard's work.
+/// Measures or replays within the budget, holds the final, and writes what the plan asks for. With a `part`, it does
+/// one shard's work.
 pub fn tune(plan: &Plan, part: Option<Part>, settings: &Settings, interrupt: &Interrupt) -> Result<Summary> {
     let cache_of = |run, origin| CacheJournal::new(Heading::new(&plan.kernel, run, &plan.objective), origin);
     match &plan.source {
@@ -62,19 +64,32 @@ impl Tuner<'_> {
         // A replay looks the default up, which costs no measurement and tells the search nothing.
         let baseline = self.default.as_ref().filter(|default| plan.is_live() && belongs_to(default, shard));
         let mut search = Search::new(optimiser, budget, &earlier, baseline);
-        let run = Tuning::attended(budget, earlier, journal.as_mut(), self.interrupt).run(&mut search, bench)?;
+        let _listening = self.interrupt.listen();
+        let mut run = Tuning::attended(budget, earlier, journal.as_mut(), self.interrupt).run(&mut search, bench)?;
         if let Some(journal) = journal {
             journal.close()?;
         }
         self.check_that_any_ran(&run)?;
 
-        let summary = Summary::new(plan, heading, self.default.as_ref(), &run, search.slowest_choice);
+        let held_final = self.hold_final(bench, &run)?;
+        run.interrupted = self.interrupt.is_requested();
+
+        let decisive = decisive(&run, held_final.as_ref());
         if let Some(table) = table
-            && best(&run.records, &plan.objective).is_some()
+            && best(decisive, &plan.objective).is_some()
         {
-            table.write(vec![heading.run(run.records)])?;
+            table.write(vec![heading.run(decisive.to_vec())])?;
         }
-        Ok(summary)
+        Ok(Summary::new(plan, heading, self.default.as_ref(), &run, held_final, search.slowest_choice))
+    }
+
+    /// A replay would only repeat its times, and a shard's best are not the run's.
+    fn hold_final(&self, bench: &mut Bench, run: &Run<Entry>) -> Result<Option<Final>> {
+        if !self.plan.is_live() || self.part.is_some() || run.interrupted {
+            return Ok(None);
+        }
+        let names = &self.plan.kernel.names;
+        Final::hold(bench, names, &run.records, self.default.as_ref(), self.plan.options.seed, self.interrupt)
     }
 
     /// The model's view of this GPU and size. It says what that rests on.
@@ -113,80 +128,4 @@ impl Tuner<'_> {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use serde_json::{Value as Json, json};
-
-    use super::*;
-    use crate::table::TableOptions;
-    use crate::testing::{Folder, SimulatedBench, config, problem, run, t1};
-    use crate::tune::Options;
-
-    /// Live runs over x from 1 to 100, of which 1 is the default, into one cache and one table.
-    struct Scenario {
-        folder: Folder,
-        shard: Option<Shard>,
-        interrupt: Interrupt,
-    }
-
-    impl Scenario {
-        fn new() -> Self {
-            Self { folder: Folder::new(), shard: None, interrupt: Interrupt::default() }
-        }
-
-        fn tune(&self, budget: &str, mut time_of: impl FnMut(i64) -> Option<f64>) -> Result<Json> {
-            let options = Options {
-                budget: Some(budget.parse()?),
-                output: Some(self.folder.path("cache.json")),
-                table: Some(TableOptions { path: self.folder.path("table.json"), format: None, merge: None }),
-                ..Options::default()
-            };
-            let plan = Plan::new(options, Some(problem(&t1("range(1, 101)", &[]))))?;
-            let heading = Heading::new(&plan.kernel, &run("GPU", 9, Vec::new()), &plan.objective);
-            let tuner = Tuner {
-                plan: &plan,
-                cache: CacheJournal::new(heading, Origin::live("hash")),
-                default: Some(config(&[1])),
-                part: self.shard.map(|shard| Part { shard, after: None }),
-                interrupt: &self.interrupt,
-            };
-            Ok(json!(tuner.run(&mut SimulatedBench::new(|values| time_of(values[0])))?))
-        }
-
-        /// A file that has to be whole JSON.
-        fn read(&self, name: &str) -> Json {
-            serde_json::from_str(&fs::read_to_string(self.folder.path(name)).unwrap()).unwrap()
-        }
-
-        fn entries_in_cache(&self) -> usize {
-            self.read("cache.json")["cache"].as_object().unwrap().len()
-        }
-    }
-
-    /// 1 ms at 50, and 2% more for each step from there.
-    fn valley(x: i64) -> Option<f64> {
-        Some((50 + (x - 50).abs()) as f64 / 50.0)
-    }
-
-    #[test]
-    fn a_second_run_adds_what_the_budget_has_left() {
-        let scenario = Scenario::new();
-        scenario.tune("5", valley).unwrap();
-        let summary = scenario.tune("8", valley).unwrap();
-        assert_eq!((&summary["measurements"], &summary["new_measurements"]), (&json!(8), &json!(3)));
-        assert_eq!(summary["default_time"], 1.98);
-        assert_eq!(scenario.entries_in_cache(), 8);
-    }
-
-    #[test]
-    fn a_run_in_which_nothing_runs_is_trouble_and_still_closes_its_cache() {
-        for (budget, count, message) in [("5", 5, "none of 5 configurations ran"), ("100", 60, "all 60 configurations")]
-        {
-            let scenario = Scenario::new();
-            let error = scenario.tune(budget, |_| None).unwrap_err().to_string();
-            assert!(error.starts_with(message) && error.ends_with("out[7] is wrong"), "{error}");
-            assert_eq!(scenario.entries_in_cache(), count);
-        }
-    }
-}
+mod tests;

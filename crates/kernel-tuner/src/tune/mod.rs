@@ -1,6 +1,7 @@
 //! `tune`: Kernel Tuner's strategy for the one loop, and what a run starts from and ends with.
 
 mod exploration;
+mod finals;
 mod gather;
 mod history;
 mod measuring;

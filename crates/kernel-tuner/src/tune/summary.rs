@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use kernelseer_core::Run;
+use kernelseer_core::{Ratio, Run};
 use serde::Serialize;
 
+use super::finals::{Final, decisive};
 use super::plan::Plan;
 use crate::figure::figure;
 use crate::formats::Heading;
 use crate::results::{Entry, Objective, TIME, best, ranked};
 use crate::space::{Config, NamedConfig, Size};
 
-/// What a run found. Times are in milliseconds.
+/// What a run found. Times are in milliseconds, and are the final's if there was one.
 #[derive(Debug, Serialize)]
 pub struct Summary {
     kernel: String,
@@ -34,9 +35,12 @@ pub struct Summary {
     default_time: Option<f64>,
     /// The best value in a replay's recording.
     optimum: Option<f64>,
+    /// Those of the search, over all its runs.
     seconds: f64,
     slowest_choice_ms: f64,
     interrupted: bool,
+    #[serde(rename = "final", skip_serializing_if = "Option::is_none")]
+    held_final: Option<Final>,
 }
 
 /// The best value that a replay could have found.
@@ -52,11 +56,13 @@ impl Summary {
         heading: &Heading,
         default: Option<&Config>,
         run: &Run<Entry>,
+        held_final: Option<Final>,
         slowest_choice: Duration,
     ) -> Self {
-        let best = best(&run.records, &plan.objective).map(|best| best.entry);
+        let decisive = decisive(run, held_final.as_ref());
+        let best = best(decisive, &plan.objective).map(|best| best.entry);
         let known = plan.recording().map_or(&run.records, |recording| &recording.entries);
-        let default = known.iter().find(|entry| Some(&entry.config) == default);
+        let default = decisive.iter().chain(known).find(|entry| Some(&entry.config) == default);
         let named = |entry: &Entry| NamedConfig::new(&heading.names, &entry.config);
         let value = |entry: &Entry| entry.value(&plan.objective);
         let time = |entry: &Entry| entry.value(&Objective::time());
@@ -79,6 +85,7 @@ impl Summary {
             seconds: run.elapsed.as_secs_f64(),
             slowest_choice_ms: 1e3 * slowest_choice.as_secs_f64(),
             interrupted: run.interrupted,
+            held_final,
         }
     }
 
@@ -105,17 +112,32 @@ impl Summary {
         }
     }
 
+    /// Without a final there is one pair of times, and so no interval.
+    fn gain_over_default(&self) -> Option<Ratio> {
+        match &self.held_final {
+            Some(held_final) => held_final.gain_over_default,
+            None => Some(Ratio { geometric_mean: self.default_time? / self.best_time?, interval: None }),
+        }
+    }
+
     fn default_line(&self) -> String {
         let value = self.default_value.map_or("it failed".into(), |value| self.shown(value));
-        match (self.default_time, self.best_time) {
-            (Some(default), Some(best)) => format!("Default: {value}; the best is {:.2}x as fast", default / best),
-            _ => format!("Default: {value}"),
+        let mut line = format!("Default: {value}");
+        if let Some(Ratio { geometric_mean: gain, interval }) = self.gain_over_default() {
+            line += &format!("; the best is {gain:.2}x as fast");
+            if let Some([low, high]) = interval {
+                line += &format!(" (95% interval {low:.2} to {high:.2})");
+            }
         }
+        line
     }
 
     /// For the terminal.
     pub fn lines(&self) -> Vec<String> {
         let mut lines = vec![self.count_line()];
+        if let Some(held_final) = &self.held_final {
+            lines.extend(held_final.lines());
+        }
         lines.push(self.best_line());
         if self.default_configuration.is_some() {
             lines.push(self.default_line());
