@@ -24,8 +24,8 @@ fn the_prediction_is_near_the_recorded_optimum_at_each_size_left_out() {
     shell(&scratch, "kernelseer train examples/interpolation/measurements/* -o m");
     let command = "kernelseer kernel-tuner evaluate examples/interpolation/left_out/* --model m --methods model --budgets 1 --seeds 1 --json";
     let summary = shell(&scratch, command).json();
-    let merits =
-        Vec::from_iter(summary["cases"].as_array().unwrap().iter().map(|case| case["merits"][0].as_f64().unwrap()));
+    let cases = summary["cases"].as_array().unwrap();
+    let merits: Vec<f64> = cases.iter().map(|case| case["merits"][0].as_f64().unwrap()).collect();
     assert!(merits.len() == 5 && merits.iter().all(|merit| *merit >= 0.97), "{merits:?}");
 }
 

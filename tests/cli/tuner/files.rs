@@ -1,3 +1,5 @@
+//! Converting, merging and checking files.
+
 use std::io::Write;
 
 use super::*;
@@ -7,7 +9,8 @@ fn a_cache_survives_the_way_through_t4() {
     let scratch = trained();
     scratch.run("kernel-tuner convert old.json --format t4 -o t4.json").succeeds();
     scratch.run("kernel-tuner convert t4.json --format cache -o back.json").succeeds();
-    let (before, mut after) = (parsed(&scratch, "old.json"), parsed(&scratch, "back.json"));
+    let before = parsed(&scratch, "old.json");
+    let mut after = parsed(&scratch, "back.json");
     for entry in after["cache"].as_object_mut().unwrap().values_mut() {
         entry.as_object_mut().unwrap().retain(|name, _| name != "__error__" && name != "invalidity");
     }
@@ -43,10 +46,9 @@ fn a_merge_keeps_what_was_measured_and_marks_what_was_not() {
         .notes("keeps its measured");
     let data = parsed(&scratch, "after.json")["data"].clone();
     assert_eq!(data[0], parsed(&scratch, "before.json")["data"][0]);
-    assert_eq!(
-        (&data[1]["device_name"], &data[1]["problem_size"], &data[1]["predicted"]),
-        (&json!("H100"), &json!("1000"), &json!(true))
-    );
+    assert_eq!(data[1]["device_name"], "H100");
+    assert_eq!(data[1]["problem_size"], "1000");
+    assert_eq!(data[1]["predicted"], true);
 }
 
 #[test]
@@ -78,7 +80,8 @@ fn a_gzipped_file_is_read_up_to_a_limit() {
         packer.write_all(text).unwrap();
         packer.finish().unwrap()
     };
-    let (scratch, cache) = (Scratch::new(), pack(OLD.cache().as_bytes()));
+    let scratch = Scratch::new();
+    let cache = pack(OLD.cache().as_bytes());
     scratch.write("a.json.gz", &cache).run("check a.json.gz").succeeds().prints("276 entries");
     scratch.write("a.json.gz", [cache, pack(&vec![b' '; 1 << 20]).repeat(300)].concat());
     scratch.run("check a.json.gz").refuses("larger than the limit of 256 MiB");

@@ -1,3 +1,5 @@
+//! Tuning and validating on the mock driver.
+
 use super::*;
 
 const SCALE: &str = "@tests/fixtures/tuner/scale.json";
@@ -29,7 +31,9 @@ fn a_run_measures_the_default_resumes_and_teaches_another_size() {
         .notes("resuming after 1")
         .json();
     // Six block sizes are within the thread limit, each with four tiles and one that is unrolled.
-    assert_eq!((&all["measurements"], &all["failures"], &all["best_time"]), (&json!(30), &json!({}), &json!(0.01)));
+    assert_eq!(all["measurements"], 30);
+    assert_eq!(all["failures"], json!({}));
+    assert_eq!(all["best_time"], 0.01);
     assert!(scratch.read("a.h").contains("#ifdef TARGET_Mock_H100\n#define block_size_x 128\n#define tile 4\n"));
 
     scratch.run("train a.json -o m").succeeds();
@@ -78,7 +82,8 @@ fn a_reference_outranks_the_default_and_has_its_own_tolerance() {
         let scratch = with_problem(|problem| {
             misdeeds(problem, "[0, 2]", 2);
             let kernel = &mut problem["KernelSpecification"];
-            (kernel["Arguments"][1]["FillType"], kernel["Arguments"][1]["FillValue"]) = (json!("Constant"), json!(3));
+            kernel["Arguments"][1]["FillType"] = json!("Constant");
+            kernel["Arguments"][1]["FillValue"] = json!(3);
             kernel["ReferenceArguments"] = json!([{"TargetName": "out", "FillType": "BinaryRaw", "DataSource": "out.bin",
                 "ValidationMethod": method, "ValidationThreshold": threshold}]);
         });

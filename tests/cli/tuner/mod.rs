@@ -7,9 +7,9 @@ mod live;
 mod models;
 mod published;
 mod replay;
-mod shares;
+mod shards;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -34,23 +34,38 @@ impl Card {
         (tile < 5 || x * y < 512).then_some(f64::from(self.size) / 1000.0 * slowdown)
     }
 
+    /// A configuration's line in its cache.
+    fn line(&self, config: [u32; 3]) -> String {
+        let mut entry = json!({});
+        for (name, value) in NAMES.into_iter().zip(config) {
+            entry[name] = json!(value);
+        }
+        match self.time(config) {
+            Some(time) => {
+                entry["time"] = json!(time);
+                entry["GFLOP/s"] = json!(100.0 / time);
+            }
+            None => entry["time"] = json!("RuntimeFailedConfig"),
+        }
+        format!("\"{}\": {entry}", config.map(|value| value.to_string()).join(","))
+    }
+
     /// Its cache of the configurations that `keep` says yes to, one entry to a line.
     fn cache_of(&self, keep: impl Fn([u32; 3]) -> bool) -> String {
-        let configs =
-            SIDES.into_iter().flat_map(|x| SIDES.into_iter().flat_map(move |y| (1..=6).map(move |tile| [x, y, tile])));
-        let lines = configs.filter(|&config| config[0] * config[1] <= 1024 && keep(config)).map(|config| {
-            let mut entry = Map::from_iter(NAMES.map(String::from).into_iter().zip(config.map(Value::from)));
-            let time = self.time(config);
-            entry.insert("time".into(), time.map_or("RuntimeFailedConfig".into(), Value::from));
-            entry.extend(time.map(|time| ("GFLOP/s".into(), json!(100.0 / time))));
-            format!("\"{}\": {}", config.map(|value| value.to_string()).join(","), Value::from(entry))
+        let mut lines = Vec::new();
+        for x in SIDES {
+            for y in SIDES.into_iter().filter(|y| x * y <= 1024) {
+                let configs = (1..=6).map(|tile| [x, y, tile]).filter(|&config| keep(config));
+                lines.extend(configs.map(|config| self.line(config)));
+            }
+        }
+        let heading = json!({
+            "device_name": self.name,
+            "kernel_name": "stencil",
+            "problem_size": [self.size],
+            "tune_params_keys": NAMES,
         });
-        let header = json!({"device_name": self.name, "kernel_name": "stencil", "problem_size": [self.size], "tune_params_keys": NAMES});
-        format!(
-            "{},\n\"cache\": {{\n{}}}\n}}",
-            header.to_string().trim_end_matches('}'),
-            Vec::from_iter(lines).join(",\n")
-        )
+        format!("{},\n\"cache\": {{\n{}}}\n}}", heading.to_string().trim_end_matches('}'), lines.join(",\n"))
     }
 
     fn cache(&self) -> String {
@@ -61,12 +76,12 @@ impl Card {
 /// The T1 file of those caches, with these restrictions.
 fn problem(restrictions: &[&str]) -> String {
     let values = ["[2**i for i in range(7)]", "[2**i for i in range(7)]", "list(range(1, 7))"];
-    let parameters =
-        NAMES.iter().zip(values).map(|(name, values)| json!({"Name": name, "Values": values, "Default": 1}));
-    let conditions = Vec::from_iter(restrictions.iter().map(|text| json!({"Expression": text})));
-    let space = json!({"TuningParameters": Vec::from_iter(parameters), "Conditions": conditions});
-    json!({"ConfigurationSpace": space, "KernelSpecification": {"KernelName": "stencil", "ProblemSize": [1000]}})
-        .to_string()
+    let parameter = |(name, values)| json!({"Name": name, "Values": values, "Default": 1});
+    let parameters: Value = NAMES.into_iter().zip(values).map(parameter).collect();
+    let conditions: Value = restrictions.iter().map(|text| json!({"Expression": text})).collect();
+    let space = json!({"TuningParameters": parameters, "Conditions": conditions});
+    let kernel = json!({"KernelName": "stencil", "ProblemSize": [1000]});
+    json!({"ConfigurationSpace": space, "KernelSpecification": kernel}).to_string()
 }
 
 /// With `old.json`, `other.json`, `t1.json`, and the model `m` of the two caches.

@@ -1,3 +1,5 @@
+//! Training, predicting and scoring.
+
 use super::*;
 
 fn predicted(scratch: &Scratch, flags: &str) -> Value {
@@ -9,8 +11,10 @@ fn a_new_gpu_follows_its_vendor_and_a_known_one_keeps_its_measurement() {
     let scratch = trained();
     let [new, other, known] =
         ["H100", "MI300X", "tesla-v100"].map(|device| predicted(&scratch, &format!("--device {device}")));
-    assert_eq!([&new, &other, &known].map(|it| values(&it["configuration"])), [[32, 4, 3], [8, 4, 3], [32, 4, 3]]);
-    assert_eq!((&new["predicted"], &known["predicted"], &known["value"]), (&json!(true), &json!(false), &json!(1.0)));
+    let configurations = [&new, &other, &known].map(|prediction| values(&prediction["configuration"]));
+    assert_eq!(configurations, [[32, 4, 3], [8, 4, 3], [32, 4, 3]]);
+    assert_eq!([&new["predicted"], &known["predicted"]], [true, false]);
+    assert_eq!(known["value"], json!(1.0));
 }
 
 #[test]

@@ -1,3 +1,5 @@
+//! The search and its evaluation, on recorded runs.
+
 use super::*;
 
 const NEW: Card = Card { name: "NVIDIA H100", size: 1000, width: 16 };

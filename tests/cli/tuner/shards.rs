@@ -1,4 +1,4 @@
-//! A search in shares.
+//! A search in shards.
 
 use std::collections::HashSet;
 
@@ -8,17 +8,17 @@ const REPLAY: &str = "tune --replay new.json --model m";
 const NEW: Card = Card { name: "Tesla P100", size: 1000, width: 16 };
 
 fn keys(scratch: &Scratch, name: &str) -> HashSet<String> {
-    let keys = HashSet::from_iter(parsed(scratch, name)["cache"].as_object().unwrap().keys().cloned());
+    let keys: HashSet<String> = parsed(scratch, name)["cache"].as_object().unwrap().keys().cloned().collect();
     assert_eq!(keys.len(), scratch.read(name).matches("\"time\":").count(), "{name} has an entry twice");
     keys
 }
 
-/// The shares are disjoint, and the output is exactly their `count` entries.
+/// The shards are disjoint, and the output is exactly their `count` entries.
 #[track_caller]
-fn assert_gathered(scratch: &Scratch, shares: [impl AsRef<str>; 3], output: &str, count: usize) {
-    let shares = shares.map(|name| keys(scratch, name.as_ref()));
-    assert_eq!(shares.iter().map(HashSet::len).sum::<usize>(), count);
-    assert_eq!(HashSet::from_iter(shares.into_iter().flatten()), keys(scratch, output));
+fn assert_gathered(scratch: &Scratch, shards: [impl AsRef<str>; 3], output: &str, count: usize) {
+    let shards = shards.map(|name| keys(scratch, name.as_ref()));
+    assert_eq!(shards.iter().map(HashSet::len).sum::<usize>(), count);
+    assert_eq!(shards.into_iter().flatten().collect::<HashSet<_>>(), keys(scratch, output));
     assert_eq!(keys(scratch, output).len(), count);
 }
 
@@ -27,14 +27,14 @@ fn best(scratch: &Scratch, table: &str) -> [u64; 3] {
 }
 
 #[test]
-fn rounds_of_shares_spend_the_budget_once_and_find_the_optimum() {
+fn rounds_of_shards_spend_the_budget_once_and_find_the_optimum() {
     let scratch = trained();
     scratch.write("new.json", NEW.cache());
     let all = keys(&scratch, "new.json").len();
     for (budget, count) in [("10", 10), ("20", 20), ("all", all)] {
-        for share in 1..=3 {
+        for shard in 1..=3 {
             scratch
-                .run(&format!("{REPLAY} --budget {budget} --shard {share}/3 --after o.json -o {share}.json"))
+                .run(&format!("{REPLAY} --budget {budget} --shard {shard}/3 --after o.json -o {shard}.json"))
                 .succeeds();
         }
         let summary =
@@ -46,20 +46,20 @@ fn rounds_of_shares_spend_the_budget_once_and_find_the_optimum() {
 }
 
 #[test]
-fn shares_that_were_killed_at_any_byte_are_gathered() {
+fn shards_that_were_killed_at_any_byte_are_gathered() {
     let scratch = trained();
     scratch.write("new.json", NEW.cache()).run(&format!("{REPLAY} --budget 6 -o whole.json")).succeeds();
     let whole = scratch.read("whole.json");
     let opening = whole.find("\"cache\": {").unwrap() + 10;
-    std::fs::create_dir(scratch.path("shares")).unwrap();
-    for (share, length) in [0, 5, 70, opening - 1, opening, opening + 9, whole.len() - 20].into_iter().enumerate() {
-        scratch.write(&format!("shares/{share}.json"), &whole[..length]);
+    std::fs::create_dir(scratch.path("shards")).unwrap();
+    for (shard, length) in [0, 5, 70, opening - 1, opening, opening + 9, whole.len() - 20].into_iter().enumerate() {
+        scratch.write(&format!("shards/{shard}.json"), &whole[..length]);
     }
-    scratch.run("kernel-tuner tune --gather shares -o o.json").succeeds().prints("o.json holds 5");
+    scratch.run("kernel-tuner tune --gather shards -o o.json").succeeds().prints("o.json holds 5");
 }
 
 #[test]
-fn strange_shares_are_refused() {
+fn strange_shards_are_refused() {
     let scratch = trained();
     scratch.write("new.json", NEW.cache()).run(&format!("{REPLAY} --budget 12 --shard 1/2 -o 1.json")).succeeds();
     scratch.run(&format!("{REPLAY} --budget 12 --shard 2/2 -o 1.json")).refuses("configurations of another share");
