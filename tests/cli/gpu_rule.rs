@@ -12,6 +12,7 @@ fn estimating(table: &str) -> Vec<String> {
         format!("score {table}"),
         format!("coverage run.out --table {table}"),
         format!("diff {table} {table}"),
+        format!("report {table}"),
     ]
 }
 
@@ -90,6 +91,24 @@ fn what_a_file_states_comes_before_its_name_and_a_model() {
     // Estimates may be for any GPU, but a measurement stays what it is.
     scratch.run("score P100.csv --device A100").succeeds().notes("GPU: A100, from --device.");
     assert_eq!(remarks(&scratch.run("import P100.csv --device A100 -o out.csv").succeeds()), expected);
+}
+
+#[test]
+fn a_validation_says_the_gpu_of_a_report() {
+    let scratch = Scratch::new();
+    scratch.write("parameters_A100.json", table(&[entry(4, TUNED)]));
+    let done = scratch.run("report parameters_A100.json @training_data/scoring/h100_validation.json").succeeds();
+    done.notes("GPU: H100, from the contents of ").notes("its name says A100, but the GPU is the H100.");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn entries_are_compiled_for_the_gpu_of_the_same_rule() {
+    let scratch = Scratch::with_nvrtc();
+    scratch.write("parameters_H100.json", table(&[entry(4, TUNED)]));
+    let done = scratch.run("validate parameters_H100.json --compile-only --model @models/h200.model").succeeds();
+    assert_eq!(remarks(&done), ["GPU: H200, from --model."]);
+    done.prints("compile for the H200");
 }
 
 #[test]

@@ -14,7 +14,7 @@ pub mod diff;
 pub mod evaluate;
 pub mod evaluate_files;
 pub mod formats;
-pub mod gain;
+mod gain;
 pub mod gpu;
 pub mod import;
 pub mod kernel;

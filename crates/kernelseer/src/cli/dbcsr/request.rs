@@ -4,12 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-// TRANSITIONAL: use kernelseer_core::table::percent
-pub use kernelseer_core::table::percent;
 use kernelseer_dbcsr::kernel::{Blend, Workload};
-// TRANSITIONAL: use kernelseer_dbcsr::request::Request
-pub use kernelseer_dbcsr::request::Request;
-use kernelseer_dbcsr::request::{ShapeSource, WorkloadOptions};
+use kernelseer_dbcsr::request::{Request, ShapeSource, WorkloadOptions};
 
 #[derive(Args)]
 pub struct ShapeFlags {
