@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use crate::formats::{Fault, Problem, Table};
+use crate::formats::{Fault, Table, TableProblem};
 use crate::gpu::Hints;
 use crate::kernel::Device;
 
@@ -30,7 +30,7 @@ pub struct Summary {
     predicted: usize,
     ok: bool,
     #[serde(serialize_with = "serialize_problems")]
-    problems: Vec<Problem>,
+    problems: Vec<TableProblem>,
 }
 
 /// Reads what it can of the table, and lists everything that DBCSR or the GPU would not take.
@@ -78,7 +78,7 @@ impl Summary {
     }
 
     fn verdict(&self) -> String {
-        let stops_the_loader = |problem: &Problem| matches!(problem.fault, Fault::Refused | Fault::Foreign);
+        let stops_the_loader = |problem: &TableProblem| matches!(problem.fault, Fault::Refused | Fault::Foreign);
         match self.problems.len() {
             0 => format!("DBCSR loads all, and each can launch on the {}", self.device),
             count if self.problems.iter().any(stops_the_loader) => {
@@ -89,16 +89,10 @@ impl Summary {
     }
 }
 
-fn serialize_problems<S: Serializer>(problems: &[Problem], serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_problems<S: Serializer>(problems: &[TableProblem], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(problems.iter().map(|problem| {
-        let fault = match problem.fault {
-            Fault::Foreign => "foreign",
-            Fault::Refused => "refused",
-            Fault::CannotLaunch => "cannot_launch",
-            Fault::Repeated => "repeated",
-        };
         let shape = problem.shape.map(|shape| shape.to_string());
-        json!({ "line": problem.line, "shape": shape, "fault": fault, "cause": problem.cause })
+        json!({ "line": problem.line, "shape": shape, "fault": problem.fault, "cause": problem.cause })
     }))
 }
 

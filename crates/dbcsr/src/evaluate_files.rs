@@ -10,9 +10,7 @@ use crate::dataset::{DataOptions, Dataset};
 use crate::evaluate::{Evaluation, Evidence, Finding, Split};
 use crate::kernel::Device;
 use crate::model::Model;
-
-/// The version of the summary's JSON, which users keep for a report.
-const SUMMARY_FORMAT: u32 = 1;
+use crate::validate::Validation;
 
 /// The models that are scored.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +41,7 @@ pub struct Options {
 /// How the methods did.
 #[derive(Debug, Serialize)]
 pub struct Summary {
+    /// Users keep this JSON for a report, which knows one version for it and for a validation's.
     format: u32,
     seed: u64,
     findings: Vec<Finding>,
@@ -94,7 +93,7 @@ pub fn evaluate(options: &Options) -> Result<Summary> {
         log::warn!("left out {cause}.");
     }
     let unknown = rests_on(&findings, Evidence::Winners).then_some(Evidence::UNKNOWABLE);
-    Ok(Summary { format: SUMMARY_FORMAT, seed: options.seed, findings, skipped, unknown })
+    Ok(Summary { format: Validation::FORMAT, seed: options.seed, findings, skipped, unknown })
 }
 
 impl Options {

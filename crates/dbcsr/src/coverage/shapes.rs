@@ -39,7 +39,7 @@ impl RunBy {
     fn as_logged(usage: &Usage) -> Self {
         if usage.generic {
             Self::Generic
-        } else if usage.gpu_share() > 0.0 {
+        } else if usage.gpu_fraction() > 0.0 {
             // A busy GPU leaves some stacks to the CPU, so any fraction shows that there was a kernel.
             Self::Tuned
         } else {
@@ -84,7 +84,7 @@ impl ShapeCoverage {
                 RunBy::Generic | RunBy::Cpu => shape.and_then(fallback),
                 RunBy::TooLarge => None,
             };
-            let gpu_fraction = usage.gpu_share();
+            let gpu_fraction = usage.gpu_fraction();
             shapes.push(Self { dimensions, flops: usage.flops, run_by, gpu_fraction, present, estimated_gain: None });
         }
         shapes

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::file_summary::FileSummary;
 use super::options::DataOptions;
 use crate::formats::observations::{self, Defaults};
-use crate::formats::{Kind, Table, kind_of};
+use crate::formats::{FileKind, Table, kind_of};
 use crate::kernel::{Device, KernelSet, Observation, Setup, Status};
 use crate::model::{Model, Training, Winner, shipped};
 
@@ -42,8 +42,8 @@ impl Dataset {
         for path in &options.files {
             let known_devices = dataset.setups.len();
             let device = match kind_of(path)? {
-                Kind::Table => dataset.add_table(path, options)?,
-                Kind::Lines => dataset.add_observations(path, options)?,
+                FileKind::Table => dataset.add_table(path, options)?,
+                FileKind::Lines => dataset.add_observations(path, options)?,
             };
             if dataset.setups.len() > known_devices {
                 options.explain_device(path, &device);

@@ -8,7 +8,7 @@ use kernelseer_core::files::check_output;
 use kernelseer_core::table::percent;
 
 use super::workload::WorkloadOptions;
-use crate::formats::{Dimensions, Log, Named, Table, read_named};
+use crate::formats::{Dimensions, Log, ShapeFile, Table};
 use crate::gain::{KernelChange, WeightedGain};
 use crate::kernel::{Blend, Config, MAX_DIMENSION, Shape, fallback, parse_shapes};
 use crate::model::Estimator;
@@ -78,9 +78,9 @@ impl Request {
     }
 
     fn of_file(path: &Path, cover: Option<f64>) -> Result<Self> {
-        match read_named(path)? {
-            Named::Log(log) => Self::of_log(path, log, cover.unwrap_or(1.0)),
-            Named::List(listed) => {
+        match ShapeFile::read(path)? {
+            ShapeFile::Log(log) => Self::of_log(path, log, cover.unwrap_or(1.0)),
+            ShapeFile::List(listed) => {
                 if cover.is_some() {
                     log::warn!("{} is no log and has no flops, so --cover keeps all.", path.display());
                 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use kernelseer_dbcsr::kernel::{Blend, Workload};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use kernelseer_dbcsr::kernel::{Blend, StandardWorkload, Workload};
 use kernelseer_dbcsr::request::{Request, ShapeSource, WorkloadOptions};
 
 #[derive(Args)]
@@ -55,8 +56,9 @@ impl ShapeFlags {
 #[command(next_help_heading = "Workload")]
 pub struct WorkloadFlags {
     /// One standard workload: DBCSR's autotuner's, a full stack with short runs, or a small stack
-    #[arg(long, value_name = "NAME", value_parser = Workload::NAMES, ignore_case = true)]
-    workload: Option<String>,
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(Workload::NAMES).try_map(|name| name.parse::<StandardWorkload>()))]
+    workload: Option<StandardWorkload>,
     /// Products in a stack, in place of the workload's or the log's
     #[arg(long, value_name = "N")]
     stack_size: Option<u32>,
@@ -67,7 +69,7 @@ pub struct WorkloadFlags {
 
 impl WorkloadFlags {
     pub fn options(&self) -> WorkloadOptions {
-        let base = self.workload.as_deref().and_then(standard_workload);
+        let base = self.workload.map(StandardWorkload::workload);
         WorkloadOptions { base, stack_size: self.stack_size, run_length: self.run_length.clone() }
     }
 
@@ -82,10 +84,6 @@ impl From<&WorkloadFlags> for WorkloadOptions {
     fn from(flags: &WorkloadFlags) -> Self {
         flags.options()
     }
-}
-
-fn standard_workload(name: &str) -> Option<Workload> {
-    Workload::STANDARD.into_iter().find(|workload| workload.to_string().eq_ignore_ascii_case(name))
 }
 
 #[cfg(test)]
