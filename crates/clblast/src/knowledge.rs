@@ -1,10 +1,17 @@
 //! What `predict` and `tune` start from: a model, the tables to update, and further files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use kernelseer_core::files::start_of;
 
-use crate::{Corpus, Model};
+use crate::formats::{Corpus, has_library_files};
+use crate::model::Model;
+
+/// Whether this file or folder is one of this library's own, its models included.
+pub fn recognises(path: &Path) -> bool {
+    has_library_files(path) || start_of(path).is_ok_and(|start| Model::matches(&start))
+}
 
 /// Where it is read from. One of `model` and `tables` is needed.
 #[derive(Clone, Debug, Default)]
@@ -43,5 +50,34 @@ impl Knowledge {
         };
         knowledge.model.corpus.extend(Corpus::from_paths(&sources.known)?);
         Ok(knowledge)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{arm, table_of};
+    use crate::train::train;
+
+    #[test]
+    fn named_headers_are_updated_in_place_of_the_models_and_all_are_learnt_from() {
+        let folder = tempfile::tempdir().unwrap();
+        let header = |name: &str| {
+            let path = folder.path().join(format!("{name}_32.hpp"));
+            std::fs::write(&path, table_of(&[(arm(name), [32, 1])]).text()).unwrap();
+            path
+        };
+        let model = folder.path().join("model");
+        train(&[header("Trained")], &model, 0).unwrap();
+        assert!(recognises(&model) && recognises(folder.path()));
+
+        let mut sources = Sources { model: Some(model), tables: None, known: vec![header("Known")] };
+        let to_update = |sources: &Sources| Knowledge::load(sources, 0).unwrap().tables.tables[0].text();
+        assert!(to_update(&sources).contains("Trained"));
+        sources.tables = Some(header("Named"));
+        assert!(to_update(&sources).contains("Named"));
+
+        let model = Knowledge::load(&sources, 0).unwrap().model;
+        assert_eq!([model.about().devices, model.corpus.files.len()], [3, 3]);
     }
 }

@@ -1,46 +1,37 @@
-//! CLBlast: its table headers and tuner files, a model that predicts rows for new devices, and
-//! measurements through the installed library.
+//! CLBlast: its table headers and tuner files, a model that predicts rows for new devices, and measurements through
+//! the installed library.
 //!
-//! This crate is internal to the `kernelseer` command.
+//! A *row* has a value for each parameter of a kernel *family*. A *slot* is a family in one precision, and a *table*
+//! is the header with every device's row for one slot.
+//!
+//! Each command has a module with its options, one function and its summary. This crate is internal to `kernelseer`.
 
 pub mod bench;
-mod check;
-mod code;
-mod corpus;
+pub mod check;
 mod device;
-mod evaluate;
-mod family;
+pub mod evaluate;
+pub mod formats;
 mod knowledge;
-mod known;
-mod merge;
+pub mod merge;
 mod model;
 mod outputs;
 pub mod predict;
-mod rules;
 mod selection;
-mod table;
+pub mod space;
+#[cfg(test)]
+mod testing;
+pub mod train;
 pub mod tune;
-mod tuner_file;
 pub mod validate;
 
-pub use check::{Check, Finding};
-pub(crate) use code::Language;
-pub use corpus::Corpus;
 pub use device::{Device, DeviceType};
-pub use evaluate::{Evaluation, LeftOut, Score, Trial};
-pub use family::{Family, Parameter, Precision, Row, Slot};
+// TRANSITIONAL: use formats::Corpus
+pub use formats::Corpus;
 use kernelseer_core::worker::Entry;
-pub use knowledge::Sources;
-pub use known::Copies;
-pub use merge::{Additions, Merged};
-pub(crate) use model::predictor::{ChosenRow, Predictor};
-pub use model::{About, Model};
-pub use outputs::{Destinations, prepare_folder, write_tables};
-pub(crate) use rules::Constraints;
-pub use rules::{Limits, Restrictions, Version};
+pub use knowledge::{Sources, recognises};
+pub use model::Model;
+pub use outputs::Destinations;
 pub use selection::Selection;
-pub use table::{LookupStep, Origin, Table};
-pub use tuner_file::{Trials, TunerFile};
 
 /// The services that this crate runs in worker processes.
 pub const WORKERS: [Entry; 1] = [Entry::of::<bench::Routines>()];

@@ -5,11 +5,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use kernelseer_core::files::{check_output, write_whole};
 
+use crate::device::Device;
+use crate::formats::{ChosenRow, Language, Origin, Table};
 use crate::knowledge::Knowledge;
-use crate::{Additions, ChosenRow, Device, Language, Origin, Slot, Table, Version};
+use crate::merge::Additions;
+use crate::space::{Slot, Version};
 
 /// Makes the folders for these files, and refuses any file that is an input or cannot be written.
-pub fn prepare_folder(folder: &Path, places: impl IntoIterator<Item = PathBuf>, inputs: &[PathBuf]) -> Result<()> {
+pub(crate) fn prepare_folder(
+    folder: &Path,
+    places: impl IntoIterator<Item = PathBuf>,
+    inputs: &[PathBuf],
+) -> Result<()> {
     for place in places {
         let path = folder.join(place);
         let parent = path.parent().unwrap_or(folder);
@@ -22,7 +29,7 @@ pub fn prepare_folder(folder: &Path, places: impl IntoIterator<Item = PathBuf>, 
 }
 
 /// Writes each header to its place in the folder.
-pub fn write_tables(folder: &Path, tables: &[Table]) -> Result<()> {
+pub(crate) fn write_tables(folder: &Path, tables: &[Table]) -> Result<()> {
     for table in tables {
         write_whole(&folder.join(table.place()), table.text())?;
     }
@@ -81,7 +88,7 @@ impl Outputs<'_> {
             if is_changed && *origin == Origin::Tuned {
                 additions.compute_defaults(&mut table);
             }
-            if !is_changed && table.lookup(self.device, &[]).is_some_and(|(kept, _)| kept != row) {
+            if !is_changed && table.lookup(self.device, &[]).is_some_and(|kept| kept.row != row) {
                 log::warn!("{slot}: the header keeps the device's row, which was better tested");
             }
             tables.push(table);
@@ -98,5 +105,46 @@ impl Outputs<'_> {
             log::info!("Wrote {}.", path.display());
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::Corpus;
+    use crate::model::Model;
+    use crate::space::Family;
+    use crate::testing::{arm, table_of};
+
+    const GEMV: Slot = Slot::single(Family::Xgemv);
+
+    fn knowledge() -> Knowledge {
+        let tables = Corpus { tables: vec![table_of(&[(arm("Maple"), [32, 1])])], ..Corpus::default() };
+        Knowledge { model: Model::train(tables.clone(), 0).unwrap(), tables }
+    }
+
+    #[test]
+    fn a_measured_row_goes_into_the_code_but_leaves_a_tuned_one_in_the_header() {
+        let folder = tempfile::tempdir().unwrap();
+        let code = folder.path().join("rows.py");
+        let destinations = Destinations { headers: Some(folder.path().into()), code: vec![code.clone()] };
+        let knowledge = knowledge();
+        let outputs = Outputs { device: &arm("Maple"), destinations: &destinations, knowledge: &knowledge };
+        outputs.prepare(&[GEMV]).unwrap();
+        outputs.write(&[ChosenRow { slot: GEMV, row: vec![64, 2], origin: Origin::Measured }]).unwrap();
+
+        let header = std::fs::read_to_string(folder.path().join("xgemv/xgemv_32.hpp")).unwrap();
+        assert_eq!(header, knowledge.tables.tables[0].text());
+        let call =
+            "    pyclblast.override_parameters(device, \"Xgemv\", 32, {\"WGS1\": 64, \"WPT1\": 2})  # measured\n";
+        assert!(std::fs::read_to_string(code).unwrap().ends_with(call));
+    }
+
+    #[test]
+    fn headers_are_refused_for_families_that_have_none() {
+        let destinations = Destinations { headers: Some("unused".into()), code: Vec::new() };
+        let outputs = Outputs { device: &arm("Maple"), destinations: &destinations, knowledge: &knowledge() };
+        let refusal = outputs.prepare(&[Slot::single(Family::Copy)]).unwrap_err();
+        assert!(refusal.to_string().starts_with("there is no header to update"));
     }
 }

@@ -9,17 +9,17 @@ use kernelseer_core::table;
 use serde::Serialize;
 
 use crate::bench::{DeviceIndex, Library, LocalDevice};
+use crate::device::Device;
+use crate::formats::{ChosenRow, Corpus, Found, LookupStep, Origin, TunerFile};
 use crate::knowledge::{Knowledge, Sources};
+use crate::model::Predictor;
 use crate::outputs::{Destinations, Outputs, prepare_folder};
 use crate::selection::Selection;
-use crate::{
-    ChosenRow, Constraints, Corpus, Device, Limits, LookupStep, Origin, Predictor, Restrictions, Row, Slot, TunerFile,
-    Version,
-};
+use crate::space::{Constraints, Limits, Restrictions, Row, Slot, Version};
 
 /// How the device is described.
 #[derive(Clone, Debug)]
-pub enum Description {
+pub enum DeviceSource {
     /// By its keys, as the user typed them.
     Typed(Device),
     /// By its tuner files, whose timings are used too.
@@ -34,7 +34,7 @@ pub struct Options {
     /// The model and the tables.
     pub sources: Sources,
     /// The device.
-    pub description: Description,
+    pub device: DeviceSource,
     /// Its limits and the library's release, where they are not to be found out or assumed.
     pub restrictions: Restrictions,
     /// The tables to predict.
@@ -75,16 +75,19 @@ fn listed(row: &Row) -> String {
 impl PredictedTable {
     fn new(ChosenRow { slot, row, origin }: ChosenRow, device: &Device, tables: &Corpus) -> Self {
         let found = tables.table(slot).and_then(|table| table.lookup(device, &[]));
-        let today =
-            found.map(|(row, from)| PresentRow { from, parameters: slot.family.by_name(row), row: row.clone() });
+        let today = found.map(|Found { row, step }| PresentRow {
+            from: step,
+            parameters: slot.family.by_name(row),
+            row: row.clone(),
+        });
         Self { slot, origin, parameters: slot.family.by_name(&row), row, today }
     }
 
     fn cells(&self) -> Vec<String> {
         let precision = format!("  {}", self.slot.precision);
-        let mut cells = vec![precision, self.origin.name().into(), listed(&self.row), "today".into()];
+        let mut cells = vec![precision, self.origin.to_string(), listed(&self.row), "today".into()];
         match &self.today {
-            Some(today) => cells.extend([listed(&today.row), today.from.name().into()]),
+            Some(today) => cells.extend([listed(&today.row), today.from.to_string()]),
             None => cells.push("no table".into()),
         }
         cells
@@ -141,8 +144,8 @@ fn only_device(files: &Corpus) -> Result<Device> {
 impl Subject {
     fn load(options: &Options) -> Result<Self> {
         let load_knowledge = || Knowledge::load(&options.sources, options.seed);
-        match &options.description {
-            Description::Typed(typed) => {
+        match &options.device {
+            DeviceSource::Typed(typed) => {
                 let knowledge = load_knowledge()?;
                 let device = knowledge.model.corpus.respelt(typed);
                 if device != *typed {
@@ -150,14 +153,14 @@ impl Subject {
                 }
                 Ok(Self { device, real_limits: None, knowledge })
             }
-            Description::TunerFiles(paths) => {
+            DeviceSource::TunerFiles(paths) => {
                 let files = Corpus::from_paths(paths)?;
                 let mut knowledge = load_knowledge()?;
                 let device = only_device(&files)?;
                 knowledge.model.corpus.extend(files);
                 Ok(Self { device, real_limits: None, knowledge })
             }
-            Description::Local(index) => {
+            DeviceSource::Local(index) => {
                 let LocalDevice { device, limits, .. } = LocalDevice::find(*index)?;
                 Ok(Self { device, real_limits: Some(limits), knowledge: load_knowledge()? })
             }
@@ -170,9 +173,9 @@ fn release(options: &Options, outputs: &Outputs) -> Version {
     if let Some(version) = options.restrictions.version {
         return version;
     }
-    let library = match options.description {
-        Description::Local(_) => Library::load().ok(),
-        Description::Typed(_) | Description::TunerFiles(_) => None,
+    let library = match options.device {
+        DeviceSource::Local(_) => Library::load().ok(),
+        DeviceSource::Typed(_) | DeviceSource::TunerFiles(_) => None,
     };
     let installed = library.map(|library| library.version().unwrap_or(Version::LAST_FAULTY));
     [installed, outputs.old_release()].into_iter().flatten().min().unwrap_or(Version::NEWEST)
@@ -220,8 +223,45 @@ pub fn predict(options: &Options) -> Result<Summary> {
         limits_assumed,
         clblast_version: version,
         known_rows: own.rows.len(),
-        known_timings: own.timings.values().map(|timings| timings.trials.len()).sum(),
+        known_timings: own.timings.values().map(|timings| timings.entries.len()).sum(),
         rows: rows.into_iter().map(|row| PredictedTable::new(row, &device, &knowledge.tables)).collect(),
         device,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::space::{Family, Precision};
+    use crate::testing::{arm, table_of};
+
+    #[test]
+    fn each_row_is_shown_beside_todays_and_old_headers_mean_an_old_release() {
+        let folder = tempfile::tempdir().unwrap();
+        let header = folder.path().join("xgemv_32.hpp");
+        let text = table_of(&[(arm("Maple"), [64, 2])]).text();
+        std::fs::write(&header, text.replace("#include", "// #include")).unwrap();
+        let mut options = Options {
+            sources: Sources { tables: Some(header), ..Sources::default() },
+            device: DeviceSource::Typed(arm("New")),
+            restrictions: Restrictions::default(),
+            selection: Selection {
+                families: vec![Family::Xgemv],
+                precisions: vec![Precision::Single, Precision::Double],
+            },
+            destinations: Destinations::default(),
+            tuner_files: None,
+            seed: 0,
+        };
+        let expected = [
+            "New (ARM GPU), for CLBlast 1.7.0; 0 tuned rows and 0 timings of it are known.",
+            "\nxgemv: WGS1,WPT1",
+            "  32  predicted  64,2  today  64,2      vendor default",
+            "  64  predicted  64,2  today  no table",
+        ];
+        assert_eq!(predict(&options).unwrap().lines(), expected);
+
+        options.destinations.headers = Some(folder.path().join("out"));
+        assert_eq!(predict(&options).unwrap().clblast_version, Version::LAST_FAULTY);
+    }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use crate::bench::{LocalDevice, can_run};
-use crate::{Family, Precision, Slot};
+use crate::space::{Family, Precision, Slot};
 
 /// Families and precisions. An empty list stands for all.
 #[derive(Clone, Debug, Default)]
@@ -16,7 +16,7 @@ pub struct Selection {
 
 impl Selection {
     /// Family by family.
-    pub fn slots(&self) -> Vec<Slot> {
+    pub(crate) fn slots(&self) -> Vec<Slot> {
         let has_family = |slot: &Slot| self.families.is_empty() || self.families.contains(&slot.family);
         let has_precision = |slot: &Slot| self.precisions.is_empty() || self.precisions.contains(&slot.precision);
         Slot::all().filter(has_family).filter(has_precision).collect()
@@ -39,12 +39,13 @@ impl Selection {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Device, DeviceType, Limits};
+    use crate::space::Limits;
+    use crate::testing::arm;
 
     #[test]
     fn what_cannot_be_run_is_left_out_unless_it_is_named() {
         let local = LocalDevice {
-            device: Device::new("ARM", DeviceType::Gpu, "", "Maple"),
+            device: arm("Maple"),
             limits: Limits::NONE,
             precisions: vec![Precision::Single, Precision::ComplexSingle],
         };

@@ -9,8 +9,10 @@ use rand::seq::IteratorRandom;
 use serde::Serialize;
 
 use crate::bench::{Checks, Executor, Fault, Rival, Settings, Testbed, Verdict};
+use crate::device::Device;
+use crate::formats::Corpus;
 use crate::selection::Selection;
-use crate::{Corpus, Device, Limits, Row, Slot, Version};
+use crate::space::{Limits, Row, Slot, Version};
 
 /// More turns narrow the interval of a speed-up, at up to a fifth of a second each.
 const TURNS: usize = 15;
@@ -129,12 +131,12 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::bench::MockExecutor;
-    use crate::{Family, Precision};
+    use crate::space::Family;
+    use crate::testing::MockExecutor;
 
     /// On a device with work-groups of 128, where the library's row takes 96 ms and WPT1=4 is wrong.
     fn judged(row: [u32; 2], other: Option<[u32; 2]>) -> Value {
-        let slot = Slot { family: Family::Xgemv, precision: Precision::Single };
+        let slot = Slot::single(Family::Xgemv);
         let pair = Pair { slot, row: row.into(), other: other.map(Row::from) };
         let mut executor = MockExecutor { library_milliseconds: 96.0, wrong_rows: vec![vec![32, 4]] };
         json!(pair.judge(&mut executor, Limits::new(128, 1024), 0).unwrap())

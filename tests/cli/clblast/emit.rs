@@ -1,14 +1,20 @@
 //! The headers and the code that are written.
 
+use kernelseer_clblast::space::Family;
+
 use super::*;
 
 /// The lines of `new` that `old` lacks, without their blanks and zeros. Every old line must remain.
 fn added(old: &str, new: &str) -> Vec<String> {
     let mut old = old.lines().peekable();
-    let new = new.lines().filter(|line| old.next_if_eq(line).is_none());
-    let new = Vec::from_iter(new.map(|line| line.replace(", 0", "").replace(' ', "")));
+    let mut added = Vec::new();
+    for line in new.lines() {
+        if old.next_if_eq(&line).is_none() {
+            added.push(line.replace(", 0", "").replace(' ', ""));
+        }
+    }
     assert_eq!(old.next(), None);
-    new
+    added
 }
 
 #[test]
@@ -33,7 +39,8 @@ fn predicted_rows_are_never_learnt_from() {
     let scratch = Scratch::new();
     scratch.run(&format!("predict --merge {TABLES} --vendor ARM --name New -o out --tuner-json out/json")).succeeds();
     let about = |paths: &str| scratch.run(&format!("train {paths} -o m --json")).succeeds().json();
-    let (before, after) = (about(TABLES), about("out"));
+    let before = about(TABLES);
+    let after = about("out");
     assert_eq!(after["predicted_rows"], 83);
     assert!(["devices", "tuned_rows", "timings", "kinship"].iter().all(|key| before[key] == after[key]));
 }
@@ -41,20 +48,24 @@ fn predicted_rows_are_never_learnt_from() {
 #[test]
 fn a_tuned_row_replaces_a_predicted_one_and_its_copies_but_not_the_reverse() {
     let scratch = Scratch::new();
-    let rows = [8, 16, 32].into_iter().flat_map(|x| {
-        [8, 16, 32].into_iter().flat_map(move |y| (0..16).map(move |v| [x, y, 1 << (v / 4), 1 << (v % 4)]))
-    });
-    let result = |row: [u32; 4]| {
-        (
-            json!({"COPY_DIMX": row[0], "COPY_DIMY": row[1], "COPY_VW": row[2], "COPY_WPT": row[3]}),
-            1.0 / f64::from(row.iter().sum::<u32>()),
-        )
-    };
-    scratch.write("a.json", tuner_file("copy", "New", rows.map(result)));
+    // A full search, in which the largest values win.
+    let mut results = Vec::new();
+    for x in [8, 16, 32] {
+        for y in [8, 16, 32] {
+            for width in [1, 2, 4, 8] {
+                for work in [1, 2, 4, 8] {
+                    let row = json!({"COPY_DIMX": x, "COPY_DIMY": y, "COPY_VW": width, "COPY_WPT": work});
+                    results.push((row, 1.0 / f64::from(x + y + width + work)));
+                }
+            }
+        }
+    }
+    scratch.write("a.json", tuner_file("copy", "New", results));
     scratch.run(&format!("predict --merge {TABLES} --vendor ARM --name New -o guessed")).succeeds();
     scratch.run("clblast merge a.json --into guessed -o tuned").succeeds();
     let tuned = scratch.read("tuned/copy_32.hpp");
-    assert_eq!((tuned.matches("Params{ 32, 32, 8, 8,").count(), tuned.contains("predicted")), (2, false));
+    assert_eq!(tuned.matches("Params{ 32, 32, 8, 8,").count(), 2);
+    assert!(!tuned.contains("predicted"));
     let done = scratch.run("predict --merge tuned --vendor ARM --name New --max-work-group 64 -o again").succeeds();
     done.notes("copy_32: the header keeps the device's row");
     assert_eq!(scratch.read("again/copy_32.hpp"), tuned);
@@ -64,16 +75,11 @@ fn a_tuned_row_replaces_a_predicted_one_and_its_copies_but_not_the_reverse() {
 fn a_default_is_computed_only_if_all_its_devices_have_timings() {
     let scratch = Scratch::new();
     // 64 wins on neither, but has the lowest sum of relative times: 1.1 + 1.1 against 1 + 3.
-    let time = |best| {
-        move |size, work| {
-            f64::from(work)
-                * if size == best {
-                    1.0
-                } else if size == 64 {
-                    1.1
-                } else {
-                    3.0
-                }
+    let time = |best: u32| {
+        move |size, work| match size {
+            _ if size == best => f64::from(work),
+            64 => 1.1 * f64::from(work),
+            _ => 3.0 * f64::from(work),
         }
     };
     scratch.write("a.json", gemv_file("A", time(32))).write("b.json", gemv_file("B", time(256)));
@@ -81,7 +87,8 @@ fn a_default_is_computed_only_if_all_its_devices_have_timings() {
         scratch.run(&format!("clblast merge {command} -o out")).succeeds();
         let text = scratch.read("out/xgemv/xgemv_32.hpp");
         let rows = text.lines().filter(|line| line.contains("kDeviceNameDefault"));
-        Vec::from_iter(rows.map(|line| line.split("Params{ ").nth(1).unwrap().split(", 0").next().unwrap().to_owned()))
+        let values = rows.map(|line| line.split("Params{ ").nth(1).unwrap());
+        values.map(|values| values.split(", 0").next().unwrap().to_owned()).collect::<Vec<_>>()
     };
     assert_eq!(defaults("a.json b.json"), ["64, 1", "64, 1"]);
     scratch.run("clblast merge a.json -o first").succeeds();
@@ -100,21 +107,13 @@ fn an_awkward_name_gives_cpp_in_which_the_lookup_finds_it() {
         &format!("  {}", "long ".repeat(20).trim()),
         "50 bytes, no more: 0123456789012345678901234567890",
     ] {
-        let mut command =
-            scratch.command(&format!("predict --merge {TABLES} --families copy --vendor A\"\\ -o out --json --name"));
-        let row =
-            values(&row_of(&Done::from(command.arg(name).output().unwrap()).succeeds().json(), "copy")["parameters"]);
-        let mut compiler = scratch.program("c++");
-        Done::from(
-            compiler
-                .args(["-std=c++11", "-Wall", "-Werror", "-I.", "-Iout", "-olookup"])
-                .arg(&program)
-                .output()
-                .unwrap(),
-        )
-        .succeeds();
-        let found = Done::from(scratch.program(scratch.path("lookup").to_str().unwrap()).arg(name).output().unwrap());
-        assert_eq!(found.succeeds().stdout, format!("A\"\\ {row:?}\n"));
+        let command = format!("predict --merge {TABLES} --families copy --vendor A\"\\ -o out --json");
+        let summary = with_name(&scratch, &command, name).succeeds().json();
+        let row = values(&row_of(&summary, "copy")["parameters"]);
+        let source = program.to_str().unwrap();
+        run_program(&scratch, "c++", &["-std=c++11", "-Wall", "-Werror", "-I.", "-Iout", "-olookup", source]);
+        let found = run_program(&scratch, scratch.path("lookup").to_str().unwrap(), &[name]);
+        assert_eq!(found.stdout, format!("A\"\\ {row:?}\n"));
     }
 }
 
@@ -127,15 +126,7 @@ fn a_name_that_the_lookup_cannot_match_is_refused_for_headers_only() {
         ("two\nlines".into(), "control character"),
         ("default".into(), "cannot be a device's name"),
     ] {
-        let run = |output: &str| {
-            Done::from(
-                scratch
-                    .command(&format!("predict --merge {TABLES} --vendor ARM {output} --name"))
-                    .arg(&name)
-                    .output()
-                    .unwrap(),
-            )
-        };
+        let run = |output: &str| with_name(&scratch, &format!("predict --merge {TABLES} --vendor ARM {output}"), &name);
         run("-o out").refuses(message);
         run("--code a.c").succeeds();
         assert!(!scratch.path("out").exists() && scratch.read("a.c").lines().nth(3) == Some("#include <clblast_c.h>"));
@@ -174,7 +165,7 @@ fn tuner_files_name_every_kernel_as_the_benchmark_clients_need() {
         let family = value("kernel_family").unwrap().replace(['_', '1', '2', '3'], "");
         (family[..1].to_uppercase() + &family[1..]).replace("Xgemmdirect", "XgemmDirect")
     };
-    let mut kernels = Vec::from_iter(std::fs::read_dir(scratch.path("out")).unwrap().map(kernel));
+    let mut kernels: Vec<String> = std::fs::read_dir(scratch.path("out")).unwrap().map(kernel).collect();
     kernels.sort();
-    assert_eq!(kernels, kernelseer_clblast::Family::all().map(|family| family.kernel()));
+    assert_eq!(kernels, Family::all().map(Family::kernel).collect::<Vec<_>>());
 }

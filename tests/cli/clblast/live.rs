@@ -1,10 +1,16 @@
 //! `validate` and the override code, through the installed CLBlast on the first OpenCL device.
 
+use kernelseer_clblast::space::Version;
+
 use super::*;
 
-fn gemm_file(values: [u32; 16]) -> String {
-    let names = kernelseer_clblast::Family::Xgemm.names();
-    tuner_file("xgemm_1", "Maple", [(Value::from_iter(names.zip(values)), 1.0)])
+/// A legal row that releases before 1.6.3 get wrong.
+fn oblong_gemm_file() -> String {
+    let parameters = json!({
+        "GEMMK": 1, "KREG": 4, "KWG": 1, "KWI": 1, "MDIMA": 8, "MDIMC": 8, "MWG": 64, "NDIMB": 8, "NDIMC": 8, "NWG": 32,
+        "SA": 0, "SB": 0, "STRM": 0, "STRN": 0, "VWM": 2, "VWN": 2,
+    });
+    tuner_file("xgemm_1", "Maple", [(parameters, 1.0)])
 }
 
 #[test]
@@ -53,12 +59,10 @@ fn a_wrong_product_an_illegal_row_and_a_hang_each_fail_validation() {
         .exits(1)
         .prints("FAILED: no answer in 1ms");
 
-    let done = scratch
-        .write("oblong.json", gemm_file([1, 4, 1, 1, 8, 8, 64, 8, 8, 32, 0, 0, 0, 0, 2, 2]))
-        .run("validate oblong.json --json");
+    let done = scratch.write("oblong.json", oblong_gemm_file()).run("validate oblong.json --json");
     let summary = done.json();
-    let release: kernelseer_clblast::Version = summary["clblast_version"].as_str().unwrap().parse().unwrap();
-    let is_faulty = release <= kernelseer_clblast::Version::LAST_FAULTY;
+    let release: Version = summary["clblast_version"].as_str().unwrap().parse().unwrap();
+    let is_faulty = release <= Version::LAST_FAULTY;
     done.exits(is_faulty.into());
     assert_eq!(summary["rows"][0]["fault"]["kind"] == "wrong", is_faulty, "{summary:#}");
 }
@@ -68,31 +72,24 @@ fn a_wrong_product_an_illegal_row_and_a_hang_each_fail_validation() {
 fn the_manuals_live_commands_work() {
     let scratch = Scratch::with_opencl();
     scratch.run(&format!("train {TABLES} -o clblast.model")).succeeds();
-    follow_manual(true, &scratch).prints("rows are correct");
+    follow_live_manual(&scratch).prints("rows are correct");
 }
 
 #[test]
 #[ignore = "needs OpenCL and CLBlast"]
 fn the_c_and_cpp_code_gives_the_library_the_predicted_rows() {
     let scratch = Scratch::with_opencl();
-    let mut command =
-        scratch.command(&format!("predict --tables {TABLES} --vendor ARM --code rows.h --code rows.hpp --json --name"));
-    let summary = Done::from(command.arg("*/ \"odd\" ??/\\").output().unwrap()).succeeds().json();
-    let program = repository("tests/fixtures/clblast/override.cpp");
+    let command = format!("predict --tables {TABLES} --vendor ARM --code rows.h --code rows.hpp --json");
+    let summary = with_name(&scratch, &command, "*/ \"odd\" ??/\\").succeeds().json();
+    let source = repository("tests/fixtures/clblast/override.cpp");
     let compile = |compiler: &str, arguments: &[&str]| {
-        let mut command = scratch.program(compiler);
-        Done::from(
-            command.args(["-Wall", "-Werror", "-DCL_TARGET_OPENCL_VERSION=120"]).args(arguments).output().unwrap(),
-        )
-        .succeeds()
+        run_program(&scratch, compiler, &[&["-Wall", "-Werror", "-DCL_TARGET_OPENCL_VERSION=120"], arguments].concat())
     };
     compile("cc", &["-std=c99", "-fsyntax-only", "-xc", "rows.h"]);
     for header in ["rows.h", "rows.hpp"] {
-        compile("c++", &["-include", header, program.to_str().unwrap(), "-lclblast", "-lOpenCL", "-oprogram"]);
-        let done = Done::from(scratch.program(scratch.path("program").to_str().unwrap()).output().unwrap()).succeeds();
-        assert_eq!(
-            Vec::from_iter(done.stdout.lines().map(|value| value.parse::<u64>().unwrap())),
-            values(&row_of(&summary, "xgemm")["parameters"])
-        );
+        compile("c++", &["-include", header, source.to_str().unwrap(), "-lclblast", "-lOpenCL", "-oprogram"]);
+        let done = run_program(&scratch, scratch.path("program").to_str().unwrap(), &[]);
+        let retrieved: Vec<u64> = done.stdout.lines().map(|value| value.parse().unwrap()).collect();
+        assert_eq!(retrieved, values(&row_of(&summary, "xgemm")["parameters"]));
     }
 }

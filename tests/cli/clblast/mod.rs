@@ -26,7 +26,8 @@ fn fixture(family: &str) -> String {
 
 /// A tuner file of an ARM GPU, with a time for each set of values.
 fn tuner_file(family: &str, device: &str, results: impl IntoIterator<Item = (Value, f64)>) -> String {
-    let results = Vec::from_iter(results.into_iter().map(|(values, time)| json!({"time": time, "parameters": values})));
+    let result = |(values, time)| json!({"time": time, "parameters": values});
+    let results: Vec<Value> = results.into_iter().map(result).collect();
     let file = json!({
         "kernel_family": family, "precision": "32", "clblast_device_type": "GPU", "clblast_device_vendor": "ARM",
         "clblast_device_architecture": "", "clblast_device_name": device, "results": results,
@@ -50,6 +51,21 @@ fn values(parameters: &Value) -> Vec<u64> {
     parameters.as_object().unwrap().values().map(|value| value.as_u64().unwrap()).collect()
 }
 
+/// Runs a command for a device whose name may have blanks.
+fn with_name(scratch: &Scratch, arguments: &str, name: &str) -> Done {
+    let mut command = scratch.command(arguments);
+    command.args(["--name", name]);
+    finish(command)
+}
+
+/// Runs another program than ours, which must succeed.
+#[track_caller]
+fn run_program(scratch: &Scratch, program: &str, arguments: &[&str]) -> Done {
+    let mut command = scratch.program(program);
+    command.args(arguments);
+    finish(command).succeeds()
+}
+
 fn read_json(path: &Path) -> Value {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
@@ -64,7 +80,12 @@ fn timed_rows(scratch: &Scratch, name: &str) -> BTreeSet<Vec<u64>> {
     rows
 }
 
-/// Runs the manual's blocks that use this machine's device, or the others.
-fn follow_manual(live: bool, scratch: &Scratch) -> Done {
-    follow_blocks(blocks_of("docs/clblast.md").into_iter().filter(|block| block.contains("--local") == live), scratch)
+/// Runs the manual's blocks that use this machine's device.
+fn follow_live_manual(scratch: &Scratch) -> Done {
+    follow_blocks(blocks_of("docs/clblast.md").into_iter().filter(|block| block.contains("--local")), scratch)
+}
+
+/// Runs its other blocks.
+fn follow_offline_manual(scratch: &Scratch) -> Done {
+    follow_blocks(blocks_of("docs/clblast.md").into_iter().filter(|block| !block.contains("--local")), scratch)
 }

@@ -33,15 +33,18 @@ fn todays_row_follows_the_librarys_lookup() {
         ("--vendor Intel --type GPU --name New", "global", [8, 8, 1, 1]),
     ] {
         let today = &row_of(&predict(&scratch, flags), "copy")["today"];
-        assert_eq!((&today["from"], values(&today["parameters"])), (&json!(from), row.into()), "{flags}");
+        assert_eq!(today["from"], from, "{flags}");
+        assert_eq!(values(&today["parameters"]), row, "{flags}");
     }
-    let mut command = scratch.command(&format!("predict --tables {TABLES} --vendor AMD --architecture gfx1030 --name"));
-    Done::from(command.arg("Alder 2").output().unwrap()).succeeds().prints("tuned      32,8,2,2  today  32,8,2,2");
+    let done =
+        with_name(&scratch, &format!("predict --tables {TABLES} --vendor AMD --architecture gfx1030"), "Alder 2");
+    done.succeeds().prints("tuned      32,8,2,2  today  32,8,2,2");
 }
 
 #[test]
 fn rows_keep_to_the_limits_and_to_the_release() {
-    let (scratch, device) = (Scratch::new(), "--vendor NVIDIA --architecture SM8.0 --name New");
+    let scratch = Scratch::new();
+    let device = "--vendor NVIDIA --architecture SM8.0 --name New";
     assert_eq!(
         values(&row_of(&predict(&scratch, device), "xgemm")["parameters"])[..10],
         [1, 4, 1, 1, 8, 8, 64, 8, 8, 32]
@@ -60,9 +63,8 @@ fn a_devices_rows_in_one_precision_inform_the_others() {
     let scratch = Scratch::new();
     scratch.write("a.json", gemv_file("Maple", |size, work| 2.0 - f64::from(size * work) / 1024.0));
     let half = |flags: &str| {
-        values(
-            &predict(&scratch, &format!("{flags} --max-work-group 256 --families xgemv --precisions 16"))["rows"][0]["parameters"],
-        )
+        let summary = predict(&scratch, &format!("{flags} --max-work-group 256 --families xgemv --precisions 16"));
+        values(&summary["rows"][0]["parameters"])
     };
     let relative = format!("--known @{TUNER_FILE}");
     assert_eq!(half(&format!("--vendor ARM --name Maple {relative}")), [128, 2]);
@@ -75,7 +77,8 @@ fn a_few_timings_are_marked_as_measured_and_not_as_tuned() {
     let row = |size| json!({"COPY_DIMX": size, "COPY_DIMY": 8, "COPY_VW": 8, "COPY_WPT": 1});
     scratch.write("a.json", tuner_file("copy", "Maple", [(row(8), 3.0), (row(16), 1.0), (row(32), 2.0)]));
     let row = row_of(&predict(&scratch, "--device-from a.json -o out"), "copy");
-    assert_eq!((values(&row["parameters"]), &row["origin"]), (vec![16, 8, 8, 1], &json!("measured")));
+    assert_eq!(values(&row["parameters"]), [16, 8, 8, 1]);
+    assert_eq!(row["origin"], "measured");
     assert!(scratch.read("out/copy_32.hpp").contains("// measured by kernelseer"));
     assert_eq!(scratch.run("train out -o m --json").succeeds().json()["tuned_rows"], 18);
 }
@@ -101,8 +104,9 @@ fn evaluate_never_sees_the_device_that_it_scores() {
     let summary =
         scratch.run(&format!("evaluate {TABLES} a.json b.json --only arm --budget 12 --json")).succeeds().json();
     let [alone, together] = [0, 1].map(|index| &summary["evaluations"][index]);
-    let speeds = Vec::from_iter(alone["scores"].as_array().unwrap().iter().map(|score| score["speed"].as_f64()));
-    assert_eq!((speeds, &alone["devices"]), (vec![None, Some(0.5), Some(0.5), Some(1.0)], &json!(2)));
+    let speeds: Vec<_> = alone["scores"].as_array().unwrap().iter().map(|score| score["speed"].as_f64()).collect();
+    assert_eq!(speeds, [None, Some(0.5), Some(0.5), Some(1.0)]);
+    assert_eq!(alone["devices"], 2);
     assert_eq!(together["scores"][1]["rows"], 0);
 
     // Nutmeg 8 is alone in SM8.0, whose default is its own row and must go with it.

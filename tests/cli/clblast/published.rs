@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use kernelseer_clblast::{Corpus, Device, DeviceType, Origin, Table};
+use kernelseer_clblast::formats::{Corpus, Origin, Table};
+use kernelseer_clblast::{Device, DeviceType};
 
 use super::*;
 
 /// Each header below a folder, with its text.
 fn headers(folder: &Path) -> Vec<(PathBuf, String)> {
-    let files = Corpus::read(&[folder.into()], &mut drop).unwrap().files;
+    let files = Corpus::from_paths(&[folder.into()]).unwrap().files;
     let headers = files.into_iter().filter(|file| file.extension().unwrap() == "hpp");
     headers.map(|file| (file.strip_prefix(folder).unwrap().into(), std::fs::read_to_string(&file).unwrap())).collect()
 }
@@ -54,7 +55,7 @@ fn a_table_built_from_nothing_has_the_published_order() {
     let body = |file: &str| {
         let text = scratch.read(file);
         let lines = without_defaults(&text).into_iter().skip_while(|line| !line.starts_with("const"));
-        Vec::from_iter(lines.filter(|line| !line.contains("i7-2670QM")).map(String::from))
+        lines.filter(|line| !line.contains("i7-2670QM")).map(String::from).collect::<Vec<_>>()
     };
     assert_eq!(body("out/xgemm/xgemm_32.hpp"), body("data/tables/xgemm/xgemm_32.hpp"));
 
@@ -91,7 +92,7 @@ fn the_manuals_commands_work() {
     for (target, link) in [("data/tables", "CLBlast/src/database/kernels"), ("data/tuner_json/adreno_740", "results")] {
         std::os::unix::fs::symlink(scratch.path(target), scratch.path(link)).unwrap();
     }
-    follow_manual(false, &scratch).prints("173 devices").prints("replayed");
+    follow_offline_manual(&scratch).prints("173 devices").prints("replayed");
 }
 
 #[test]

@@ -1,8 +1,11 @@
 //! Reading headers, tuner files and models, and `check`.
 
-use kernelseer_clblast::{Device, DeviceType, Family, Origin, Slot, Table, TunerFile};
+use kernelseer_clblast::formats::{Origin, Table, Timing, TunerFile};
+use kernelseer_clblast::space::{Family, Limits, Row, Slot};
+use kernelseer_clblast::{Device, DeviceType};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
 
 use super::*;
 
@@ -27,7 +30,7 @@ fn a_damaged_header_names_its_line() {
         let message = format!("copy_32.hpp: line {line}: {message}");
         scratch.write("copy_32.hpp", damaged).run("train copy_32.hpp -o m").refuses(&message);
     }
-    let cut = String::from_iter(fixture("copy").split_inclusive('\n').take(20));
+    let cut: String = fixture("copy").split_inclusive('\n').take(20).collect();
     scratch.write("copy_32.hpp", cut).run("check .").refuses("copy_32.hpp: line 20: the file ends");
     scratch.write("copy_32.hpp", "").run("check copy_32.hpp").refuses("copy_32.hpp: the file is empty");
     assert!(!scratch.path("m").exists());
@@ -35,7 +38,8 @@ fn a_damaged_header_names_its_line() {
 
 #[test]
 fn a_header_from_another_editor_is_the_same_table_and_keeps_its_comments() {
-    let (scratch, clean) = (Scratch::new(), fixture("copy"));
+    let scratch = Scratch::new();
+    let clean = fixture("copy");
     let noted = clean
         .replacen(" } },\n", " } }, // retuned\n", 1)
         .replace("          { Name{\"Cedar", "          // slow\n          { Name{\"Cedar");
@@ -57,7 +61,8 @@ fn a_time_of_zero_is_skipped_with_a_warning() {
     scratch.write("a.json", gemv_file("Maple", |size, work| if size == 32 { 0.0 } else { f64::from(size * work) }));
     let done = scratch.run(&format!("predict --tables {TABLES} --device-from a.json --json")).succeeds();
     let row = row_of(&done.notes("a.json: skipped 3 of 12 results with a time of zero").json(), "xgemv");
-    assert_eq!((values(&row["parameters"]), &row["origin"]), (vec![64, 1], &json!("tuned")));
+    assert_eq!(values(&row["parameters"]), [64, 1]);
+    assert_eq!(row["origin"], "tuned");
     scratch
         .write("a.json", gemv_file("Maple", |_, _| 0.0))
         .run("train a.json -o m")
@@ -89,7 +94,8 @@ fn old_tuner_files_are_read() {
 
 #[test]
 fn a_damaged_tuner_file_names_the_place() {
-    let (scratch, good) = (Scratch::new(), std::fs::read_to_string(repository(TUNER_FILE)).unwrap());
+    let scratch = Scratch::new();
+    let good = std::fs::read_to_string(repository(TUNER_FILE)).unwrap();
     for (old, new, message) in [
         ("Maple 1", "Maple \"1\"", "at line 14"),
         ("\"WPT1\": 2", "\"WPT\": 2", "result 2: WPT1 is missing"),
@@ -114,8 +120,8 @@ fn check_finds_illegal_rows_and_duplicates() {
         .prints("xgemm_32.hpp:15: illegal: Alder 1 (AMD GPU, gfx1030): MDIMC*VWM must divide MWG");
     scratch.write("copy_32.hpp", fixture("copy").replace("Nutmeg 3", "Nutmeg 1").replace("SM8.0", "SM7.0"));
     let found = scratch.run("check copy_32.hpp --json").exits(1).json();
-    let reasons =
-        Vec::from_iter(found["duplicates"].as_array().unwrap().iter().map(|one| one["reason"].as_str().unwrap()));
+    let duplicates = found["duplicates"].as_array().unwrap();
+    let reasons: Vec<&Value> = duplicates.iter().map(|finding| &finding["reason"]).collect();
     assert_eq!(reasons[..2], ["never used: its name came before", "never used: its architecture came before"]);
     scratch.run(&format!("check {TABLES} --clblast-version 1.5.3")).exits(1).prints("unless MWG equals NWG");
     scratch.run(&format!("check {TABLES} --max-work-group 512")).exits(1).prints("a work-group of 1024 x 1");
@@ -123,66 +129,81 @@ fn check_finds_illegal_rows_and_duplicates() {
 
 #[test]
 fn the_stored_formats_of_version_1_still_open() {
-    let (scratch, model) = (Scratch::new(), "@tests/fixtures/clblast/v1.model");
+    let scratch = Scratch::new();
+    let model = "@tests/fixtures/clblast/v1.model";
     let about = scratch.run(&format!("describe {model} --json")).succeeds().json();
     assert_eq!([&about["devices"], &about["tuned_rows"], &about["timings"]], [7, 19, 12]);
     let done =
         scratch.run(&format!("predict --model {model} --device-from @tests/fixtures/clblast/v1.json --json -o out"));
     let row = row_of(&done.succeeds().json(), "copy");
-    assert_eq!((values(&row["parameters"]), &row["origin"]), (vec![32, 32, 8, 1], &json!("measured")));
+    assert_eq!(values(&row["parameters"]), [32, 32, 8, 1]);
+    assert_eq!(row["origin"], "measured");
     let bytes = std::fs::read(repository(&model[1..])).unwrap();
     scratch.write("cut.model", &bytes[..bytes.len() - 1]).run("describe cut.model").refuses("cut short or damaged");
 }
 
+/// Up to `most` pieces, many of which need an escape.
+fn random_word(most: usize, random: &mut Pcg64Mcg) -> String {
+    let pieces = ["a", "Z", "7", " a", "\"", "\\", "?", "/", "$", "é"];
+    let length = random.random_range(1..=most);
+    (0..length).map(|_| *pieces.choose(random).unwrap()).collect()
+}
+
+fn random_device(random: &mut Pcg64Mcg) -> Device {
+    Device::new(&random_word(1, random), DeviceType::Gpu, &random_word(1, random), &random_word(60, random))
+}
+
+fn random_row(family: Family, random: &mut Pcg64Mcg) -> Row {
+    family.dimensions().iter().map(|dimension| *dimension.values.choose(random).unwrap()).collect()
+}
+
 #[test]
 fn random_tables_and_tuner_files_come_back_as_they_were_written() {
-    let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
+    let mut random = Pcg64Mcg::seed_from_u64(1);
     for slot in Slot::all() {
-        let (mut table, mut inserted) = (Table::empty(slot), Vec::new());
+        let mut table = Table::empty(slot);
+        let mut inserted: Vec<(Device, Row)> = Vec::new();
         for _ in 0..12 {
-            let mut word = |most: usize| {
-                let length = random.random_range(1..=most);
-                String::from_iter(
-                    (0..length)
-                        .map(|_| *["a", "Z", "7", " a", "\"", "\\", "?", "/", "$", "é"].choose(&mut random).unwrap()),
-                )
-            };
-            let device = Device::new(&word(1), DeviceType::Gpu, &word(1), &word(60));
-            let row =
-                Vec::from_iter(slot.family.parameters().iter().map(|(_, values)| *values.choose(&mut random).unwrap()));
-            let run = TunerFile::new(slot, &device, row.clone(), vec![(row.clone(), 0.125)]);
-            assert_eq!(TunerFile::parse(&run.text(), &mut |warning| panic!("{warning}")).unwrap(), Some(run));
+            let device = random_device(&mut random);
+            let row = random_row(slot.family, &mut random);
+            let timings = vec![Timing { row: row.clone(), milliseconds: 0.125 }];
+            let file = TunerFile::new(slot, &device, row.clone(), timings);
+            assert_eq!(TunerFile::parse(&file.text(), &mut |warning| panic!("{warning}")).unwrap(), Some(file));
             if table.insert(&device, &row, Origin::Predicted).is_ok() {
-                inserted.retain(|(old, _): &(Device, _)| !old.is(&device));
+                inserted.retain(|(old, _)| !old.is(&device));
                 inserted.push((device, row));
             }
         }
-        let (text, read) = (table.text(), Table::parse(&table.text()).unwrap());
+        let text = table.text();
+        let read = Table::parse(&text).unwrap();
         assert!(read.text() == text && inserted.len() > 4);
-        assert!(inserted.iter().all(|(device, row)| read.lookup(device, &[]).unwrap().0 == row), "{text}");
+        assert!(inserted.iter().all(|(device, row)| read.lookup(device, &[]).unwrap().row == row), "{text}");
     }
 }
 
 #[test]
 fn no_mutation_of_a_file_makes_a_reader_panic() {
-    let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(2);
+    let mut random = Pcg64Mcg::seed_from_u64(2);
     let samples = [fixture("xgemm"), std::fs::read_to_string(repository(TUNER_FILE)).unwrap()];
+    let pieces = ["", "\"", "\\", "{", "}", ",", "0", "4294967295", "\n", "é", "$", "//"];
+    let device = Device::new("AMD", DeviceType::Gpu, "gfx1030", "Alder 1");
     let mut accepted = 0;
-    for round in 0..4000 {
-        let mut text = samples[round % 2].clone();
+    for sample in samples.iter().cycle().take(4000) {
+        let mut text = sample.clone();
         let start = random.random_range(0..text.len() - 9);
-        let piece =
-            ["", "\"", "\\", "{", "}", ",", "0", "4294967295", "\n", "é", "$", "//"].choose(&mut random).unwrap();
-        text.replace_range(start..start + random.random_range(0..3usize).pow(3), piece);
+        let piece = pieces.choose(&mut random).unwrap();
+        let length = [0, 1, 8].choose(&mut random).unwrap();
+        text.replace_range(start..start + length, piece);
+
         accepted += usize::from(TunerFile::parse(&text, &mut drop).is_ok());
-        if let Ok(table) = Table::parse(&text) {
-            let stranger = Device::new("AMD", DeviceType::Gpu, "gfx1030", "Alder 1");
-            let limits = kernelseer_clblast::Limits::NONE;
-            let row = table.lookup(&stranger, &[]).map(|(row, _)| (row.len(), limits.objection(table.slot, row)));
-            assert!(row.is_none_or(|(length, _)| length == Family::Xgemm.parameters().len()));
-            assert_eq!(Table::parse(&table.text()).unwrap().text(), table.text());
-            accepted += 1;
+        let Ok(table) = Table::parse(&text) else { continue };
+        if let Some(found) = table.lookup(&device, &[]) {
+            assert_eq!(found.row.len(), Family::Xgemm.dimensions().len());
+            // The rules must cope with any values.
+            Limits::NONE.objection(table.slot, found.row);
         }
+        assert_eq!(Table::parse(&table.text()).unwrap().text(), table.text());
+        accepted += 1;
     }
     assert!((400..3600).contains(&accepted), "{accepted}");
 }

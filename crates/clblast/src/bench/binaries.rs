@@ -7,13 +7,16 @@
 use std::ffi::{OsStr, c_void};
 use std::sync::OnceLock;
 
+use opencl3::error_codes::{CL_INVALID_OPERATION, CL_SUCCESS};
 use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES};
 use opencl3::types::{cl_int, cl_program, cl_uint};
 
+/// The call that is redirected.
 const NAME: &str = "clGetProgramInfo";
 
 type Query = unsafe extern "C" fn(cl_program, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
 
+/// The driver's own function.
 static REAL: OnceLock<Query> = OnceLock::new();
 
 /// Says that the one device's binary has one byte, since the library mishandles none, and leaves it unfilled.
@@ -30,18 +33,20 @@ unsafe extern "C" fn query(
         CL_PROGRAM_BINARY_SIZES if is_for_one_device => unsafe { value.cast::<usize>().write(1) },
         CL_PROGRAM_BINARIES if is_for_one_device => {}
         // SAFETY: the arguments are the caller's own.
-        _ => return REAL.get().map_or(-1, |real| unsafe { real(program, what, size, value, used) }),
+        _ => return REAL.get().map_or(CL_INVALID_OPERATION, |real| unsafe { real(program, what, size, value, used) }),
     }
-    0
+    CL_SUCCESS
 }
 
 /// Redirects the calls of the loaded library `file`. If that fails, measuring is only slower.
 pub(super) fn skip(library: &libloading::Library, file: &OsStr) -> Option<()> {
     // SAFETY: the type is that of OpenCL's header, and the library, which links to OpenCL, stays loaded.
-    REAL.set(*unsafe { library.get::<Query>(NAME.as_bytes()) }.ok()?).ok()?;
+    let real = unsafe { library.get::<Query>(NAME.as_bytes()) }.ok()?;
+    REAL.set(*real).ok()?;
+    let object = plthook::ObjectFile::open_file(file).ok()?;
     // SAFETY: the replacement has the same type, and no other thread is in the library yet.
-    unsafe { plthook::ObjectFile::open_file(file).ok()?.replace(NAME, query as Query as *const c_void) }
-        .ok()?
-        .discard();
+    let mut replacement = unsafe { object.replace(NAME, query as Query as *const c_void) }.ok()?;
+    // Dropping it would put the real function back.
+    replacement.discard();
     Some(())
 }

@@ -5,6 +5,7 @@ mod fault;
 mod library;
 mod opencl;
 mod problem;
+mod reference;
 mod rival;
 mod service;
 mod session;
@@ -18,8 +19,6 @@ pub(crate) use fault::FaultKind;
 pub use library::Library;
 pub use opencl::{DeviceIndex, LocalDevice};
 pub(crate) use problem::can_run;
-#[cfg(test)]
-pub(crate) use rival::tests::MockExecutor;
 pub(crate) use rival::{Checks, Executor, Rival};
 pub(crate) use service::Routines;
 pub use testbed::Settings;

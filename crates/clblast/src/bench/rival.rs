@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::fault::Fault;
-use crate::Row;
+use crate::space::Row;
 
 /// A row, and what is known of it so far.
 #[derive(Clone, Debug)]
@@ -50,36 +50,4 @@ pub(crate) trait Executor {
 
     /// Times the rivals in turns, in place of any earlier times.
     fn time(&mut self, rivals: &mut [Rival], turns: usize);
-}
-
-#[cfg(test)]
-pub(crate) mod tests {
-    use super::*;
-    use crate::bench::fault::FaultKind;
-
-    /// A device on which a row takes as many milliseconds as its first value.
-    pub(crate) struct MockExecutor {
-        pub library_milliseconds: f64,
-        /// These are right on the timed problem only.
-        pub wrong_rows: Vec<Row>,
-    }
-
-    impl Executor for MockExecutor {
-        fn check(&mut self, rivals: &mut [Rival], checks: Checks) -> Result<()> {
-            for rival in rivals {
-                let is_wrong = rival.row.as_ref().is_some_and(|row| self.wrong_rows.contains(row));
-                if is_wrong && checks == Checks::AllProblems {
-                    rival.fault = Some(Fault { kind: FaultKind::Wrong, reason: "planted".into() });
-                }
-            }
-            Ok(())
-        }
-
-        fn time(&mut self, rivals: &mut [Rival], turns: usize) {
-            for rival in rivals.iter_mut().filter(|rival| rival.is_sound()) {
-                let time = rival.row.as_ref().map_or(self.library_milliseconds, |row| row[0].into());
-                rival.milliseconds = vec![time; turns];
-            }
-        }
-    }
 }

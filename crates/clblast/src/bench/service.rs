@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::opencl::DeviceIndex;
 use super::problem::{TIMED_PROBLEM, problems};
 use super::session::{Session, Uploaded};
-use crate::{Family, Row, Slot};
+use crate::space::{Family, Row, Slot};
 
 /// A timing is the fastest of this many calls, as in the library's tuners.
 const CALLS: usize = 10;

@@ -9,16 +9,17 @@ use opencl3::context::Context;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
 
-use super::library::Library;
+use super::library::{Call, Library};
 use super::opencl::DeviceIndex;
-use super::problem::{Data, Problem};
-use crate::{Precision, Slot};
+use super::problem::Problem;
+use super::reference::Reference;
+use crate::space::{Precision, Slot};
 
 /// A problem whose buffers are on the device.
 pub(super) struct Uploaded {
     problem: Problem,
     precision: Precision,
-    data: Data,
+    reference: Reference,
     a: Buffer<u8>,
     b: Buffer<u8>,
     output: Buffer<u8>,
@@ -59,29 +60,36 @@ impl Session {
     }
 
     pub fn upload(&self, problem: Problem, precision: Precision, seed: u64) -> Result<Uploaded> {
-        let data = problem.data(precision, seed);
-        let a = self.buffer_of(&data.inputs[0])?;
-        let b = self.buffer_of(&data.inputs[1])?;
-        let output = self.buffer_of(&data.start)?;
-        Ok(Uploaded { problem, precision, data, a, b, output })
+        let reference = Reference::new(problem, precision, seed);
+        let a = self.buffer_of(&reference.a)?;
+        let b = self.buffer_of(&reference.b)?;
+        let output = self.buffer_of(&reference.output)?;
+        Ok(Uploaded { problem, precision, reference, a, b, output })
     }
 
     /// The time of one call by the host's clock, launch and wait included, as the tuners take it.
     pub fn call(&self, uploaded: &Uploaded) -> Result<Duration> {
-        let buffers = [uploaded.a.get(), uploaded.b.get(), uploaded.output.get()];
+        let call = Call {
+            problem: uploaded.problem,
+            precision: uploaded.precision,
+            a: uploaded.a.get(),
+            b: uploaded.b.get(),
+            output: uploaded.output.get(),
+            queue: self.queue.get(),
+        };
         let start = Instant::now();
-        self.library.call(uploaded.problem, uploaded.precision, buffers, self.queue.get())?;
+        self.library.enqueue(call)?;
         self.queue.finish()?;
         Ok(start.elapsed())
     }
 
     /// Calls the routine on a fresh output, and says how the result differs from the CPU's, if it does.
     pub fn mismatch(&self, uploaded: &mut Uploaded) -> Result<Option<String>> {
-        self.write(&mut uploaded.output, &uploaded.data.start)?;
+        self.write(&mut uploaded.output, &uploaded.reference.output)?;
         self.call(uploaded)?;
-        let mut output = vec![0; uploaded.data.start.len()];
+        let mut output = vec![0; uploaded.reference.output.len()];
         // SAFETY: the read is over when the call returns, and the driver checks its length.
         unsafe { self.queue.enqueue_read_buffer(&uploaded.output, CL_BLOCKING, 0, &mut output, &[]) }?;
-        Ok(uploaded.data.mismatch(&output))
+        Ok(uploaded.reference.mismatch(&output))
     }
 }

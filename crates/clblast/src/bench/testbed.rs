@@ -8,7 +8,7 @@ use super::library::Library;
 use super::opencl::{DeviceIndex, LocalDevice};
 use super::service::Setup;
 use super::workers::Workers;
-use crate::Version;
+use crate::space::Version;
 
 /// Where and how rows are run.
 #[derive(Clone, Copy, Debug)]

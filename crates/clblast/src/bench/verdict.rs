@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::fault::Fault;
 use super::rival::Rival;
-use crate::{Row, Slot};
+use crate::space::{Row, Slot};
 
 /// A row beside another, timed in turns.
 #[derive(Clone, Debug, Serialize)]
@@ -136,10 +136,10 @@ impl Verdict {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Family, Precision};
+    use crate::space::Family;
 
     fn verdict(times: &[f64], other_times: &[f64]) -> Verdict {
-        let slot = Slot { family: Family::Xgemv, precision: Precision::Single };
+        let slot = Slot::single(Family::Xgemv);
         let rival = Rival { milliseconds: times.into(), ..Rival::of(&vec![64, 2]) };
         let other = Rival { milliseconds: other_times.into(), ..Rival::library() };
         Verdict::new(slot, &rival, &other, 0)

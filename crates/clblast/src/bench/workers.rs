@@ -14,7 +14,7 @@ use super::fault::{Fault, FaultKind};
 use super::problem::{TIMED_PROBLEM, problems};
 use super::rival::{Checks, Executor, Rival};
 use super::service::{Reply, Request, Routines, Setup, Task};
-use crate::{Family, Row, Slot};
+use crate::space::{Family, Row, Slot};
 
 /// Rows that are compiled at the same time. More would compile sooner, but a search would then choose more of its
 /// candidates before it has seen the times of the others.

@@ -1,135 +1,122 @@
-//! Tuned rows into tables, and the default rows by the rule of the library's script.
+//! The rule by which the library's `database.py` computes a default row.
+//!
+//! A *section* is the timings of one kernel on one device under one driver and clock. The default is the row with the
+//! lowest sum of relative times, among those that the most sections have.
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
-use serde::Serialize;
+use crate::device::Device;
+use crate::formats::{Timing, TunerFile, fastest, lowest_times};
+use crate::space::{Family, Parameter, Row, is_legal};
 
-use crate::known::{Known, merged};
-use crate::rules::broken_rule;
-use crate::tuner_file::{Trials, fastest};
-use crate::{Corpus, Device, Family, Origin, Row, Slot, Table, TunerFile};
+type Section = Vec<Timing>;
+
+/// How a row does over the sections that have it.
+#[derive(Default)]
+struct Tally {
+    sections: usize,
+    /// Of its time over each section's best.
+    relative_times: f64,
+}
+
+fn tallies(family: Family, sections: &[Section]) -> Option<BTreeMap<&Row, Tally>> {
+    let mut tallies: BTreeMap<&Row, Tally> = BTreeMap::new();
+    for section in sections {
+        // Penalties are relative already.
+        let best = if family.has_penalties() { 1.0 } else { fastest(section)?.milliseconds };
+        for timing in section {
+            let tally = tallies.entry(&timing.row).or_default();
+            tally.sections += 1;
+            tally.relative_times += timing.milliseconds / best;
+        }
+    }
+    Some(tallies)
+}
+
+/// One row from several, with `pick` choosing between the values of each parameter.
+fn combine(rows: Vec<Row>, pick: fn(u32, u32) -> u32) -> Option<Row> {
+    rows.into_iter().reduce(|first, second| first.into_iter().zip(second).map(|(a, b)| pick(a, b)).collect())
+}
+
+/// The rule's last resort: the smallest value of each parameter among the sections' winners.
+fn smallest_of_winners(sections: &[Section]) -> Option<Row> {
+    let mut winners = Vec::new();
+    for section in sections {
+        let Some(best) = fastest(section) else { continue };
+        let tied = section.iter().filter(|timing| timing.milliseconds == best.milliseconds);
+        winners.extend(tied.map(|timing| timing.row.clone()));
+    }
+    combine(winners, u32::min)
+}
 
 /// The row that suits all the sections of one kernel best.
-fn compromise(family: Family, sections: &[Trials]) -> Option<Row> {
-    // Each row's number of sections and sum of relative times.
-    let mut totals: BTreeMap<&Row, (usize, f64)> = BTreeMap::new();
-    for section in sections {
-        let best = if family == Family::GemmRoutine { 1.0 } else { fastest(section)?.1 };
-        for (row, time) in section {
-            let total = totals.entry(row).or_default();
-            *total = (total.0 + 1, total.1 + time / best);
-        }
-    }
-    let in_exactly = |count: usize| totals.values().filter(|total| total.0 == count).count();
-    let most = totals.values().map(|total| total.0).max()?;
-    // A tie goes to the first in the order that the script has at this point.
-    let (wanted, order) = match most {
-        _ if most == sections.len() => (most, &sections[most - 1..]),
-        1 => {
-            let winners =
-                sections.iter().flat_map(|one| one.iter().filter(|t| fastest(one).is_some_and(|f| f.1 == t.1)));
-            let smaller = |a: Row, b: Row| a.into_iter().zip(b).map(|(a, b)| a.min(b)).collect();
-            return winners.map(|(row, _)| row.clone()).reduce(smaller);
-        }
-        _ if most > 2 && in_exactly(most - 1) > in_exactly(most) => (most - 1, sections),
-        _ => (most, sections),
+fn best_common_row(family: Family, sections: &[Section]) -> Option<Row> {
+    let tallies = tallies(family, sections)?;
+    let most = tallies.values().map(|tally| tally.sections).max()?;
+    // A tie goes to the first of `listed`, which is the order that the script has at this point.
+    let best_among = |listed: &[Section], count: usize| {
+        let candidates = listed.iter().flatten().map(|timing| &timing.row).filter(|row| tallies[row].sections == count);
+        candidates.min_by(|a, b| tallies[a].relative_times.total_cmp(&tallies[b].relative_times)).cloned()
     };
-    let candidates = order.iter().flatten().map(|(row, _)| row).filter(|row| totals[row].0 == wanted);
-    candidates.min_by(|a, b| totals[a].1.total_cmp(&totals[b].1)).cloned()
+    let rows_in_exactly = |count: usize| tallies.values().filter(|tally| tally.sections == count).count();
+
+    if most == sections.len() {
+        let last_section = &sections[most - 1..];
+        best_among(last_section, most)
+    } else if most == 1 {
+        smallest_of_winners(sections)
+    } else if most > 2 && rows_in_exactly(most - 1) > rows_in_exactly(most) {
+        best_among(sections, most - 1)
+    } else {
+        best_among(sections, most)
+    }
 }
 
-/// The default of some devices. `None` unless all of them were timed on one problem, and the
-/// rule gives a legal row: its last resort, the smallest of each value, need not.
-fn default_of(family: Family, devices: &[Device], runs: &[&TunerFile]) -> Option<Row> {
-    let runs = Vec::from_iter(runs.iter().copied().filter(|run| devices.iter().any(|device| device.is(&run.device))));
-    let all_timed = devices.iter().all(|device| runs.iter().any(|run| device.is(&run.device)));
-    if !all_timed || runs.iter().any(|run| run.arguments != runs[0].arguments) {
+fn sections(files: &[&TunerFile]) -> Vec<Section> {
+    let mut groups: BTreeMap<_, Vec<&TunerFile>> = BTreeMap::new();
+    for file in files {
+        groups.entry((&file.device, &file.circumstances)).or_default().push(file);
+    }
+    groups.values().map(|files| lowest_times(files)).collect()
+}
+
+/// The default of some devices. `None` unless all of them were timed on one problem, and the rule gives a legal row,
+/// which its last resort need not.
+pub(super) fn default_row(family: Family, members: &[Device], files: &[&TunerFile]) -> Option<Row> {
+    let is_members = |file: &&TunerFile| members.iter().any(|member| member.is(&file.device));
+    let files: Vec<&TunerFile> = files.iter().copied().filter(is_members).collect();
+    let are_all_timed = members.iter().all(|member| files.iter().any(|file| member.is(&file.device)));
+    let is_one_problem = files.iter().all(|file| file.arguments == files[0].arguments);
+    if !are_all_timed || !is_one_problem {
         return None;
     }
-    let mut kernels: BTreeMap<bool, BTreeMap<_, Vec<&TunerFile>>> = BTreeMap::new();
-    for run in runs {
-        let is_epilogue = family == Family::Xdot && run.best[0] == 0;
-        kernels.entry(is_epilogue).or_default().entry((&run.device, &run.circumstances)).or_default().push(run);
+
+    // The two kernels of xdot are chosen apart, each with 0 for the other's parameter, and then joined.
+    let is_epilogue = |file: &&TunerFile| family == Family::Xdot && family.value(&file.best, Parameter::WGS1) == 0;
+    let (epilogue, main): (Vec<&TunerFile>, Vec<&TunerFile>) = files.into_iter().partition(is_epilogue);
+    let mut parts = Vec::new();
+    for files in [main, epilogue].iter().filter(|files| !files.is_empty()) {
+        parts.push(best_common_row(family, &sections(files))?);
     }
-    let parts =
-        kernels.into_values().map(|sections| compromise(family, &Vec::from_iter(sections.into_values().map(merged))));
-    let join = |a: Row, b: Row| a.into_iter().zip(b).map(|(a, b)| a.max(b)).collect();
-    parts.collect::<Option<Vec<_>>>()?.into_iter().reduce(join).filter(|row| broken_rule(family, row).is_none())
-}
-
-/// What a merge changed.
-#[derive(Debug, Default, Serialize)]
-pub struct Merged {
-    /// Device rows that are new or different.
-    pub rows: usize,
-    /// Default rows that were computed from timings, whether or not they changed.
-    pub defaults_computed: usize,
-}
-
-/// The tuned rows and timings of some files, ready to go into tables.
-pub struct Additions<'a> {
-    corpus: &'a Corpus,
-    known: Vec<Known>,
-}
-
-impl<'a> Additions<'a> {
-    /// Takes stock of the files.
-    pub fn new(corpus: &'a Corpus) -> Self {
-        Self { corpus, known: Known::all(corpus) }
-    }
-
-    /// Whether there is a row for this table.
-    pub fn has(&self, slot: Slot) -> bool {
-        self.known.iter().any(|known| known.rows.contains_key(&slot) || known.timings.contains_key(&slot))
-    }
-
-    /// Inserts every device's row, then computes the defaults that can be.
-    pub fn merge_into(&self, table: &mut Table, merged: &mut Merged) -> Result<()> {
-        let slot = table.slot;
-        for known in &self.known {
-            let tuned = known.rows.get(&slot).map(|row| (row, Origin::Tuned));
-            if let Some((row, origin)) = tuned.or(known.timings.get(&slot).map(|one| (&one.best().0, Origin::Measured)))
-            {
-                merged.rows += usize::from(table.insert(&known.device, row, origin)?);
-            }
-        }
-        merged.defaults_computed += self.compute_defaults(table);
-        Ok(())
-    }
-
-    /// Computes each default whose devices all come with the full timings of the library's tuner,
-    /// and counts them. Any other is kept: a few devices must not decide for a hundred.
-    pub fn compute_defaults(&self, table: &mut Table) -> usize {
-        let slot = table.slot;
-        let searched = |run: &&TunerFile| {
-            let own = self.known.iter().find(|known| known.device.is(&run.device));
-            run.origin == Origin::Tuned && own.and_then(|own| own.timings.get(&slot)).is_some_and(|one| one.tuned)
-        };
-        let runs = Vec::from_iter(self.corpus.runs.iter().filter(|run| run.slot == slot).filter(searched));
-        let mut computed = 0;
-        for ([block, architecture, entry], members) in table.defaults() {
-            if let Some(row) = default_of(slot.family, &members, &runs) {
-                table.blocks[block].architectures[architecture].entries[entry].set(&row, Origin::Tuned);
-                computed += 1;
-            }
-        }
-        computed
-    }
+    combine(parts, u32::max).filter(|row| is_legal(family, row))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn default(sections: &[&[([u32; 2], f64)]]) -> Row {
-        let trials = |section: &&[([u32; 2], f64)]| section.iter().map(|(row, time)| (row.to_vec(), *time)).collect();
-        compromise(Family::Xgemv, &Vec::from_iter(sections.iter().map(trials))).unwrap()
-    }
-
     const A: [u32; 2] = [32, 4];
     const B: [u32; 2] = [64, 2];
     const C: [u32; 2] = [128, 1];
+
+    fn section(times: &[([u32; 2], f64)]) -> Section {
+        times.iter().map(|&(row, milliseconds)| Timing { row: row.into(), milliseconds }).collect()
+    }
+
+    fn default(sections: &[&[([u32; 2], f64)]]) -> Row {
+        let sections: Vec<Section> = sections.iter().copied().map(section).collect();
+        best_common_row(Family::Xgemv, &sections).unwrap()
+    }
 
     #[test]
     fn the_default_has_the_lowest_sum_of_relative_times_and_need_not_win_anywhere() {
@@ -146,7 +133,7 @@ mod tests {
     }
 
     #[test]
-    fn with_nothing_shared_each_value_is_the_smallest_among_the_winners() {
+    fn with_nothing_in_common_each_value_is_the_smallest_among_the_winners() {
         assert_eq!(default(&[&[(A, 1.0), (C, 2.0)], &[(B, 1.0)]]), [32, 2]);
     }
 }

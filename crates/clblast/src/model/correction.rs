@@ -6,10 +6,11 @@
 
 use kernelseer_learn::{Covariance, Posterior};
 
+use super::kernel::coordinate;
 use super::profile::HOPELESS;
 use super::ranking::Ranking;
-use super::weights::coordinate;
-use crate::{Limits, Row};
+use crate::formats::Timing;
+use crate::space::{Limits, Row};
 
 /// The standard deviation of a measurement. A smaller one follows lucky timings, a larger one the ranking.
 pub(crate) const NOISE: f32 = 0.07;
@@ -41,7 +42,7 @@ fn point(ranking: &Ranking, row: &Row) -> Vec<f32> {
     row.iter().chain([&work_group]).map(|&value| coordinate(value) / LENGTH_SCALE).collect()
 }
 
-fn kernel(ranking: &Ranking) -> impl Fn(usize, usize) -> f32 + Clone + use<'_> {
+fn covariance(ranking: &Ranking) -> impl Fn(usize, usize) -> f32 + Clone + use<'_> {
     let points: Vec<Vec<f32>> = ranking.rows.iter().map(|row| point(ranking, row)).collect();
     move |i, j| {
         let distances = || points[i].iter().zip(&points[j]).map(|(a, b)| (a - b).abs());
@@ -66,23 +67,23 @@ pub(crate) fn posterior<'a>(
         |observation: &Observation| time(observation).map(|time| ((fastest / time).ln() as f32).max(HOPELESS));
     let of_failure = observations.iter().filter_map(log_speed).fold(FAILURE, f32::min);
 
-    let mut posterior = Posterior::new(ranking.expected.clone(), kernel(ranking));
+    let mut posterior = Posterior::new(ranking.expected.clone(), covariance(ranking));
     for observation in observations {
         posterior.observe(observation.candidate, log_speed(observation).unwrap_or(of_failure), NOISE);
     }
     posterior
 }
 
-/// The row to take, given some of the device's own timings. An untimed row must be expected to beat the fastest
-/// timed one by more than its own standard deviation.
-pub(crate) fn choose<'a>(ranking: &'a Ranking, timings: &[(Row, f64)]) -> Option<&'a Row> {
-    let mut timings: Vec<&(Row, f64)> = timings.iter().collect();
-    timings.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let observe = |timing: &(Row, f64)| {
-        Some(Observation { candidate: ranking.index_of(&timing.0)?, milliseconds: Some(timing.1) })
+/// The row to take from a ranking that is not empty, given some of the device's own timings. An untimed row must be
+/// expected to beat the fastest timed one by more than its own standard deviation.
+pub(crate) fn choose<'a>(ranking: &'a Ranking, timings: &[Timing]) -> &'a Row {
+    let mut timings: Vec<&Timing> = timings.iter().collect();
+    timings.sort_by(|a, b| a.milliseconds.total_cmp(&b.milliseconds));
+    let observe = |timing: &Timing| {
+        Some(Observation { candidate: ranking.index_of(&timing.row)?, milliseconds: Some(timing.milliseconds) })
     };
     let observations: Vec<Observation> = timings.into_iter().filter_map(observe).collect();
-    let Some(fastest) = observations.first() else { return ranking.rows.first() };
+    let Some(fastest) = observations.first() else { return &ranking.rows[0] };
 
     let posterior = posterior(ranking, &observations);
     let lower_bound = |candidate: usize| posterior.mean(candidate) - posterior.deviation(candidate);
@@ -90,5 +91,26 @@ pub(crate) fn choose<'a>(ranking: &'a Ranking, timings: &[(Row, f64)]) -> Option
     let untimed = (0..ranking.rows.len()).filter(is_untimed);
     let challenger = untimed.max_by(|&a, &b| lower_bound(a).total_cmp(&lower_bound(b)));
     let chosen = challenger.filter(|&candidate| lower_bound(candidate) > 0.0).unwrap_or(fastest.candidate);
-    Some(&ranking.rows[chosen])
+    &ranking.rows[chosen]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::space::{Family, Slot};
+
+    /// The choice among three rows, of which the model expects the first to be `lead` ahead, after timing the others.
+    fn choice(lead: f32) -> Row {
+        let rows = vec![vec![32, 1], vec![64, 1], vec![128, 1]];
+        let timing = |index: usize, milliseconds| Timing { row: rows[index].clone(), milliseconds };
+        let timings = [timing(1, 1.1), timing(2, 1.0)];
+        let ranking = Ranking { slot: Slot::single(Family::Xgemv), rows, expected: vec![0.0, -lead, -lead] };
+        choose(&ranking, &timings).clone()
+    }
+
+    #[test]
+    fn an_untimed_row_is_taken_only_if_it_is_expected_far_ahead() {
+        assert_eq!(choice(0.1), [128, 1]);
+        assert_eq!(choice(1.0), [32, 1]);
+    }
 }

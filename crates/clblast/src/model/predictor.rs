@@ -1,109 +1,74 @@
-//! Rows for one device, from whatever is known of it.
+//! A model, turned to one device.
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 
-use crate::known::Known;
-use crate::model::correction::choose;
-use crate::model::kinship::Tie;
-use crate::model::ranking::{Ranker, Ranking, Target};
-use crate::{Constraints, Device, Limits, Model, Origin, Row, Slot};
+use super::assumed_limits::assumed_limits;
+use super::census::known_devices;
+use super::correction;
+use super::known::KnownDevice;
+use super::ranker::Ranker;
+use super::ranking::Ranking;
+use super::target::Target;
+use super::trained::Model;
+use crate::device::Device;
+use crate::formats::{ChosenRow, Origin};
+use crate::space::{Constraints, Limits, Slot};
 
-/// What a vendor's every device allows: CUDA's limits since SM2.0, and for the others the local
-/// memory of OpenCL's full profile and the work-groups that all their published devices have run.
-const GUARANTEED: [(&str, Limits); 3] = [
-    ("NVIDIA", Limits::new(1024, 48 << 10)),
-    ("AMD", Limits::new(256, 32 << 10)),
-    ("Intel", Limits::new(256, 32 << 10)),
-];
-/// A device with fewer rows may just not have needed more.
-const TELLING_ROWS: usize = 40;
-/// With nothing to go by: the least that every family has a row for.
-const SMALLEST: Limits = Limits::new(64, 4352);
-
-/// Limits that a device is safe to have, where nobody has said: the least that each of its vendor's
-/// devices has run, or without any, each device of its type. Its own rows may prove more.
-pub(crate) fn assumed_limits(own: &Known, known: &[&Known]) -> Limits {
-    let least = |related: &dyn Fn(&Device) -> bool| {
-        let telling = known.iter().filter(|one| one.rows.len() >= TELLING_ROWS && related(&one.device));
-        telling
-            .map(|one| one.proven_limits())
-            .reduce(|a, b| Limits::new(a.work_group.min(b.work_group), a.local_bytes.min(b.local_bytes)))
-    };
-    let device = &own.device;
-    let shown = least(&|other| other.shares_block(device)).or_else(|| least(&|other| other.kind == device.kind));
-    let guaranteed = GUARANTEED.iter().filter(|(vendor, _)| *vendor == device.vendor).map(|&(_, limits)| limits);
-    guaranteed.chain([shown.unwrap_or(SMALLEST)]).fold(own.proven_limits(), Limits::widened)
-}
-
-/// A device's row for one family and precision.
-#[derive(Clone, Debug)]
-pub struct ChosenRow {
-    /// What it is for.
-    pub slot: Slot,
-    /// The row.
-    pub row: Row,
-    /// Whether it is predicted, or was known.
-    pub origin: Origin,
-}
-
-/// A model, turned to one device.
 pub(crate) struct Predictor<'a> {
     model: &'a Model,
-    known: Vec<Known>,
+    known: Vec<KnownDevice>,
     /// The device's own index in `known`.
     own: usize,
     /// In a replay, the timings whose rows are the only candidates.
-    recorded: Option<&'a Known>,
+    recorded: Option<&'a KnownDevice>,
 }
 
 impl<'a> Predictor<'a> {
     /// Finds what the model's tables and timings hold of the device.
     pub fn new(model: &'a Model, device: &Device) -> Self {
-        let mut known = Known::all(&model.corpus);
+        let mut known = known_devices(&model.corpus);
         let own = known.iter().position(|other| other.device.is(device)).unwrap_or(known.len());
         if own == known.len() {
-            known.push(Known::nothing(device));
+            known.push(KnownDevice::new(device));
         }
         Self { model, known, own, recorded: None }
     }
 
     /// One that ranks the recorded rows without the device's own rows and timings, or any copy of them.
-    pub fn for_replay(model: &'a Model, recorded: &'a Known) -> Self {
+    pub fn for_replay(model: &'a Model, recorded: &'a KnownDevice) -> Self {
         let device = &recorded.device;
-        let (own, mut known): (Vec<Known>, Vec<Known>) =
-            Known::all(&model.corpus).into_iter().partition(|other| other.device.is(device));
-        for own in &own {
-            known.retain(|other| own.copy_of(other).is_none());
+        let mut known = known_devices(&model.corpus);
+        if let Some(index) = known.iter().position(|other| other.device.is(device)) {
+            let hidden = known.remove(index);
+            known.retain(|other| hidden.copy_of(other).is_none());
             log::warn!(
                 "the model knows {device}. The replay hides its rows and timings, but the weights may have been \
                  fitted to them; `evaluate` fits them anew"
             );
         }
-        known.push(Known::nothing(device));
+        known.push(KnownDevice::new(device));
         Self { model, own: known.len() - 1, known, recorded: Some(recorded) }
     }
 
     /// What is known of the device itself.
-    pub fn own(&self) -> &Known {
+    pub fn own(&self) -> &KnownDevice {
         &self.known[self.own]
     }
 
     /// Limits that the device is safe to have.
     pub fn assumed_limits(&self) -> Limits {
-        let known: Vec<&Known> = self.known.iter().collect();
+        let known: Vec<&KnownDevice> = self.known.iter().collect();
         assumed_limits(self.own(), &known)
     }
 
     /// The candidates for each of `slots`, which must be in order. None of the rankings is empty.
     pub fn rankings(&self, slots: &[Slot], constraints: Constraints) -> Result<Vec<Ranking>> {
-        let known: Vec<&Known> = self.known.iter().collect();
-        let ties = Tie::all(self.own(), &known);
-        let Constraints { limits, version } = constraints;
-        let target = Target { own: self.own(), limits, version, recorded: self.recorded };
+        let mut target = Target::new(self.own(), self.known.iter().collect(), &self.model.weights);
+        target.recorded = self.recorded;
         let rank_family = |slots: &[Slot]| -> Vec<Ranking> {
-            let ranker = Ranker::new(slots[0].family, target, &self.model.weights, &known, &ties);
-            slots.iter().map(|slot| ranker.rank(slot.precision)).collect()
+            let ranker = Ranker::new(&target, slots[0].family, constraints.version);
+            slots.iter().map(|slot| ranker.rank(slot.precision, constraints.limits)).collect()
         };
         let by_family = slots.par_chunk_by(|a, b| a.family == b.family);
         let rankings: Vec<Ranking> = by_family.flat_map_iter(rank_family).collect();
@@ -119,14 +84,46 @@ impl<'a> Predictor<'a> {
         if let Some(row) = self.own().rows.get(&slot).filter(|row| ranking.rows.contains(row)) {
             return ChosenRow { slot, row: row.clone(), origin: Origin::Tuned };
         }
-        let timings = self.own().timings.get(&slot);
-        let row = choose(ranking, timings.map_or(&[], |timings| &timings.trials)).expect("no ranking is empty");
-        let is_timed = timings.is_some_and(|timings| timings.milliseconds(row).is_some());
-        ChosenRow { slot, row: row.clone(), origin: if is_timed { Origin::Measured } else { Origin::Predicted } }
+        let Some(timings) = self.own().timings.get(&slot) else {
+            return ChosenRow { slot, row: ranking.rows[0].clone(), origin: Origin::Predicted };
+        };
+        let row = correction::choose(ranking, &timings.entries);
+        let origin = if timings.milliseconds(row).is_some() { Origin::Measured } else { Origin::Predicted };
+        ChosenRow { slot, row: row.clone(), origin }
     }
 
     /// A legal row for each of `slots`.
     pub fn predict(&self, slots: &[Slot], constraints: Constraints) -> Result<Vec<ChosenRow>> {
         Ok(self.rankings(slots, constraints)?.iter().map(|ranking| self.choose(ranking)).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::Corpus;
+    use crate::space::{Family, Version};
+    use crate::testing::{arm, nvidia, table_of};
+
+    fn predict(device: &Device, work_group: u64) -> Result<ChosenRow> {
+        let table = table_of(&[(arm("Maple"), [32, 4]), (nvidia("SM7.0", "Nutmeg"), [256, 1])]);
+        let model = Model::train(Corpus { tables: vec![table], ..Corpus::default() }, 0)?;
+        let constraints = Constraints { limits: Limits::new(work_group, 1 << 15), version: Version::NEWEST };
+        Ok(Predictor::new(&model, device).predict(&[Slot::single(Family::Xgemv)], constraints)?.remove(0))
+    }
+
+    #[test]
+    fn a_new_device_gets_its_relatives_row() {
+        assert_eq!(predict(&arm("New"), 256).unwrap().row, [32, 4]);
+        assert_eq!(predict(&nvidia("SM8.0", "New"), 256).unwrap().row, [256, 1]);
+    }
+
+    #[test]
+    fn a_tuned_row_stays_unless_it_is_beyond_the_limits() {
+        let nutmeg = nvidia("SM7.0", "Nutmeg");
+        assert_eq!(predict(&nutmeg, 256).unwrap().origin, Origin::Tuned);
+        let narrowed = predict(&nutmeg, 128).unwrap();
+        assert!(narrowed.row == [128, 1] && narrowed.origin == Origin::Predicted, "{narrowed:?}");
+        assert!(predict(&nutmeg, 16).unwrap_err().to_string().starts_with("no row of xgemv_32 fits"));
     }
 }

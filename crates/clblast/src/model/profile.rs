@@ -1,59 +1,99 @@
-//! What one device's timings say about each candidate, once their noise is allowed for.
+//! What one device's timings say about each candidate: Nadaraya-Watson kernel regression, trusted as far as its
+//! leave-one-out estimates rank the timed rows rightly.
 
 use std::collections::BTreeMap;
 
 use kernelseer_core::stats::spearman;
 
-use super::weights::{coordinate, softmax};
-use crate::known::Timings;
-use crate::{Family, Row};
+use super::kernel::coordinate;
+use super::weights::softmax;
+use crate::formats::Timings;
+use crate::space::{Family, Row};
 
-/// Below this logarithm of the best speed, one bad row is as bad as another.
-pub(crate) const HOPELESS: f32 = -2.0;
-/// So many rows are enough to tell signal from noise.
+/// Below this logarithm of the best speed, which is about a seventh, one bad row is as bad as another.
+pub(super) const HOPELESS: f32 = -2.0;
+/// So many rows are enough to tell signal from noise, and each is compared with all others.
 const PROBES: usize = 100;
-/// Timings whose rows are ranked this well by their neighbours are taken as they are.
-const CLEAN: f32 = 0.8;
+/// Timings whose rows are ranked this well by their neighbours, by Spearman's coefficient, are taken as they are.
+const CLEAN_CORRELATION: f32 = 0.8;
 
 /// The speed of each candidate on a timed device.
-pub(crate) struct Profile {
-    /// The logarithm of its share of the best speed.
-    pub shares: Vec<f32>,
-    /// From 0, where a row's time has nothing to do with its neighbours', to 1. On phones, a short
-    /// kernel's time is often just the moment at which the waiting host woke up.
+pub(super) struct Profile {
+    /// The logarithm of its speed over the best one.
+    pub log_speeds: Vec<f32>,
+    /// From 0, where a row's time has nothing to do with its neighbours', to 1. On phones, a short kernel's time is
+    /// often just the moment at which the waiting host woke up.
     pub trust: f32,
 }
 
+/// A timed row.
+struct Sample {
+    point: Vec<f32>,
+    log_speed: f32,
+}
+
+struct Smoother {
+    /// What a doubling of each parameter adds to a distance.
+    scales: Vec<f32>,
+    samples: Vec<Sample>,
+}
+
+impl Smoother {
+    fn new(family: Family, timings: &Timings, log_sharpness: &[f32]) -> Self {
+        let scales = log_sharpness.iter().map(|log_sharpness| log_sharpness.exp()).collect();
+        let mut smoother = Self { scales, samples: Vec::new() };
+        // One more than a penalty is in proportion to a time.
+        let offset = if family.has_penalties() { 1.0 } else { 0.0 };
+        let best = timings.fastest().milliseconds;
+        for timing in &timings.entries {
+            let log_speed = ((best + offset) / (timing.milliseconds + offset)).ln() as f32;
+            smoother.samples.push(Sample { point: smoother.point(&timing.row), log_speed: log_speed.max(HOPELESS) });
+        }
+        smoother
+    }
+
+    fn point(&self, row: &Row) -> Vec<f32> {
+        row.iter().zip(&self.scales).map(|(&value, scale)| coordinate(value) * scale).collect()
+    }
+
+    /// The mean of the samples, but for one that is left out, weighted by nearness to a point.
+    fn estimate(&self, point: &[f32], left_out: Option<usize>) -> f32 {
+        let distance = |sample: &Sample| point.iter().zip(&sample.point).map(|(a, b)| (a - b).abs()).sum::<f32>();
+        let mut weights: Vec<f32> = self.samples.iter().map(|sample| -distance(sample)).collect();
+        if let Some(index) = left_out {
+            weights[index] = f32::MIN;
+        }
+        softmax(&mut weights);
+        weights.iter().zip(&self.samples).map(|(weight, sample)| weight * sample.log_speed).sum()
+    }
+
+    /// The estimate of a sample from all others.
+    fn leave_one_out(&self, index: usize) -> f32 {
+        self.estimate(&self.samples[index].point, Some(index))
+    }
+
+    fn trust(&self) -> f32 {
+        let probes = (0..self.samples.len()).step_by(self.samples.len().div_ceil(PROBES));
+        let actual: Vec<f64> = probes.clone().map(|index| self.samples[index].log_speed.into()).collect();
+        let estimated: Vec<f64> = probes.map(|index| self.leave_one_out(index).into()).collect();
+        let correlation = spearman(&actual, &estimated).unwrap_or(0.0) as f32;
+        (correlation / CLEAN_CORRELATION).clamp(0.0, 1.0)
+    }
+}
+
 impl Profile {
-    /// A candidate that was not timed gets the mean of those that were, weighted by nearness. One
-    /// that was is drawn towards that mean, as far as the timings are not trusted.
-    pub fn new(family: Family, timings: &Timings, sharpness: &[f32], candidates: &[Row]) -> Self {
-        let scales = Vec::from_iter(sharpness.iter().map(|sharpness| sharpness.exp()));
-        let point =
-            |row: &Row| Vec::from_iter(row.iter().zip(&scales).map(|(&value, scale)| coordinate(value) * scale));
-        // The times of gemm_routine are penalties, each a mean loss of speed.
-        let (offset, best) = (f64::from(family == Family::GemmRoutine), timings.best().1);
-        let share = |time: f64| (((best + offset) / (time + offset)).ln() as f32).max(HOPELESS);
-        let timed = Vec::from_iter(timings.trials.iter().map(|(row, time)| (point(row), share(*time))));
-        let places = BTreeMap::from_iter(timings.trials.iter().map(|(row, _)| row).zip(0..));
-        let from_others = |here: &[f32], own: Option<usize>| {
-            let nearness =
-                |(there, _): &(Vec<f32>, f32)| -here.iter().zip(there).map(|(a, b)| (a - b).abs()).sum::<f32>();
-            let mut weights = Vec::from_iter(timed.iter().map(nearness));
-            own.into_iter().for_each(|own| weights[own] = f32::MIN);
-            softmax(&mut weights);
-            weights.iter().zip(&timed).map(|(weight, (_, share))| weight * share).sum::<f32>()
+    /// A candidate that was not timed gets the estimate from those that were. One that was is drawn towards that
+    /// estimate, as far as the timings are not trusted.
+    pub fn new(family: Family, timings: &Timings, log_sharpness: &[f32], candidates: &[Row]) -> Self {
+        let smoother = Smoother::new(family, timings, log_sharpness);
+        let trust = smoother.trust();
+        let indices: BTreeMap<&Row, usize> = timings.entries.iter().map(|timing| &timing.row).zip(0..).collect();
+        let log_speed = |row: &Row| match indices.get(row) {
+            Some(&index) if trust == 1.0 => smoother.samples[index].log_speed,
+            Some(&index) => trust * smoother.samples[index].log_speed + (1.0 - trust) * smoother.leave_one_out(index),
+            None => smoother.estimate(&smoother.point(row), None),
         };
-        let probes = timed.iter().enumerate().step_by(timed.len().div_ceil(PROBES));
-        let (actual, guessed): (Vec<f64>, Vec<f64>) =
-            probes.map(|(own, (here, share))| (f64::from(*share), f64::from(from_others(here, Some(own))))).unzip();
-        let trust = (spearman(&actual, &guessed).unwrap_or(0.0) as f32 / CLEAN).clamp(0.0, 1.0);
-        let estimate = |row: &Row| match places.get(row) {
-            Some(&own) if trust == 1.0 => timed[own].1,
-            Some(&own) => trust * timed[own].1 + (1.0 - trust) * from_others(&timed[own].0, Some(own)),
-            None => from_others(&point(row), None),
-        };
-        Self { shares: candidates.iter().map(estimate).collect(), trust }
+        Self { log_speeds: candidates.iter().map(log_speed).collect(), trust }
     }
 }
 
@@ -62,17 +102,21 @@ mod tests {
     use rand::{Rng, SeedableRng};
 
     use super::*;
+    use crate::formats::Timing;
+    use crate::space::{Parameter, legal_stages};
+
+    fn profile_of_copy(mut time: impl FnMut(&Row) -> f64) -> Profile {
+        let rows = legal_stages(Family::Copy);
+        let entries = rows.iter().map(|row| Timing { row: row.clone(), milliseconds: time(row) }).collect();
+        Profile::new(Family::Copy, &Timings { entries, coverage: 1.0, is_tuned: true }, &[0.0; 4], &rows)
+    }
 
     #[test]
     fn smooth_timings_are_trusted_and_random_ones_are_not() {
-        let rows = Family::Copy.complete_stages();
-        let profile = |time: &mut dyn FnMut(&Row) -> f64| {
-            let trials = rows.iter().map(|row| (row.clone(), time(row))).collect();
-            Profile::new(Family::Copy, &Timings { trials, coverage: 1.0, tuned: true }, &[0.0; 4], &rows)
-        };
-        let smooth = profile(&mut |row| f64::from(row[2]).sqrt());
-        assert_eq!((smooth.trust, smooth.shares[0]), (1.0, 0.0));
+        let smooth = profile_of_copy(|row| f64::from(Family::Copy.value(row, Parameter::COPY_VW)).sqrt());
+        assert_eq!(smooth.trust, 1.0);
+        assert_eq!(smooth.log_speeds[0], 0.0);
         let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(0);
-        assert!(profile(&mut |_| random.random_range(1.0..4.0)).trust < 0.3);
+        assert!(profile_of_copy(|_| random.random_range(1.0..4.0)).trust < 0.3);
     }
 }

@@ -1,11 +1,4 @@
-//! The model: the tables and timings that it was trained on, and the weights learnt from them.
-
-pub(crate) mod correction;
-pub(crate) mod kinship;
-pub(crate) mod predictor;
-mod profile;
-pub(crate) mod ranking;
-pub(crate) mod weights;
+//! A trained model and its file: the tables and timings that it was trained on, and the weights learnt from them.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,16 +6,21 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use kernelseer_core::files::ModelFormat;
 use serde::{Deserialize, Serialize};
-use weights::Weights;
 
-use crate::known::Known;
-use crate::{Corpus, Origin, Row, Slot};
+use super::census::known_devices;
+use super::fit::fit_weights;
+use super::known::KnownDevice;
+use super::similarity::LABELS;
+use super::weights::Weights;
+use crate::formats::{Corpus, Origin, Table, TunerFile};
+use crate::space::{Row, Slot};
 
+/// The version rises with any change to the order or the types of the stored fields.
 const FORMAT: ModelFormat = ModelFormat { library: "clblast", version: 1 };
 
 /// What a model was trained on.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct About {
+pub(crate) struct About {
     /// The headers read.
     pub tables: usize,
     /// The tuner files read.
@@ -42,70 +40,77 @@ pub struct About {
 }
 
 /// Predicts rows for any device.
+#[derive(Serialize, Deserialize)]
 pub struct Model {
     /// What it was trained on. The tables also serve to look devices up, and to be updated.
-    pub corpus: Corpus,
-    pub(crate) weights: Weights,
+    pub(crate) corpus: Corpus,
+    pub(super) weights: Weights,
 }
 
 impl Model {
     /// Learns from the tuned rows and timings.
-    pub fn train(corpus: Corpus, seed: u64) -> Result<Self> {
-        let known = Known::all(&corpus);
+    pub(crate) fn train(corpus: Corpus, seed: u64) -> Result<Self> {
+        let known = known_devices(&corpus);
         ensure!(!known.is_empty(), "there is nothing to learn from: no tuned row and no timing");
-        Ok(Self { weights: Weights::fit(&Vec::from_iter(&known), seed), corpus })
+        let known: Vec<&KnownDevice> = known.iter().collect();
+        Ok(Self { weights: fit_weights(&known, seed), corpus })
     }
 
     /// Counts what it was trained on.
-    pub fn about(&self) -> About {
-        let (known, Corpus { tables, runs, .. }) = (Known::all(&self.corpus), &self.corpus);
+    pub(crate) fn about(&self) -> About {
+        let Corpus { tables, tuner_files, .. } = &self.corpus;
+        let known = known_devices(&self.corpus);
         let mut vendors = BTreeMap::new();
-        known.iter().for_each(|one| *vendors.entry(one.device.vendor.clone()).or_default() += 1);
-        let entries = tables.iter().flat_map(|table| table.entries()).filter(|(_, entry)| !entry.is_default());
-        let origins = entries.map(|(_, entry)| entry.origin()).chain(runs.iter().map(|run| run.origin));
+        for KnownDevice { device, .. } in &known {
+            *vendors.entry(device.vendor.clone()).or_default() += 1;
+        }
+        let device_rows = tables.iter().flat_map(Table::entries).filter(|(_, entry)| !entry.is_default());
+        let origins = device_rows.map(|(_, entry)| entry.origin()).chain(tuner_files.iter().map(|file| file.origin));
         About {
             tables: tables.len(),
-            tuner_files: runs.len(),
+            tuner_files: tuner_files.len(),
             devices: known.len(),
             vendors,
-            tuned_rows: known.iter().map(|one| one.rows.len()).sum(),
+            tuned_rows: known.iter().map(|device| device.rows.len()).sum(),
             predicted_rows: origins.filter(|&origin| origin == Origin::Predicted).count(),
-            timed_devices: known.iter().filter(|one| !one.timings.is_empty()).count(),
-            timings: runs.iter().map(|run| run.trials.len()).sum(),
+            timed_devices: known.iter().filter(|device| !device.timings.is_empty()).count(),
+            timings: tuner_files.iter().map(|file| file.timings.len()).sum(),
         }
     }
 
-    /// By what factor each kind of kinship raises the weight of another device's row.
-    pub fn kinship(&self) -> Vec<(&'static str, f64)> {
-        kinship::FEATURES
-            .iter()
-            .zip(self.weights.kinship)
-            .map(|((name, _), weight)| (*name, f64::from(weight).exp()))
-            .collect()
+    /// For each kind of likeness, the factor by which it raises the weight of another device's row.
+    pub(crate) fn similarity_factors(&self) -> Vec<(&'static str, f64)> {
+        let factors = self.weights.similarity.values().map(|weight| f64::from(weight).exp());
+        LABELS.values().into_iter().zip(factors).collect()
     }
 
     /// Whether a file that starts like this is such a model.
-    pub fn matches(start: &[u8]) -> bool {
+    pub(crate) fn matches(start: &[u8]) -> bool {
         FORMAT.matches(start)
     }
 
     /// The contents of its file.
-    pub fn encode(&self) -> Result<Vec<u8>> {
-        FORMAT.encode(&self.about(), &(&self.corpus, &self.weights))
+    pub(crate) fn encode(&self) -> Result<Vec<u8>> {
+        FORMAT.encode(&self.about(), self)
+    }
+
+    /// Whether every row has its family's length, and the weights can be used.
+    fn is_sound(&self) -> bool {
+        let fits = |slot: Slot, row: &Row| row.len() == slot.family.dimensions().len();
+        let is_sound_table = |table: &Table| table.entries().all(|(_, entry)| fits(table.slot, &entry.row));
+        let is_sound_file = |file: &TunerFile| {
+            fits(file.slot, &file.best) && file.timings.iter().all(|timing| fits(file.slot, &timing.row))
+        };
+        self.corpus.tables.iter().all(is_sound_table)
+            && self.corpus.tuner_files.iter().all(is_sound_file)
+            && self.weights.is_sound()
     }
 
     /// Reads its file.
     pub fn read(path: &Path) -> Result<Self> {
-        FORMAT.read(path, |_: About, (corpus, weights): (Corpus, Weights)| {
-            let fits = |slot: Slot, row: &Row| row.len() == slot.family.parameters().len();
-            let tables =
-                corpus.tables.iter().all(|table| table.entries().all(|(_, entry)| fits(table.slot, &entry.row)));
-            let runs = corpus
-                .runs
-                .iter()
-                .all(|run| run.trials.iter().map(|t| &t.0).chain([&run.best]).all(|r| fits(run.slot, r)));
-            ensure!(tables && runs && weights.is_sound(), "the model's parts do not fit each other");
-            Ok(Self { corpus, weights })
+        FORMAT.read(path, |_: About, model: Self| {
+            ensure!(model.is_sound(), "the model's parts do not fit each other");
+            Ok(model)
         })
     }
 }

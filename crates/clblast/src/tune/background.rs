@@ -10,8 +10,8 @@ use kernelseer_core::{Bench, Event, Interrupt};
 
 use super::finals::Final;
 use super::measurement::{Measurement, Outcome, Round};
-use crate::Slot;
 use crate::bench::{Checks, Executor, Rival, Workers};
+use crate::space::Slot;
 
 /// With one timing for each candidate, a passing disturbance would steer the search.
 const ROUND_TURNS: usize = 3;

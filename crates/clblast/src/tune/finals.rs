@@ -74,8 +74,8 @@ impl Final {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Row;
-    use crate::bench::MockExecutor;
+    use crate::space::Row;
+    use crate::testing::MockExecutor;
 
     /// Rows that really take 10 to 40 ms, of which the search saw the fastest at a bad moment.
     fn hold(wrong_rows: Vec<Row>) -> Final {

@@ -19,10 +19,11 @@ use serde_json::{Value, json};
 
 use super::measurement::{Measurement, Outcome, fastest_first};
 use crate::bench::Fault;
-use crate::model::ranking::Ranking;
+use crate::device::Device;
+use crate::formats::{Document, Draft, Origin, Timing, TunerFile};
+use crate::model::Ranking;
 use crate::outputs::prepare_folder;
-use crate::tuner_file::{Document, Draft};
-use crate::{Device, Origin, Row, Slot, TunerFile};
+use crate::space::{Row, Slot};
 
 /// What a new file gets before the umask is applied. A temporary one would be its owner's alone.
 const USUAL_MODE: u32 = 0o666;
@@ -79,9 +80,12 @@ pub(super) fn time_spent(measurements: &[Measurement]) -> Duration {
 
 impl TableFormat {
     fn text(&self, measurements: &[Measurement]) -> String {
-        let timing = |index: usize| Some((measurements[index].row.clone(), measurements[index].milliseconds()?));
-        let timings: Vec<(Row, f64)> = fastest_first(measurements).into_iter().filter_map(timing).collect();
-        let fastest = timings.first().map(|timing| &timing.0);
+        let timing = |index: usize| {
+            let measurement = &measurements[index];
+            Some(Timing { row: measurement.row.clone(), milliseconds: measurement.milliseconds()? })
+        };
+        let timings: Vec<Timing> = fastest_first(measurements).into_iter().filter_map(timing).collect();
+        let fastest = timings.first().map(|timing| &timing.row);
         let (origin, best) = match self.mode {
             Mode::Live => (Origin::Measured, fastest),
             Mode::Replay => (Origin::Predicted, fastest.or(Some(&self.first_choice))),
@@ -120,7 +124,7 @@ impl TableFormat {
         let elapsed = Duration::try_from_secs_f64(progress.seconds).context("kernelseer_seconds")?;
 
         let mut measurements = Vec::new();
-        for (row, milliseconds) in document.timings()? {
+        for Timing { row, milliseconds } in document.timings()? {
             insert(&mut measurements, Measurement { row, outcome: Outcome::Milliseconds(milliseconds), elapsed });
         }
         for RejectedRow { parameters, fault } in progress.rejected {
@@ -246,15 +250,16 @@ impl<'a> Journals<'a> {
 mod tests {
     use super::*;
     use crate::bench::FaultKind;
-    use crate::{DeviceType, Family, Precision};
+    use crate::space::Family;
+    use crate::testing::arm;
 
     fn ranking() -> Ranking {
-        let slot = Slot { family: Family::Xgemv, precision: Precision::Single };
+        let slot = Slot::single(Family::Xgemv);
         Ranking { slot, rows: vec![vec![256, 4]], expected: vec![0.0] }
     }
 
     fn open(folder: &Path, mode: Mode) -> OpenJournal {
-        let device = Device::new("ARM", DeviceType::Gpu, "", "Maple");
+        let device = arm("Maple");
         Journals::open(folder, &device, mode, &[ranking()]).unwrap().take(&ranking()).unwrap()
     }
 
@@ -295,7 +300,7 @@ mod tests {
         journal.close().unwrap();
         let file = as_tuner_file(folder.path()).unwrap();
         assert_eq!(file.origin, Origin::Predicted);
-        assert!(file.best == [64, 1] && file.trials.is_empty());
+        assert!(file.best == [64, 1] && file.timings.is_empty());
         assert_eq!(open(folder.path(), Mode::Replay).earlier, replayed);
     }
 }

@@ -14,10 +14,11 @@ use super::schedule::time_limit;
 use super::search::Search;
 use super::summary::{Summary, TunedTable};
 use crate::bench::{Fault, Rival, Settings, Testbed, Verdict};
+use crate::formats::{ChosenRow, Origin};
 use crate::knowledge::Knowledge;
-use crate::model::ranking::Ranking;
+use crate::model::{Predictor, Ranking};
 use crate::outputs::Outputs;
-use crate::{ChosenRow, Constraints, Origin, Predictor, Slot, Version};
+use crate::space::{Constraints, Slot, Version};
 
 /// A run under way.
 struct LiveRun<'a> {

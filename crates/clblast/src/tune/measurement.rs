@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use kernelseer_core::{Failure, Job, Record};
 
-use crate::Row;
 use crate::bench::{Fault, Rival};
+use crate::space::Row;
 
 /// Candidates that are compiled together, and timed in turns.
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use kernelseer_core::Budget;
 use crate::knowledge::Sources;
 use crate::outputs::{Destinations, Outputs};
 use crate::selection::Selection;
-use crate::{Precision, Version};
+use crate::space::{Precision, Version};
 
 /// What to tune, from what, and where the results go.
 #[derive(Clone, Debug)]

@@ -10,12 +10,12 @@ use super::measurement::{Measurement, Outcome, Round, fastest_first};
 use super::options::Options;
 use super::search::Search;
 use super::summary::{ReplayedTable, Summary};
+use crate::formats::{ChosenRow, Corpus, Origin, Timings};
 use crate::knowledge::Knowledge;
-use crate::known::{Known, Timings};
-use crate::model::ranking::Ranking;
+use crate::model::{KnownDevice, Predictor, Ranking, known_devices};
 use crate::outputs::Outputs;
 use crate::selection::Selection;
-use crate::{ChosenRow, Constraints, Corpus, Family, Limits, Origin, Predictor, Row, Slot};
+use crate::space::{Constraints, Family, Limits, Row, Slot};
 
 fn bench(timings: &Timings) -> Replay<'_, Round, Measurement> {
     let look_up = |row: &Row| {
@@ -39,8 +39,8 @@ pub(crate) fn replay_unattended(ranking: &Ranking, timings: &Timings, budget: us
 }
 
 /// The timings of the one device that the files are of.
-fn recorded_device(recording: &Corpus) -> Result<Known> {
-    let mut timed = Known::all(recording).into_iter().filter(|known| !known.timings.is_empty());
+fn recorded_device(recording: &Corpus) -> Result<KnownDevice> {
+    let mut timed = known_devices(recording).into_iter().filter(|known| !known.timings.is_empty());
     let recorded =
         timed.next().context("--replay needs a tuner file with a timing; a predicted or replayed one has none")?;
     if let Some(other) = timed.next() {
@@ -50,10 +50,9 @@ fn recorded_device(recording: &Corpus) -> Result<Known> {
 }
 
 /// The selected tables that have timings. To name a family that has none is an error.
-fn recorded_slots(selection: &Selection, recorded: &Known) -> Result<Vec<Slot>> {
+fn recorded_slots(selection: &Selection, recorded: &KnownDevice) -> Result<Vec<Slot>> {
     let mut slots = selection.slots();
-    // The times of gemm_routine are penalties, not speeds.
-    slots.retain(|slot| recorded.timings.contains_key(slot) && slot.family != Family::GemmRoutine);
+    slots.retain(|slot| recorded.timings.contains_key(slot) && !slot.family.has_penalties());
     let is_missing = |family: &&Family| slots.iter().all(|slot| slot.family != **family);
     if let Some(family) = selection.families.iter().find(is_missing) {
         bail!("--replay has no timings of {family} in these precisions; see --families and --precisions");

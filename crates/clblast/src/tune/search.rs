@@ -6,8 +6,8 @@ use kernelseer_learn::Batch;
 
 use super::measurement::{Measurement, Outcome, Round};
 use crate::bench::PARALLEL_ROWS;
+use crate::model::Ranking;
 use crate::model::correction::{self, NOISE, Observation};
-use crate::model::ranking::Ranking;
 
 /// How many standard deviations count in a candidate's favour at first. It was chosen with the constants of the
 /// Gaussian process.
@@ -113,21 +113,20 @@ mod tests {
 
     use super::*;
     use crate::bench::Fault;
-    use crate::model::weights::coordinate;
-    use crate::{Family, Precision, Row, Slot};
+    use crate::model::coordinate;
+    use crate::space::{Family, Parameter, Row, Slot, legal_stages};
 
     /// The 144 rows of `copy`, with a preference for small values.
     fn ranking() -> Ranking {
-        let rows = Family::Copy.complete_stages();
+        let rows = legal_stages(Family::Copy);
         let expected = |row: &Row| -0.03 * row.iter().map(|&value| coordinate(value)).sum::<f32>();
         let expected = rows.iter().map(expected).collect();
-        Ranking { slot: Slot { family: Family::Copy, precision: Precision::Single }, rows, expected }
+        Ranking { slot: Slot::single(Family::Copy), rows, expected }
     }
 
     /// The largest is 8 * 8.
     fn elements_per_thread(row: &Row) -> u32 {
-        let values = Family::Copy.by_name(row);
-        values["COPY_VW"] * values["COPY_WPT"]
+        Family::Copy.value(row, Parameter::COPY_VW) * Family::Copy.value(row, Parameter::COPY_WPT)
     }
 
     fn planted_time(row: &Row) -> Outcome {

@@ -7,7 +7,8 @@ use kernelseer_core::table;
 use serde::Serialize;
 
 use crate::bench::Verdict;
-use crate::{Device, Row, Slot, Version};
+use crate::device::Device;
+use crate::space::{Row, Slot, Version};
 
 /// A table whose final was held.
 #[derive(Debug, Serialize)]

@@ -8,15 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::document::Document;
 use super::draft::Draft;
-use crate::{Device, Family, Origin, Row, Slot};
-
-/// Rows and their times in milliseconds.
-pub type Trials = Vec<(Row, f64)>;
-
-/// The fastest of some trials; on a tie the first, as in the library's script.
-pub(crate) fn fastest(trials: &[(Row, f64)]) -> Option<&(Row, f64)> {
-    trials.iter().min_by(|a, b| a.1.total_cmp(&b.1))
-}
+use super::timing::{Timing, fastest};
+use crate::device::Device;
+use crate::formats::Origin;
+use crate::space::{Family, Row, Slot};
 
 /// One tuner file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,21 +24,21 @@ pub struct TunerFile {
     /// The driver, the clock and the like.
     pub(crate) circumstances: BTreeMap<String, String>,
     /// The two kernels of `xdot` are timed apart, each with 0 for the other's parameter.
-    pub(crate) trials: Trials,
+    pub(crate) timings: Vec<Timing>,
     /// The fastest row, or the predicted one.
     pub(crate) best: Row,
 }
 
 impl TunerFile {
     /// A row with the timings that found it, or with none if it is predicted.
-    pub fn new(slot: Slot, device: &Device, best: Row, trials: Trials) -> Self {
+    pub fn new(slot: Slot, device: &Device, best: Row, timings: Vec<Timing>) -> Self {
         Self {
             slot,
             device: device.clone(),
-            origin: if trials.is_empty() { Origin::Predicted } else { Origin::Measured },
+            origin: if timings.is_empty() { Origin::Predicted } else { Origin::Measured },
             arguments: BTreeMap::new(),
             circumstances: BTreeMap::new(),
-            trials,
+            timings,
             best,
         }
     }
@@ -51,17 +46,17 @@ impl TunerFile {
     /// Reads a file; `None` if none of its results can be used. What is skipped goes to `warn`.
     pub fn parse(json: &str, warn: &mut dyn FnMut(String)) -> Result<Option<Self>> {
         let document = Document::parse(json)?;
-        let mut trials = document.timings()?;
+        let mut timings = document.timings()?;
         let results = document.results()?.len();
-        let skipped = results - trials.len();
+        let skipped = results - timings.len();
         if skipped > 0 {
             warn(format!("skipped {skipped} of {results} results with a time of zero or less"));
         }
         let best = if document.origin == Origin::Predicted {
-            trials.clear();
+            timings.clear();
             document.best_parameters()?
-        } else if let Some(timing) = fastest(&trials) {
-            timing.0.clone()
+        } else if let Some(timing) = fastest(&timings) {
+            timing.row.clone()
         } else {
             warn("skipped the file, which has no usable result".into());
             return Ok(None);
@@ -72,7 +67,7 @@ impl TunerFile {
             arguments: document.arguments(),
             circumstances: document.circumstances(),
             device: document.device,
-            trials,
+            timings,
             best,
         }))
     }
@@ -85,7 +80,7 @@ impl TunerFile {
 
     /// The file's text.
     pub fn text(&self) -> String {
-        let Self { slot, device, origin, trials, best, .. } = self;
-        Draft { slot: *slot, device, origin: *origin, best: Some(best), timings: trials }.text(())
+        let Self { slot, device, origin, timings, best, .. } = self;
+        Draft { slot: *slot, device, origin: *origin, best: Some(best), timings }.text(())
     }
 }

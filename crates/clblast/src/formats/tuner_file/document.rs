@@ -7,7 +7,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::{Device, Family, Origin, Row, Slot};
+use super::timing::Timing;
+use crate::device::Device;
+use crate::formats::Origin;
+use crate::space::Parameter::{self, GEMMK, KREG, WGS1, WGS2};
+use crate::space::{Family, Row, Slot};
 
 /// The key that marks our own files. Those of the library's tuners lack it.
 const ORIGIN_KEY: &str = "kernelseer_origin";
@@ -93,16 +97,17 @@ fn plain_scalar(text: &str) -> String {
 fn row_by_name(slot: Slot, given: impl Fn(&str) -> Option<String>) -> Result<Row> {
     let precision = given("PRECISION").map_or(Ok(slot.precision), |text| text.parse())?;
     ensure!(precision == slot.precision, "PRECISION is {precision}, but the file's is {}", slot.precision);
-    let is_stage_of_xdot = || slot.family == Family::Xdot && given("WGS1").or(given("WGS2")).is_some();
-    let value = |name| match (given(name), name) {
-        (Some(text), _) => text.parse().ok().with_context(|| format!("{name} is {text:.40}, not a whole number")),
+    let value_of = |parameter: Parameter| given(parameter.into());
+    let is_stage_of_xdot = || slot.family == Family::Xdot && value_of(WGS1).or(value_of(WGS2)).is_some();
+    let value = |parameter| match (value_of(parameter), parameter) {
+        (Some(text), _) => text.parse().ok().with_context(|| format!("{parameter} is {text:.40}, not a whole number")),
         // Before 1.4.0 there was one GEMM kernel.
-        (None, "GEMMK") => Ok(0),
-        (None, "KREG") => Ok(1),
+        (None, GEMMK) => Ok(0),
+        (None, KREG) => Ok(1),
         (None, _) if is_stage_of_xdot() => Ok(0),
-        (None, _) => bail!("{name} is missing"),
+        (None, _) => bail!("{parameter} is missing"),
     };
-    slot.family.names().map(value).collect()
+    slot.family.parameters().map(value).collect()
 }
 
 impl Document {
@@ -121,20 +126,20 @@ impl Document {
         row_by_name(self.slot, given)
     }
 
-    fn timing(&self, result: &Value) -> Result<(Row, f64)> {
+    fn timing(&self, result: &Value) -> Result<Timing> {
         let time = text(&result["time"]).and_then(|time| time.parse::<f64>().ok());
         let milliseconds = time.filter(|time| time.is_finite()).context("its time is missing or not a number")?;
-        Ok((self.row(&result["parameters"])?, milliseconds))
+        Ok(Timing { row: self.row(&result["parameters"])?, milliseconds })
     }
 
     /// The results whose times can be real.
-    pub fn timings(&self) -> Result<Vec<(Row, f64)>> {
-        // The times of gemm_routine are penalties, and the best one may well be zero.
-        let is_possible = |time: f64| time > 0.0 || (time == 0.0 && self.slot.family == Family::GemmRoutine);
+    pub fn timings(&self) -> Result<Vec<Timing>> {
+        // The best penalty may well be zero.
+        let is_possible = |time: f64| time > 0.0 || (time == 0.0 && self.slot.family.has_penalties());
         let mut timings = Vec::new();
         for (index, result) in self.results()?.iter().enumerate() {
             let timing = self.timing(result).with_context(|| format!("result {}", index + 1))?;
-            if is_possible(timing.1) {
+            if is_possible(timing.milliseconds) {
                 timings.push(timing);
             }
         }

@@ -6,7 +6,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::document::FORMAT;
-use crate::{Device, DeviceType, Family, Origin, Row, Slot};
+use super::timing::{Timing, fastest};
+use crate::device::{Device, DeviceType};
+use crate::formats::Origin;
+use crate::space::{Family, Row, Slot};
 
 /// A tuner file to be written.
 pub(crate) struct Draft<'a> {
@@ -15,7 +18,7 @@ pub(crate) struct Draft<'a> {
     pub origin: Origin,
     /// Without one, the clients leave the library's row in place.
     pub best: Option<&'a Row>,
-    pub timings: &'a [(Row, f64)],
+    pub timings: &'a [Timing],
 }
 
 #[derive(Serialize)]
@@ -71,12 +74,12 @@ impl Draft<'_> {
     /// The file's text, with the keys of `extra` among the usual ones.
     pub fn text(&self, extra: impl Serialize) -> String {
         let Slot { family, precision } = self.slot;
-        let result = |timing: &(Row, f64)| TimedRow {
+        let result = |timing: &Timing| TimedRow {
             kernel: family.kernel(),
-            time: timing.1,
-            parameters: self.parameters(&timing.0),
+            time: timing.milliseconds,
+            parameters: self.parameters(&timing.row),
         };
-        let best_time = self.timings.iter().map(|timing| timing.1).reduce(f64::min).unwrap_or(0.0);
+        let best_time = fastest(self.timings).map_or(0.0, |timing| timing.milliseconds);
         let keys = Keys {
             kernel_family: name_for_clients(family),
             precision: precision.to_string(),
@@ -86,7 +89,7 @@ impl Draft<'_> {
             kernelseer_origin: self.origin,
             kernelseer_format: FORMAT.to_string(),
             extra,
-            clblast_device_type: self.device.kind,
+            clblast_device_type: self.device.device_type,
             clblast_device_vendor: &self.device.vendor,
             clblast_device_architecture: &self.device.architecture,
             clblast_device_name: &self.device.name,

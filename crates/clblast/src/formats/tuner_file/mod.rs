@@ -3,8 +3,10 @@
 mod contents;
 mod document;
 mod draft;
+mod timing;
 
-pub(crate) use contents::fastest;
-pub use contents::{Trials, TunerFile};
+pub use contents::TunerFile;
 pub(crate) use document::Document;
 pub(crate) use draft::Draft;
+pub use timing::Timing;
+pub(crate) use timing::fastest;

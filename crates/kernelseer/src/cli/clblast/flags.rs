@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use clap::Args;
 use kernelseer_clblast::bench::{DeviceIndex, Settings};
-use kernelseer_clblast::{Family, Precision, Restrictions, Selection, Sources, Version};
+use kernelseer_clblast::space::{Family, Precision, Restrictions, Version};
+use kernelseer_clblast::{Selection, Sources};
 use kernelseer_core::parse_duration;
 
-#[derive(Args, Clone)]
+#[derive(Args)]
 pub struct SelectionFlags {
     /// Only these families, such as xgemm,xgemm_direct,copy
     #[arg(long, alias = "family", value_delimiter = ',', value_name = "LIST")]
@@ -48,7 +49,8 @@ pub struct SourceFlags {
     /// A model from `train`
     #[arg(long, value_name = "FILE", required_unless_present = "merge")]
     model: Option<PathBuf>,
-    /// CLBlast's table headers (src/database/kernels), to look up and update in place of the model's; without --model they are trained on
+    /// CLBlast's table headers (src/database/kernels), to look up and update in place of the model's; without
+    /// --model they are trained on
     #[arg(long, visible_alias = "tables", value_name = "FOLDER")]
     merge: Option<PathBuf>,
     /// Further tuner files or headers, with what is known of the device; may be repeated

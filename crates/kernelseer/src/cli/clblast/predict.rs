@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args};
-use kernelseer_clblast::predict::{Description, Options, predict};
+use kernelseer_clblast::predict::{DeviceSource, Options, predict};
 use kernelseer_clblast::{Destinations, Device, DeviceType};
 
 use super::flags::{DeviceFlags, RestrictionFlags, SelectionFlags, SourceFlags};
@@ -52,25 +52,25 @@ pub struct Flags {
 }
 
 impl Flags {
-    fn description(&self) -> Result<Description> {
+    fn device_source(&self) -> Result<DeviceSource> {
         if self.local {
-            return Ok(Description::Local(self.device.index()));
+            return Ok(DeviceSource::Local(self.device.index()));
         }
         ensure!(
             !self.device.are_given(),
             "--platform and --device choose among this machine's devices, and need --local"
         );
         let (Some(vendor), Some(name)) = (&self.vendor, &self.name) else {
-            return Ok(Description::TunerFiles(self.device_from.clone()));
+            return Ok(DeviceSource::TunerFiles(self.device_from.clone()));
         };
         let architecture = self.architecture.as_deref().unwrap_or_default();
-        Ok(Description::Typed(Device::new(vendor.trim(), self.device_type, architecture.trim(), name)))
+        Ok(DeviceSource::Typed(Device::new(vendor.trim(), self.device_type, architecture.trim(), name)))
     }
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
     let options = Options {
-        description: flags.description()?,
+        device: flags.device_source()?,
         sources: flags.sources.into(),
         restrictions: flags.restrictions.into(),
         selection: flags.selection.into(),

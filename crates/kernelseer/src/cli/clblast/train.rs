@@ -1,18 +1,16 @@
-//! `train` and `describe`.
+//! `kernelseer clblast train`
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use kernelseer_clblast::{Corpus, Model};
-use kernelseer_core::files::{check_output, write_whole};
-use serde_json::{Map, json};
+use kernelseer_clblast::train::train;
 
-use crate::cli::console::{columns, summary};
+use crate::cli::console;
 use crate::cli::flags::Common;
 
 #[derive(Args)]
-pub struct Train {
+pub struct Flags {
     /// Table headers, tuner files, and folders of either
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -21,52 +19,7 @@ pub struct Train {
     output: PathBuf,
 }
 
-impl Train {
-    pub fn run(self, common: Common) -> Result<()> {
-        let corpus = Corpus::from_paths(&self.paths)?;
-        check_output(&self.output, &corpus.files)?;
-        let model = Model::train(corpus, common.seed)?;
-        let bytes = model.encode()?;
-        write_whole(&self.output, &bytes)?;
-        describe(&model, common)
-    }
-}
-
-#[derive(Args)]
-pub struct Describe {
-    /// A model from `train`
-    #[arg(value_name = "MODEL", required_unless_present = "model")]
-    path: Option<PathBuf>,
-    /// The same, as a flag
-    #[arg(long, value_name = "MODEL", conflicts_with = "path")]
-    model: Option<PathBuf>,
-}
-
-impl Describe {
-    pub fn run(self, common: Common) -> Result<()> {
-        describe(&Model::read(&self.path.or(self.model).unwrap_or_default())?, common)
-    }
-}
-
-fn describe(model: &Model, common: Common) -> Result<()> {
-    let (about, kinship) = (model.about(), model.kinship());
-    let mut json = json!(about);
-    json["library"] = "clblast".into();
-    json["kinship"] = Map::from_iter(kinship.iter().map(|&(name, factor)| (name.into(), factor.into()))).into();
-    summary(common.json, &json, || {
-        let vendors = Vec::from_iter(about.vendors.iter().map(|(vendor, count)| format!("{vendor} {count}")));
-        let lines = [
-            format!("A model for CLBlast, from {} tables and {} tuner files.", about.tables, about.tuner_files),
-            format!("{} devices: {}.", about.devices, vendors.join(", ")),
-            format!(
-                "{} tuned rows, and {} timings of {} devices.",
-                about.tuned_rows, about.timings, about.timed_devices
-            ),
-            format!("{} predicted rows were not learnt from.", about.predicted_rows),
-            "The weight of another device's row is multiplied by up to:".into(),
-        ];
-        let factors =
-            Vec::from_iter(kinship.iter().map(|(name, factor)| vec![format!("  {name}"), format!("{factor:.2}")]));
-        lines.into_iter().chain(columns(&factors)).collect()
-    })
+pub fn run(flags: Flags, common: Common) -> Result<()> {
+    let summary = train(&flags.paths, &flags.output, common.seed)?;
+    console::summary(common.json, &summary, || summary.lines())
 }

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use kernelseer_clblast::Destinations;
+use kernelseer_clblast::space::Version;
 use kernelseer_clblast::tune::{Options, replay, tune};
-use kernelseer_clblast::{Destinations, Version};
 use kernelseer_core::{Budget, Interrupt};
 
 use super::flags::{LiveFlags, SelectionFlags, SourceFlags};
@@ -17,7 +18,8 @@ use crate::cli::flags::Common;
 pub struct Flags {
     #[command(flatten)]
     sources: SourceFlags,
-    /// How many candidates to measure for each table (10), or how long for all of them (60s). Earlier runs on the same folder count
+    /// How many candidates to measure for each table (10), or how long for all of them (60s). Earlier runs on the
+    /// same folder count
     #[arg(long, default_value = "10", value_name = "TIME|COUNT")]
     budget: Budget,
     #[command(flatten)]

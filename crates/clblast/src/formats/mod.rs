@@ -1,0 +1,21 @@
+//! The library's files: table headers, tuner files and override code.
+
+mod code;
+mod corpus;
+mod literal;
+mod origin;
+mod recognise;
+mod table;
+mod timings;
+mod tuner_file;
+
+pub(crate) use code::Language;
+pub use corpus::Corpus;
+pub(crate) use origin::ChosenRow;
+pub use origin::Origin;
+pub(crate) use recognise::has_library_files;
+pub(crate) use table::{Entry, LookupStep};
+pub use table::{Found, Table};
+pub(crate) use timings::{Timings, lowest_times};
+pub(crate) use tuner_file::{Document, Draft, fastest};
+pub use tuner_file::{Timing, TunerFile};
