@@ -5,10 +5,8 @@
 mod batch;
 mod classifier;
 mod forest;
-mod layers;
 mod network;
 mod posterior;
-mod scaler;
 pub mod surrogate;
 
 pub use batch::Batch;

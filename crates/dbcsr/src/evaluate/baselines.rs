@@ -6,7 +6,7 @@ use ndarray::Array2;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::Evidence;
-use super::cases::Case;
+use super::shape_data::Case;
 use crate::kernel::features::KERNEL;
 use crate::kernel::{Config, Device, Observation, Shape, Space, is_legal};
 use crate::model::Winner;

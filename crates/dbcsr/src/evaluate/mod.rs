@@ -4,19 +4,19 @@
 //! Shapes with a table's entry alone show only whether a method would have found that entry.
 
 mod baselines;
-mod cases;
-mod scores;
+mod metrics;
+mod shape_data;
 mod wording;
 
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use baselines::Baselines;
-use cases::Case;
+pub use metrics::{Evidence, Score};
+use metrics::{Judged, judge};
 use rand::seq::SliceRandom;
-pub use scores::{Evidence, Score};
-use scores::{Judged, judge};
 use serde::{Deserialize, Serialize};
+use shape_data::Case;
 
 use crate::kernel::{Device, Observation, Setup, Shape};
 use crate::model::{Effort, Model, Training, Winner};
@@ -126,7 +126,7 @@ impl Evaluation<'_> {
         if let Some(model) = self.model {
             trained_on = format!("[{}]; the baselines on {trained_on}", model.about);
         }
-        let finding = |evidence| scores::summarise(split, device, &trained_on, evidence, &judged);
+        let finding = |evidence| metrics::summarise(split, device, &trained_on, evidence, &judged);
         Ok([Evidence::Measurements, Evidence::Winners].into_iter().filter_map(finding).collect())
     }
 

@@ -6,7 +6,7 @@ use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use super::Effort;
-use super::contests::CONTEST;
+use super::train::ranking::CONTEST;
 use crate::kernel::features::{KERNEL, Kernel, OCCUPANCY, Occupancy, WORKLOAD};
 use crate::kernel::{Resources, Timing, Workload, roofline_us};
 

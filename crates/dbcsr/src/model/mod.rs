@@ -6,34 +6,29 @@
 
 mod choice;
 mod confidence;
-mod contests;
-mod errors;
 mod estimator;
 mod explain;
 mod file;
-mod fit;
 mod importance;
 mod member;
-mod precedents;
-mod quality;
-mod rows;
+mod neighbours;
 pub mod shipped;
-mod winners;
+mod train;
 
 use std::collections::BTreeSet;
 use std::fmt;
 
 pub use choice::choose;
 pub use confidence::{Confidence, Outside, Speed};
-use errors::Errors;
 pub use estimator::Estimator;
 pub use explain::{Sensitivity, Use};
-pub use fit::{Effort, Training};
 use kernelseer_learn::Classifier;
 use member::Member;
-pub use quality::Quality;
 use serde::{Deserialize, Serialize};
-pub use winners::Winner;
+use train::calibration::Errors;
+pub use train::fit::{Effort, Training};
+pub use train::quality::Quality;
+pub use train::winner::Winner;
 
 use crate::kernel::{Config, Device, KernelSet, Limits, Scope, Shape, Workload};
 

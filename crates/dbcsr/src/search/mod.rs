@@ -1,8 +1,8 @@
 //! Searching the legal configurations for those that the model expects to be fastest.
 
-mod local;
+mod evolution;
 mod predictor;
 mod quick;
 
-pub(crate) use local::{Candidate, Search, family};
+pub(crate) use evolution::{Candidate, Search, family};
 pub use predictor::{Choice, Predictor};

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use kernelseer_core::stats::{geometric_mean, mean, quantile, spearman};
 use serde::{Deserialize, Serialize};
 
-use super::Winner;
-use super::member::Member;
 use crate::kernel::features::Kernel;
 use crate::kernel::{Config, Limits, Observation, Shape, Workload};
+use crate::model::Winner;
+use crate::model::member::Member;
 
 /// With fewer measured configurations, a shape's ranking says little.
 const LEAST_RANKED: usize = 4;
@@ -32,7 +32,7 @@ pub struct Quality {
 }
 
 impl Quality {
-    pub(super) fn measure(
+    pub(in crate::model) fn measure(
         members: &[Member; 2],
         left_out: &[BTreeSet<Shape>; 2],
         timed: &[&Observation],

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::baselines::Baselines;
-use super::cases::Case;
+use super::shape_data::Case;
 use super::{Finding, Split};
 use crate::kernel::{Blend, Config, Device, Space, Workload, fallback, obstacle};
 use crate::model::{Confidence, Estimator, Model};

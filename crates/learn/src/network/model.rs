@@ -9,8 +9,8 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::layers::{Chain, Optimiser};
-use crate::scaler::Scaler;
+use super::layers::{Chain, Optimiser};
+use super::scaler::Scaler;
 
 const BATCH: usize = 128;
 /// The share of the steps over which the rate rises, before it falls linearly to 0.

@@ -10,9 +10,9 @@ use anyhow::{Result, ensure};
 use kernelseer_learn::{Examples, Layout, Network, Schedule};
 use serde::{Deserialize, Serialize};
 
-use super::member::{Case, Example, Item, Member, matrix, view};
 use crate::kernel::features::{KERNEL, OCCUPANCY, WORKLOAD};
 use crate::kernel::{Shape, roofline_us};
+use crate::model::member::{Case, Example, Item, Member, matrix, view};
 
 /// The share of measurements that an interval is to hold.
 pub(crate) const COVERAGE: f64 = 0.9;
@@ -27,7 +27,7 @@ const LEAST_ERROR: f32 = 0.003;
 const UNKNOWN: f32 = std::f32::consts::LN_2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Errors {
+pub(in crate::model) struct Errors {
     /// Gives the logarithm of the usual size of a log time's error.
     difficulty: Option<Network>,
     factor: f32,

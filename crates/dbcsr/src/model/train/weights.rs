@@ -6,9 +6,9 @@ use ndarray::Array2;
 use rand::Rng;
 use rustc_hash::FxHashMap;
 
-use super::member::Example;
 use crate::kernel::features::{KERNEL, Kernel};
 use crate::kernel::{Limits, Observation, Shape, Workload, is_legal};
+use crate::model::member::Example;
 
 /// Only the order near the top matters, so a time counts by (the shape's best time / it) to this power.
 const SHARPNESS: f32 = 3.5;

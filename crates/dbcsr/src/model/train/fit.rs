@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use rand::seq::SliceRandom;
 
-use super::member::{Example, Member};
-use super::rows::{MOST_ROWS, classify, relevance, thin, weigh};
-use super::{About, Errors, Learnt, Model, Quality, Winner, contests};
+use super::ranking;
 use crate::kernel::{Device, Observation, Reason, Scope, Setup, Shape, Status};
+use crate::model::member::{Example, Member};
+use crate::model::train::weights::{MOST_ROWS, classify, relevance, thin, weigh};
+use crate::model::{About, Errors, Learnt, Model, Quality, Winner};
 
 /// Each member leaves out one of this many groups of shapes.
 const FOLDS: usize = 10;
@@ -26,7 +27,7 @@ pub enum Effort {
 
 impl Effort {
     /// How many rows to show a network, repeats included. The cap bounds the time whatever the data.
-    pub(super) fn items(self, rows: usize, from_prior: bool) -> usize {
+    pub(in crate::model) fn items(self, rows: usize, from_prior: bool) -> usize {
         let (passes, cap) = match self {
             Self::Quick => (40, 800_000),
             Self::Full => (100, 4_200_000),
@@ -150,7 +151,7 @@ impl Training<'_> {
     }
 
     /// Has `fit` make both members at once, each from the examples that it does not leave out.
-    pub(super) fn each_member(
+    pub(in crate::model) fn each_member(
         &self,
         examples: &[Example],
         left_out: &[BTreeSet<Shape>; 2],
@@ -168,7 +169,7 @@ impl Training<'_> {
     fn about(&self, timed: &[&Observation], failures: usize, shapes: usize, knowing: Option<&Model>) -> About {
         let measured_freely =
             Self::measured_freely(self.observations) || knowing.is_some_and(|prior| prior.about.measured_freely);
-        let trusted = |prior: &Model| prior.about.scope == Scope::Legal && contests::bear_out(prior, self.winners);
+        let trusted = |prior: &Model| prior.about.scope == Scope::Legal && ranking::bear_out(prior, self.winners);
         let compilers = timed.chunk_by(|a, b| a.setup.compiler == b.setup.compiler).map(|run| &run[0].setup.compiler);
         About {
             device: self.setup.device.clone(),

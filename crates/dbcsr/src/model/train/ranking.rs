@@ -10,15 +10,15 @@ use kernelseer_core::stats::mean;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rayon::prelude::*;
 
-use super::member::{Example, Member};
-use super::rows::relevance;
-use super::{Estimator, Model, Training, Winner};
 use crate::kernel::features::Kernel;
 use crate::kernel::{Blend, Config, Scope, Shape, Space, Timing, Workload};
+use crate::model::member::{Example, Member};
+use crate::model::train::weights::relevance;
+use crate::model::{Estimator, Model, Training, Winner};
 use crate::search::Search;
 
 /// Kernels in a contest, the winner included.
-pub(super) const CONTEST: usize = 16;
+pub(in crate::model) const CONTEST: usize = 16;
 /// Rivals that the model so far likes best, and those near the winner. The rest are random.
 const FAVOURITES: usize = 3;
 const NEIGHBOURS: usize = 8;
@@ -45,7 +45,7 @@ const TRUST: f64 = 0.85;
 const JURY: usize = 300;
 
 /// Whether the winners bear a prior out well enough to follow it where they say nothing.
-pub(super) fn bear_out(model: &Model, winners: &[Winner]) -> bool {
+pub(in crate::model) fn bear_out(model: &Model, winners: &[Winner]) -> bool {
     let standing = |winner: &Winner| {
         let estimator = Estimator { model, device: &winner.device.limits };
         winner.standing(|configs| estimator.us(winner.shape, configs, Workload::TUNING))
@@ -56,7 +56,7 @@ pub(super) fn bear_out(model: &Model, winners: &[Winner]) -> bool {
 
 impl Training<'_> {
     /// Teaches the winners to a copy of `start`, or to a new model. `with` makes a model of members.
-    pub(super) fn compete(
+    pub(in crate::model) fn compete(
         &self,
         start: Option<&Model>,
         measured: &[Example],

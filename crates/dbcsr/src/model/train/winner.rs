@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use kernelseer_core::stats::mean;
 
-use super::member::Example;
 use crate::kernel::features::Kernel;
 use crate::kernel::{Config, Device, Scope, Shape, Space, Timing, Workload};
+use crate::model::member::Example;
 
 /// Candidates that a winner is ranked among.
 const RANKED_AMONG: usize = 100;
@@ -30,7 +30,7 @@ impl Winner {
         self.shape.gflops(Workload::TUNING.stack_size, self.gflops)
     }
 
-    pub(super) fn example(&self) -> Example<'_> {
+    pub(in crate::model) fn example(&self) -> Example<'_> {
         Example {
             kernel: Kernel { shape: self.shape, config: self.config, device: &self.device.limits },
             resources: None,
@@ -56,7 +56,7 @@ impl Winner {
     }
 
     /// The share of its rivals that `times` estimates to be no faster than it.
-    pub(super) fn standing(&self, times: impl FnOnce(&[Config]) -> Vec<f64>) -> Option<f64> {
+    pub(in crate::model) fn standing(&self, times: impl FnOnce(&[Config]) -> Vec<f64>) -> Option<f64> {
         let times = times(&self.among_rivals());
         mean(&Vec::from_iter(times[1..].iter().map(|rival| f64::from(u8::from(*rival >= times[0])))))
     }

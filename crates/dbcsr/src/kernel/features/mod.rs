@@ -1,0 +1,5 @@
+//! What a learner is told about a kernel.
+
+mod kernel;
+
+pub use kernel::*;
