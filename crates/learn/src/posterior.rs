@@ -1,22 +1,26 @@
-//! A Gaussian process over a fixed set of candidates, conditioned on one of them at a time.
+//! The exact posterior of a Gaussian process over a fixed set of candidates, by an incremental Cholesky factorisation.
+//!
+//! An observation costs one pass over the candidates for each earlier one, and a mean or variance costs nothing.
 
 use ndarray::linalg::general_mat_mul;
-use ndarray::{Array2, ArrayView1, Axis};
+use ndarray::{Array1, Array2, ArrayView1, Axis};
 
 /// The prior covariance of the candidates. A function of two of them is one.
 pub trait Covariance {
     /// Between two candidates.
-    fn between(&self, one: usize, other: usize) -> f32;
+    fn between(&self, first: usize, second: usize) -> f32;
 
-    /// Between `candidate` and each one.
+    /// Between `candidate` and each of the first `column.len()`.
     fn column(&self, candidate: usize, column: &mut [f32]) {
-        column.iter_mut().enumerate().for_each(|(other, value)| *value = self.between(other, candidate));
+        for (other, value) in column.iter_mut().enumerate() {
+            *value = self.between(other, candidate);
+        }
     }
 }
 
 impl<F: Fn(usize, usize) -> f32> Covariance for F {
-    fn between(&self, one: usize, other: usize) -> f32 {
-        self(one, other)
+    fn between(&self, first: usize, second: usize) -> f32 {
+        self(first, second)
     }
 }
 
@@ -26,7 +30,7 @@ pub struct Posterior<K> {
     covariance: K,
     mean: Vec<f32>,
     variance: Vec<f32>,
-    /// One column of the Cholesky factor for each observation, extended to all candidates.
+    /// A row for each observation: its column of the Cholesky factor, extended to all candidates.
     factors: Array2<f32>,
 }
 
@@ -38,46 +42,55 @@ impl<K: Fn(usize, usize) -> f32> Posterior<K> {
 }
 
 impl<K: Covariance> Posterior<K> {
-    /// Starts with many observations, much faster than one by one. `whitener` is the inverse of the
-    /// Cholesky factor of their covariance, noise included.
-    pub(crate) fn given(mut mean: Vec<f32>, covariance: K, seen: &[(usize, f32)], whitener: &Array2<f32>) -> Self {
-        let mut columns = vec![0.0; seen.len() * mean.len()];
-        for (column, (candidate, _)) in columns.chunks_mut(mean.len().max(1)).zip(seen) {
-            covariance.column(*candidate, column);
+    /// Starts with the values of many candidates, much faster than one by one. `inverse_cholesky` is the inverse of
+    /// the Cholesky factor of their covariance, noise included.
+    pub(crate) fn given(
+        mut mean: Vec<f32>,
+        covariance: K,
+        observed: &[(usize, f32)],
+        inverse_cholesky: &Array2<f32>,
+    ) -> Self {
+        let count = mean.len();
+        let mut columns = Array2::zeros((observed.len(), count));
+        for (mut column, &(candidate, _)) in columns.rows_mut().into_iter().zip(observed) {
+            covariance.column(candidate, column.as_slice_mut().expect("rows are contiguous"));
         }
-        let columns = Array2::from_shape_vec((seen.len(), mean.len()), columns).expect("sized so");
         let mut factors = Array2::zeros(columns.dim());
-        general_mat_mul(1.0, whitener, &columns, 0.0, &mut factors);
-        let residuals = Vec::from_iter(seen.iter().map(|&(candidate, value)| value - mean[candidate]));
-        let mut variance = Vec::from_iter((0..mean.len()).map(|i| covariance.between(i, i)));
-        for (factor, surprise) in factors.rows().into_iter().zip(whitener.dot(&ArrayView1::from(&residuals))) {
-            for ((f, mean), variance) in factor.iter().zip(&mut mean).zip(&mut variance) {
-                *mean += f * surprise;
-                *variance -= f * f;
-            }
+        general_mat_mul(1.0, inverse_cholesky, &columns, 0.0, &mut factors);
+
+        let residuals: Array1<f32> = observed.iter().map(|&(candidate, value)| value - mean[candidate]).collect();
+        let innovations = inverse_cholesky.dot(&residuals);
+        let mut variance: Vec<f32> = (0..count).map(|candidate| covariance.between(candidate, candidate)).collect();
+        for (factor, innovation) in factors.rows().into_iter().zip(innovations) {
+            condition(&mut mean, &mut variance, factor.to_slice().expect("rows are contiguous"), innovation);
         }
         Self { covariance, mean, variance, factors }
     }
 
     /// Takes in a value of one candidate, measured with a positive standard deviation `noise`.
-    ///
-    /// Observing the present mean moves no mean but shrinks the variances, which is how a
-    /// measurement that is only planned keeps its like from being planned too.
     pub fn observe(&mut self, candidate: usize, value: f32, noise: f32) {
-        let mut factor = vec![0.0; self.mean.len()];
-        self.covariance.column(candidate, &mut factor);
-        for earlier in self.factors.rows() {
-            let (weight, earlier) = (earlier[candidate], earlier.to_slice().expect("rows are contiguous"));
-            factor.iter_mut().zip(earlier).for_each(|(f, e)| *f -= weight * e);
-        }
         let deviation = (self.variance[candidate].max(0.0) + noise * noise).sqrt();
-        let surprise = (value - self.mean[candidate]) / deviation;
-        for ((f, mean), variance) in factor.iter_mut().zip(&mut self.mean).zip(&mut self.variance) {
-            *f /= deviation;
-            *mean += *f * surprise;
-            *variance -= *f * *f;
+        let innovation = (value - self.mean[candidate]) / deviation;
+        let mut factor = self.covariances_with(candidate);
+        for entry in &mut factor {
+            *entry /= deviation;
         }
+        condition(&mut self.mean, &mut self.variance, &factor, innovation);
         self.factors.push(Axis(0), ArrayView1::from(&factor)).expect("one value for each candidate");
+    }
+
+    /// The posterior covariance of each candidate with this one.
+    fn covariances_with(&self, candidate: usize) -> Vec<f32> {
+        let mut column = vec![0.0; self.mean.len()];
+        self.covariance.column(candidate, &mut column);
+        for factor in self.factors.rows() {
+            let factor = factor.to_slice().expect("rows are contiguous");
+            let weight = factor[candidate];
+            for (value, entry) in column.iter_mut().zip(factor) {
+                *value -= weight * entry;
+            }
+        }
+        column
     }
 
     /// The expected value of a candidate.
@@ -88,6 +101,15 @@ impl<K: Covariance> Posterior<K> {
     /// The standard deviation of a candidate.
     pub fn deviation(&self, candidate: usize) -> f32 {
         self.variance[candidate].max(0.0).sqrt()
+    }
+}
+
+/// The rank-one update for one observation. Its innovation is what earlier ones leave unexplained of it, in standard
+/// deviations.
+fn condition(means: &mut [f32], variances: &mut [f32], factor: &[f32], innovation: f32) {
+    for ((mean, variance), entry) in means.iter_mut().zip(variances).zip(factor) {
+        *mean += entry * innovation;
+        *variance -= entry * entry;
     }
 }
 

@@ -1,15 +1,24 @@
-//! Learning the scales of a process from values that were seen.
+//! Maximum a posteriori estimation of a Gaussian process's hyperparameters, by resilient propagation (Rprop) on the
+//! log marginal likelihood.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use ndarray::{Array1, ArrayView1};
+use ndarray::{Array1, Array2, ArrayView1};
 
-use super::process::{Column, Points, Process, Scales, closeness, gap};
+use super::points::{Column, Points};
+use super::process::{GaussianProcess, capped_square_difference, root_correlation};
+use super::scales::{PerScale, Scales};
 
-/// The first step of a scale's logarithm, and the largest.
-const STEPS: (f32, f32) = (0.25, 1.0);
+/// The first step of a scale's logarithm: small enough to refine a good start, as a refit has.
+const FIRST_STEP: f32 = 0.25;
+/// The largest step, with which a scale crosses its whole range in 14.
+const MAX_STEP: f32 = 1.0;
+/// A step grows by this while the derivative keeps its sign. More reaches a far optimum sooner, and overshoots it more.
+const STEP_GROWTH: f32 = 1.3;
+/// It shrinks by this when the sign flips, as is usual.
+const STEP_SHRINKAGE: f32 = 0.5;
 
 /// Points, and the value that each was seen to have.
 pub struct Sample {
@@ -20,61 +29,107 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// The slope of the log marginal likelihood along the logarithm of each of [`Points::scales`].
-    fn slopes(&self, scales: &Scales) -> Result<Vec<f32>> {
-        let (process, count) = (Process::new(self.points.clone(), scales), self.values.len());
-        let whitener = process.whitener()?;
-        let inverse = whitener.t().dot(&whitener);
-        let residuals = self.values.iter().zip(&self.points.mean).map(|(value, mean)| f64::from(value - mean));
-        let alpha = inverse.dot(&Array1::from_iter(residuals));
-        // The slope along anything is half the sum of these times the covariance's own slope.
-        let mut weights = -inverse;
-        weights.indexed_iter_mut().for_each(|((i, j), weight)| *weight += alpha[i] * alpha[j]);
+    /// The derivative of the log marginal likelihood by the logarithm of each scale.
+    fn gradient(&self, scales: &Scales) -> Result<PerScale> {
+        let process = GaussianProcess::new(self.points.clone(), scales);
+        let weights = self.derivative_weights(&process)?;
+        let of_trend = |(column, scale): (&Column, &f32)| {
+            let values = ArrayView1::from(&column.values).mapv(f64::from);
+            0.5 * scale * values.dot(&weights.dot(&values)) as f32
+        };
+        let RationalQuadraticGradient { amplitude, traits } = rational_quadratic_gradient(&process, &weights);
+        Ok(PerScale {
+            noise: 0.5 * process.scales.noise * weights.diag().sum() as f32,
+            amplitude,
+            trends: self.points.trends.iter().zip(&process.scales.trends).map(of_trend).collect(),
+            traits,
+        })
+    }
 
-        let mut slopes = vec![0.5 * process.noise * weights.diag().sum() as f32, 0.0];
-        for (Column { values, .. }, scale) in self.points.trends.iter().zip(&process.trends) {
-            let values = ArrayView1::from(values).mapv(f64::from);
-            slopes.push(0.5 * scale * values.dot(&weights.dot(&values)) as f32);
+    /// ααᵀ - K⁻¹, where K is the covariance and α is K⁻¹ times the residuals. The likelihood's derivative by
+    /// anything is half the sum of these weights times K's own derivative.
+    fn derivative_weights(&self, process: &GaussianProcess) -> Result<Array2<f64>> {
+        let inverse_cholesky = process.inverse_cholesky()?;
+        let precision = inverse_cholesky.t().dot(&inverse_cholesky);
+        let residuals: Array1<f64> =
+            self.values.iter().zip(&self.points.mean).map(|(value, mean)| f64::from(value - mean)).collect();
+        let alpha = precision.dot(&residuals);
+        let mut weights = -precision;
+        for ((i, j), weight) in weights.indexed_iter_mut() {
+            *weight += alpha[i] * alpha[j];
         }
-        let (mut traits, mut row) = (vec![0.0; process.traits.len()], vec![0.0; count]);
-        for (index, weights) in weights.rows().into_iter().enumerate() {
-            // By symmetry, those below the diagonal count twice.
-            let row = &mut row[..index];
-            process.distances(index, row);
-            slopes[1] += 0.5 * process.amplitude * weights[index] as f32;
-            for (value, &weight) in row.iter_mut().zip(weights) {
-                let near = process.amplitude * weight as f32 * closeness(*value).powi(2);
-                slopes[1] += near;
-                *value = -near * closeness(*value);
-            }
-            for (slope, Column { values, .. }) in traits.iter_mut().zip(&self.points.traits) {
-                *slope += row.iter().zip(values).map(|(along, &other)| along * gap(values[index], other)).sum::<f32>();
-            }
-        }
-        slopes.extend(traits.iter().zip(&process.traits).map(|(slope, scale)| slope * scale));
-        Ok(slopes)
+        Ok(weights)
     }
 }
 
-/// The most probable scales, if each logarithm is normal about `centre`'s with deviation `spread`.
-/// It takes this many steps of resilient propagation from `start`.
-pub fn fit_scales(samples: &[Sample], centre: &Scales, spread: f32, start: &Scales, steps: usize) -> Result<Scales> {
-    let (mut scales, mut moves) = (start.clone(), BTreeMap::<&str, f32>::new());
+struct RationalQuadraticGradient {
+    amplitude: f32,
+    traits: Vec<f32>,
+}
+
+/// By symmetry, it is enough to visit the lower triangle, and to count the entries below the diagonal twice.
+fn rational_quadratic_gradient(process: &GaussianProcess, weights: &Array2<f64>) -> RationalQuadraticGradient {
+    let amplitude = process.scales.amplitude;
+    let mut gradient = RationalQuadraticGradient { amplitude: 0.0, traits: vec![0.0; process.scales.traits.len()] };
+    let mut distances = vec![0.0; weights.nrows()];
+    let mut by_distance = vec![0.0; weights.nrows()];
+    for (index, row) in weights.rows().into_iter().enumerate() {
+        let distances = &mut distances[..index];
+        let by_distance = &mut by_distance[..index];
+        process.distances(index, distances);
+        gradient.amplitude += 0.5 * amplitude * row[index] as f32;
+        for ((derivative, &distance), &weight) in by_distance.iter_mut().zip(distances.iter()).zip(row) {
+            let root = root_correlation(distance);
+            let term = amplitude * weight as f32 * root.powi(2);
+            gradient.amplitude += term;
+            *derivative = -term * root;
+        }
+        for (total, Column { values, .. }) in gradient.traits.iter_mut().zip(&process.points.traits) {
+            let value = values[index];
+            let differences = values.iter().map(|&other| capped_square_difference(value, other));
+            *total += by_distance.iter().zip(differences).map(|(outer, inner)| outer * inner).sum::<f32>();
+        }
+    }
+    // From the derivative by a scale to that by its logarithm.
+    for (total, scale) in gradient.traits.iter_mut().zip(&process.scales.traits) {
+        *total *= scale;
+    }
+    gradient
+}
+
+/// Rprop's next step, with its sign. Only the sign of the derivative counts.
+fn next_step(last_step: Option<f32>, derivative: f32) -> f32 {
+    let length = match last_step {
+        None => FIRST_STEP,
+        Some(last) if last * derivative > 0.0 => (STEP_GROWTH * last.abs()).min(MAX_STEP),
+        Some(last) => STEP_SHRINKAGE * last.abs(),
+    };
+    length.copysign(derivative)
+}
+
+/// The most probable scales, if each logarithm is normal about `prior`'s with the standard deviation
+/// `prior_deviation`. It takes this many steps from `start`.
+pub fn fit_scales(
+    samples: &[Sample],
+    prior: &Scales,
+    prior_deviation: f32,
+    start: &Scales,
+    steps: usize,
+) -> Result<Scales> {
+    let mut scales = start.clone();
+    let mut last_steps: BTreeMap<&str, f32> = BTreeMap::new();
     for _ in 0..steps {
-        let mut slopes = BTreeMap::new();
+        let mut gradient: BTreeMap<&str, f32> = BTreeMap::new();
         for sample in samples {
-            for ((name, _), slope) in sample.points.scales().zip(sample.slopes(&scales)?) {
-                *slopes.entry(name).or_insert((centre.get(name) - scales.get(name)) / spread.powi(2)) += slope;
+            for (name, derivative) in sample.gradient(&scales)?.named(&sample.points) {
+                let of_prior = (prior.log_ratio(name) - scales.log_ratio(name)) / prior_deviation.powi(2);
+                *gradient.entry(name).or_insert(of_prior) += derivative;
             }
         }
-        for (name, slope) in slopes {
-            let next = match moves.get(name) {
-                None => STEPS.0,
-                Some(last) if last * slope > 0.0 => (1.3 * last.abs()).min(STEPS.1),
-                Some(last) => 0.5 * last.abs(),
-            };
-            moves.insert(name, next.copysign(slope));
-            scales.0.insert(name.into(), scales.get(name) + next.copysign(slope));
+        for (name, derivative) in gradient {
+            let step = next_step(last_steps.get(name).copied(), derivative);
+            last_steps.insert(name, step);
+            scales.set_log_ratio(name, scales.log_ratio(name) + step);
         }
     }
     Ok(scales)
@@ -90,31 +145,34 @@ mod tests {
             usual: 1.0,
             values: (0..48).map(|i| of(i) as f32 / 7.0).collect(),
         };
-        let traits = vec![column("matters", |i| i % 8), column("idle", |i| i / 8)];
+        let traits = vec![column("relevant", |i| i % 8), column("irrelevant", |i| i / 8)];
         let values = traits[0].values.iter().map(|x| 0.3 * (9.0 * x).sin()).collect();
         let points = Points { mean: vec![0.0; 48], trends: vec![column("trend", |i| i % 3)], traits };
         Sample { points: points.into(), values }
     }
 
+    fn log_likelihood(sample: &Sample, name: &str, log_ratio: f32) -> f64 {
+        let mut scales = Scales::default();
+        scales.set_log_ratio(name, log_ratio);
+        let inverse_cholesky = GaussianProcess::new(sample.points.clone(), &scales).inverse_cholesky().unwrap();
+        let whitened = inverse_cholesky.dot(&ArrayView1::from(&sample.values).mapv(f64::from));
+        inverse_cholesky.diag().mapv(f64::ln).sum() - 0.5 * whitened.dot(&whitened)
+    }
+
     #[test]
-    fn slopes_match_differences_of_the_likelihood() {
+    fn the_gradient_agrees_with_finite_differences() {
         let sample = sample();
-        let likelihood = |name: &str, log: f32| {
-            let scales = Scales([(name.into(), log)].into());
-            let whitener = Process::new(sample.points.clone(), &scales).whitener().unwrap();
-            let white = whitener.dot(&ArrayView1::from(&sample.values).mapv(f64::from));
-            whitener.diag().mapv(f64::ln).sum() - 0.5 * white.dot(&white)
-        };
-        for ((name, _), slope) in sample.points.scales().zip(sample.slopes(&Scales::default()).unwrap()) {
-            let difference = (likelihood(name, 0.05) - likelihood(name, -0.05)) as f32 / 0.1;
-            assert!((difference - slope).abs() < 0.3 + 0.02 * slope.abs(), "{name}: {slope}, {difference}");
+        for (name, derivative) in sample.gradient(&Scales::default()).unwrap().named(&sample.points) {
+            let difference = (log_likelihood(&sample, name, 0.05) - log_likelihood(&sample, name, -0.05)) as f32 / 0.1;
+            let tolerance = 0.3 + 0.02 * derivative.abs();
+            assert!((difference - derivative).abs() < tolerance, "{name}: {derivative}, {difference}");
         }
     }
 
     #[test]
-    fn the_trait_that_matters_is_found() {
-        let none = Scales::default();
-        let scales = fit_scales(&[sample()], &none, 2.0, &none, 30).unwrap();
-        assert!(scales.get("matters") > 1.0 && scales.get("idle") < -2.0, "{scales:?}");
+    fn the_relevant_feature_is_found() {
+        let usual = Scales::default();
+        let scales = fit_scales(&[sample()], &usual, 2.0, &usual, 30).unwrap();
+        assert!(scales.log_ratio("relevant") > 1.0 && scales.log_ratio("irrelevant") < -2.0, "{scales:?}");
     }
 }

@@ -1,9 +1,22 @@
-//! Learners that choose what to measure next in a space of any parameters.
+//! Surrogate models for Bayesian optimisation, in a space of any parameters.
 
+mod acquisition;
 mod likelihood;
+mod points;
 mod process;
+mod scales;
 mod trees;
 
+pub use acquisition::expected_improvement;
 pub use likelihood::{Sample, fit_scales};
-pub use process::{Column, Points, Process, Scales, expected_improvement};
-pub use trees::Trees;
+pub use points::{Column, Points};
+pub use process::GaussianProcess;
+pub use scales::Scales;
+pub use trees::BoostedTrees;
+
+// TRANSITIONAL: use GaussianProcess
+#[doc(hidden)]
+pub type Process = GaussianProcess;
+// TRANSITIONAL: use BoostedTrees
+#[doc(hidden)]
+pub type Trees = BoostedTrees;
