@@ -1,4 +1,4 @@
-//! Regression by one tree or by a random forest, fitted by smartcore.
+//! Regression by a decision tree (CART) or by a random forest, fitted by smartcore.
 
 use anyhow::Result;
 use ndarray::ArrayView2;
@@ -9,42 +9,48 @@ use smartcore::tree::decision_tree_regressor::{DecisionTreeRegressor, DecisionTr
 /// A leaf holds at least this many rows, as in Breiman's forests for regression.
 const LEAST_LEAF: usize = 5;
 
-enum Trees {
-    One(DecisionTreeRegressor<f32, f32, DenseMatrix<f32>, Vec<f32>>),
-    Many(RandomForestRegressor<f32, f32, DenseMatrix<f32>, Vec<f32>>),
+enum Regressor {
+    Tree(DecisionTreeRegressor<f32, f32, DenseMatrix<f32>, Vec<f32>>),
+    Forest(RandomForestRegressor<f32, f32, DenseMatrix<f32>, Vec<f32>>),
 }
 
-/// Fitted trees.
-pub struct Forest(Trees);
+/// One fitted tree, or many.
+pub struct Forest {
+    regressor: Regressor,
+}
 
-fn dense(rows: ArrayView2<f32>) -> Result<DenseMatrix<f32>> {
-    Ok(DenseMatrix::new(rows.nrows(), rows.ncols(), rows.t().iter().copied().collect(), true)?)
+fn column_major(rows: ArrayView2<f32>) -> Result<DenseMatrix<f32>> {
+    let values = rows.t().iter().copied().collect();
+    Ok(DenseMatrix::new(rows.nrows(), rows.ncols(), values, true)?)
 }
 
 impl Forest {
     /// A single tree over all rows and features.
-    pub fn tree(rows: ArrayView2<f32>, targets: Vec<f32>, seed: u64) -> Result<Self> {
-        let settings = DecisionTreeRegressorParameters { seed: Some(seed), ..Default::default() }
+    pub fn single_tree(rows: ArrayView2<f32>, targets: Vec<f32>, seed: u64) -> Result<Self> {
+        let parameters = DecisionTreeRegressorParameters { seed: Some(seed), ..Default::default() }
             .with_min_samples_leaf(LEAST_LEAF);
-        Ok(Self(Trees::One(DecisionTreeRegressor::fit(&dense(rows)?, &targets, settings)?)))
+        let tree = DecisionTreeRegressor::fit(&column_major(rows)?, &targets, parameters)?;
+        Ok(Self { regressor: Regressor::Tree(tree) })
     }
 
-    /// This many trees on resampled rows. Each split sees a third of the features.
+    /// This many trees on bootstrap samples of the rows. Each split sees a third of the features.
     pub fn fit(rows: ArrayView2<f32>, targets: Vec<f32>, trees: usize, seed: u64) -> Result<Self> {
-        let settings = RandomForestRegressorParameters::default()
+        let parameters = RandomForestRegressorParameters::default()
             .with_n_trees(trees)
             .with_m(rows.ncols().div_ceil(3))
             .with_min_samples_leaf(LEAST_LEAF)
             .with_seed(seed);
-        Ok(Self(Trees::Many(RandomForestRegressor::fit(&dense(rows)?, &targets, settings)?)))
+        let forest = RandomForestRegressor::fit(&column_major(rows)?, &targets, parameters)?;
+        Ok(Self { regressor: Regressor::Forest(forest) })
     }
 
     /// The estimate for each row.
     pub fn predict(&self, rows: ArrayView2<f32>) -> Result<Vec<f32>> {
-        Ok(match &self.0 {
-            Trees::One(tree) => tree.predict(&dense(rows)?)?,
-            Trees::Many(forest) => forest.predict(&dense(rows)?)?,
-        })
+        let matrix = column_major(rows)?;
+        match &self.regressor {
+            Regressor::Tree(tree) => Ok(tree.predict(&matrix)?),
+            Regressor::Forest(forest) => Ok(forest.predict(&matrix)?),
+        }
     }
 }
 
@@ -55,12 +61,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_tree_and_a_forest_find_a_step_beside_an_idle_feature() {
+    fn a_tree_and_a_forest_find_a_step_beside_an_irrelevant_feature() {
         let rows = Array2::from_shape_fn((400, 2), |(i, column)| [i % 20, i / 20][column] as f32);
-        let targets = Vec::from_iter((0..400).map(|i| if i % 20 < 10 { 1.0 } else { 3.0 }));
-        let fitted = [Forest::tree(rows.view(), targets.clone(), 0), Forest::fit(rows.view(), targets, 30, 0)];
-        for forest in fitted {
-            let estimates = forest.unwrap().predict(array![[2.0, 17.0], [17.0, 2.0]].view()).unwrap();
+        let targets: Vec<f32> = (0..400).map(|i| if i % 20 < 10 { 1.0 } else { 3.0 }).collect();
+        let tree = Forest::single_tree(rows.view(), targets.clone(), 0).unwrap();
+        let forest = Forest::fit(rows.view(), targets, 30, 0).unwrap();
+        for fitted in [tree, forest] {
+            let estimates = fitted.predict(array![[2.0, 17.0], [17.0, 2.0]].view()).unwrap();
             assert!((estimates[0] - 1.0).abs() < 0.3 && (estimates[1] - 3.0).abs() < 0.3, "{estimates:?}");
         }
     }

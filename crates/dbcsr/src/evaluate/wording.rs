@@ -1,11 +1,11 @@
 //! Findings in words and cells, the same on a terminal and in a report.
 
-use super::{Evidence, Finding, Score, Split};
+use super::finding::{Evidence, Finding, Score, Split};
 
 impl Split {
     /// As the command line spells it.
     pub fn name(self) -> &'static str {
-        ["shape", "region", "device"][self as usize]
+        self.into()
     }
 }
 
@@ -32,46 +32,63 @@ impl Evidence {
     }
 }
 
-fn percent(share: Option<f64>) -> String {
-    share.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share))
+/// What stands for a figure that cannot be given.
+const MISSING: &str = "-";
+
+fn percent(fraction: Option<f64>) -> String {
+    fraction.map_or(MISSING.into(), |fraction| format!("{:.1}%", 100.0 * fraction))
+}
+
+fn header(evidence: Evidence) -> Vec<String> {
+    let figures: &[&str] = match evidence {
+        Evidence::Measurements => &["first 1", "first 3", "first 8", "rank correlation", "first 1, estimated"],
+        Evidence::Winners => &["in first 1", "in first 3", "in first 8", "same tile"],
+    };
+    ["method", "shapes"].iter().chain(figures).map(|name| name.to_string()).collect()
+}
+
+fn row(evidence: Evidence, score: &Score) -> Vec<String> {
+    let figures = match evidence {
+        Evidence::Measurements => {
+            vec![score.first_1, score.first_3, score.first_8, score.rank_correlation, score.first_1_estimated]
+        }
+        Evidence::Winners => {
+            let [in_first_1, in_first_3, in_first_8] = score.winner_in_first.map_or([None; 3], |all| all.map(Some));
+            vec![in_first_1, in_first_3, in_first_8, score.same_tile]
+        }
+    };
+    let mut cells = vec![score.method.clone(), score.shapes.to_string()];
+    cells.extend(figures.into_iter().map(|figure| figure.map_or(MISSING.into(), |figure| format!("{figure:.3}"))));
+    cells
 }
 
 impl Finding {
     /// What was held out, and what was learnt from.
     pub fn title(&self) -> String {
-        let Self { device, split, shapes, trained_on, evidence, .. } = self;
-        let known = ["measured", "tuned"][*evidence as usize];
+        let Self { device, split, shapes, trained_on, .. } = self;
+        let known = match self.evidence {
+            Evidence::Measurements => "measured",
+            Evidence::Winners => "tuned",
+        };
         format!("{device} by {}: {shapes} {known} shapes held out; trained on {trained_on}", split.name())
     }
 
     /// A header, and a row for each method.
     pub fn table(&self) -> Vec<Vec<String>> {
-        let header: &[&str] = match self.evidence {
-            Evidence::Measurements => &["first 1", "first 3", "first 8", "rank correlation", "first 1, estimated"],
-            Evidence::Winners => &["in first 1", "in first 3", "in first 8", "same tile"],
-        };
-        let row = |score: &Score| {
-            let figures = match self.evidence {
-                Evidence::Measurements => {
-                    vec![score.first_1, score.first_3, score.first_8, score.rank_correlation, score.first_1_estimated]
-                }
-                Evidence::Winners => {
-                    (0..3).map(|place| Some(score.winner_in_first?[place])).chain([score.same_tile]).collect()
-                }
-            };
-            let cells = figures.into_iter().map(|figure| figure.map_or("-".into(), |figure| format!("{figure:.3}")));
-            [score.method.clone(), score.shapes.to_string()].into_iter().chain(cells).collect()
-        };
-        let header = ["method", "shapes"].iter().chain(header).map(|name| name.to_string()).collect();
-        [header].into_iter().chain(self.scores.iter().map(row)).collect()
+        let mut rows = vec![header(self.evidence)];
+        rows.extend(self.scores.iter().map(|score| row(self.evidence, score)));
+        rows
     }
 
     /// How near the model's estimates came.
     pub fn accuracy(&self) -> String {
+        let truths = match self.evidence {
+            Evidence::Measurements => "measured times",
+            Evidence::Winners => "recorded speeds",
+        };
         format!(
-            "Of {} {}, {} lie inside the model's 90% interval; its median error is {}.",
+            "Of {} {truths}, {} lie inside the model's 90% interval; its median error is {}.",
             self.times,
-            ["measured times", "recorded speeds"][self.evidence as usize],
             percent(self.coverage),
             percent(self.time_error)
         )

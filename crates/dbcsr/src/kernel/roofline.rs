@@ -1,4 +1,4 @@
-//! The time that a stack takes at the device's peak rates.
+//! The roofline model: the time that a stack takes at the device's peak rates.
 
 use serde::Serialize;
 
@@ -21,22 +21,32 @@ impl Roofline {
         self.launch_us + self.arithmetic_us.max(self.memory_us)
     }
 
-    /// The resource that takes longest, and its time.
+    /// The resource that takes longest, in words, and its time.
     pub fn bound(self) -> (&'static str, f32) {
-        let others = [("FP64 arithmetic", self.arithmetic_us), ("memory traffic", self.memory_us)];
-        others.into_iter().fold(("the launch", self.launch_us), |a, b| if b.1 > a.1 { b } else { a })
+        if self.memory_us > self.launch_us.max(self.arithmetic_us) {
+            ("memory traffic", self.memory_us)
+        } else if self.arithmetic_us > self.launch_us {
+            ("FP64 arithmetic", self.arithmetic_us)
+        } else {
+            ("the launch", self.launch_us)
+        }
     }
 }
 
 /// What the device's peak rates allow.
 pub fn roofline(shape: Shape, workload: Workload, device: &Limits) -> Roofline {
     let Shape { m, n, k } = shape;
-    let bytes = 8.0 * ((k * (m + n)) as f32 + 2.0 * (m * n) as f32 / workload.mean_run());
-    let us = |each: f32, rate: u32| workload.stack_size as f32 * (each / rate as f32) / 1e3;
+    // Each product reads A and B, and each run reads and writes C.
+    let doubles = (k * (m + n)) as f32 + 2.0 * (m * n) as f32 / workload.mean_run();
+    let bytes = size_of::<f64>() as f32 * doubles;
+    let stack_us = |per_product: f32, giga_per_second: u32| {
+        let product_ns = per_product / giga_per_second as f32;
+        workload.stack_size as f32 * product_ns / 1e3
+    };
     Roofline {
         launch_us: LAUNCH_US,
-        arithmetic_us: us(shape.flops() as f32, device.fp64_gflops),
-        memory_us: us(bytes, device.bandwidth_gbs),
+        arithmetic_us: stack_us(shape.flops() as f32, device.fp64_gflops),
+        memory_us: stack_us(bytes, device.bandwidth_gbs),
     }
 }
 
@@ -55,5 +65,13 @@ mod tests {
         let h100 = &Device::named("H100").unwrap().limits;
         // 8 * (80 * 160 + 2 * 6400 / 4) = 128,000 bytes at 3350 GB/s, 30,000 times, and the launch.
         assert!((roofline_us(Shape { m: 80, n: 80, k: 80 }, Workload::LONG, h100) - 1151.3).abs() < 0.1);
+    }
+
+    #[test]
+    fn the_bound_is_the_resource_that_takes_longest() {
+        let bound = |arithmetic_us, memory_us| Roofline { launch_us: 5.0, arithmetic_us, memory_us }.bound();
+        assert_eq!(bound(1.0, 2.0), ("the launch", 5.0));
+        assert_eq!(bound(7.0, 6.0), ("FP64 arithmetic", 7.0));
+        assert_eq!(bound(6.0, 7.0), ("memory traffic", 7.0));
     }
 }

@@ -1,13 +1,14 @@
-//! A model applied to one device.
+//! A model applied to one device: the ensemble's mean, and its members' disagreement.
 
-use super::member::{Features, Member};
-use super::{About, Model};
-use crate::kernel::features::Kernel;
+use super::fitted::Model;
+use super::inputs::KernelBatch;
+use super::member::Member;
+use crate::kernel::features::EstimatedKernel;
 use crate::kernel::{Blend, Config, Limits, Scope, Shape, Space, Workload, roofline_us};
 
 /// What a model expects of a configuration.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Estimate {
+pub(crate) struct Estimate {
     /// The logarithm of the blended time, to compare within a shape; infinite if it is expected to fail.
     pub cost: f32,
     /// Half the difference between the members' costs.
@@ -29,30 +30,14 @@ impl<'a> Estimator<'a> {
         Space { shape, device: self.device }
     }
 
-    /// The device as the networks are to see it. A table holds one time a shape, which cannot show
-    /// how peak rates act. So a model of tables alone sees the rates of its nearest source, with this
-    /// device's multiprocessors, registers and shared memory.
-    pub(super) fn seen(&self) -> Limits {
-        let About { scope: Scope::Autotuner, .. } = &self.model.about else { return *self.device };
-        let Limits { bandwidth_gbs, fp64_gflops, .. } = *self.nearest_source();
-        Limits { bandwidth_gbs, fp64_gflops, ..*self.device }
-    }
-
-    /// Of the devices that the model has data of, the one most like this.
-    pub(super) fn nearest_source(&self) -> &'a Limits {
-        let apart = |source: &&Limits| source.distance(self.device);
-        let sources = self.model.about.sources.iter().map(|source| &source.limits);
-        sources.min_by(|a, b| apart(a).total_cmp(&apart(b))).unwrap_or(self.device)
-    }
-
     /// The microseconds that configurations take on a workload, if they run. They must be able to launch.
     pub fn us(&self, shape: Shape, configs: &[Config], workload: Workload) -> Vec<f64> {
-        let seen = self.seen();
-        let (kernels, features) = kernels(&seen, shape, configs);
-        let [first, second] =
-            self.model.learnt.members.each_ref().map(|member| member.log_us(&kernels, &features, &[workload]));
-        let scale = f64::from(roofline_us(shape, workload, self.device) / roofline_us(shape, workload, &seen));
-        first.iter().zip(second).map(|(first, second)| scale * f64::from((first + second) / 2.0).exp()).collect()
+        let apparent_device = self.apparent_device();
+        let batch = KernelBatch::of_shape(shape, configs, &apparent_device);
+        let [first, second] = self.model.learnt.members.each_ref().map(|member| member.log_us(&batch, &[workload]));
+        let rescaling = roofline_us(shape, workload, self.device) / roofline_us(shape, workload, &apparent_device);
+        let means = first.iter().zip(second).map(|(first, second)| (first + second) / 2.0);
+        means.map(|log_us| f64::from(rescaling) * f64::from(log_us).exp()).collect()
     }
 
     /// As [`Self::us`], in GFLOP/s.
@@ -66,64 +51,77 @@ impl<'a> Estimator<'a> {
         f64::from(estimates[1].cost - estimates[0].cost).exp()
     }
 
-    /// Estimates configurations. The second member is not asked about those that the first puts
-    /// more than `margin` behind the best of them and behind `best`, which saves most of its work.
-    pub(crate) fn estimates_near(
+    pub(crate) fn estimates(&self, shape: Shape, configs: &[Config], blend: &Blend) -> Vec<Estimate> {
+        self.cascaded_estimates(shape, configs, blend, f32::INFINITY, f32::INFINITY)
+    }
+
+    /// As [`Self::estimates`], but the second member is not asked about configurations that the first puts more than
+    /// `margin` behind the best of them or behind `best_cost`. That saves most of its work.
+    pub(crate) fn cascaded_estimates(
         &self,
         shape: Shape,
         configs: &[Config],
         blend: &Blend,
-        best: f32,
+        best_cost: f32,
         margin: f32,
     ) -> Vec<Estimate> {
-        let seen = self.seen();
-        let (kernels, features) = kernels(&seen, shape, configs);
-        let learnt = &self.model.learnt;
-        let mut estimates: Vec<Estimate> = costs(&learnt.members[0], &kernels, &features, blend)
-            .into_iter()
-            .map(|cost| Estimate { cost, spread: 0.0 })
-            .collect();
-        for ((estimate, config), features) in estimates.iter_mut().zip(configs).zip(&features) {
-            if learnt.fails.predict(features) || learnt.failed.contains(&(shape, *config)) {
-                estimate.cost = f32::INFINITY;
+        let apparent_device = self.apparent_device();
+        let batch = KernelBatch::of_shape(shape, configs, &apparent_device);
+        let [first_member, second_member] = &self.model.learnt.members;
+
+        let mut first_costs = costs(first_member, &batch, blend);
+        for ((cost, kernel), row) in first_costs.iter_mut().zip(&batch.kernels).zip(&batch.rows) {
+            if self.model.learnt.failures.expects(kernel, row) {
+                *cost = f32::INFINITY;
             }
         }
-        let limit = estimates.iter().fold(best, |best, estimate| best.min(estimate.cost)) + margin;
-        let near: Vec<usize> = (0..configs.len()).filter(|&index| estimates[index].cost < limit).collect();
-        let (kernels, features): (Vec<_>, Vec<_>) = near.iter().map(|&index| (kernels[index], features[index])).unzip();
-        for (index, second) in near.into_iter().zip(costs(&learnt.members[1], &kernels, &features, blend)) {
-            let first = estimates[index].cost;
-            estimates[index] = Estimate { cost: (first + second) / 2.0, spread: (first - second).abs() / 2.0 };
+        let mut estimates: Vec<Estimate> = first_costs.iter().map(|&cost| Estimate { cost, spread: 0.0 }).collect();
+
+        let limit = first_costs.iter().copied().fold(best_cost, f32::min) + margin;
+        let promising: Vec<usize> = (0..configs.len()).filter(|&place| first_costs[place] < limit).collect();
+        let second_costs = costs(second_member, &batch.select(&promising), blend);
+        for (place, second) in promising.into_iter().zip(second_costs) {
+            let first = first_costs[place];
+            estimates[place] = Estimate { cost: (first + second) / 2.0, spread: (first - second).abs() / 2.0 };
         }
         estimates
     }
 
-    /// The configurations with `minblocks` at 1 wherever it is not expected to act, so that those
-    /// which should compile to the same code are equal.
+    /// The configurations with `minblocks` at 1 wherever it is not expected to act, so that those which should compile
+    /// to the same code are equal.
     pub(crate) fn as_compiled(&self, shape: Shape, configs: &[Config]) -> Vec<Config> {
-        let seen = self.seen();
-        let (kernels, features) = kernels(&seen, shape, configs);
-        let occupancies = self.model.learnt.members[0].occupancies(&kernels, &features);
-        configs
-            .iter()
-            .zip(occupancies)
-            .map(|(&config, used)| if used.cap_is_slack() { Config { minblocks: 1, ..config } } else { config })
-            .collect()
+        let apparent_device = self.apparent_device();
+        let batch = KernelBatch::of_shape(shape, configs, &apparent_device);
+        let without_slack = |(&config, estimated): (&Config, EstimatedKernel)| {
+            if estimated.cap_is_slack() { Config { minblocks: 1, ..config } } else { config }
+        };
+        configs.iter().zip(self.model.first_member().estimate_resources(&batch)).map(without_slack).collect()
     }
 
-    pub(crate) fn estimates(&self, shape: Shape, configs: &[Config], blend: &Blend) -> Vec<Estimate> {
-        self.estimates_near(shape, configs, blend, f32::INFINITY, f32::INFINITY)
+    /// The device as the networks are to see it. A table holds one time a shape, which cannot show how peak rates act.
+    /// So a model of tables alone sees the rates of its nearest source, with this device's multiprocessors, registers
+    /// and shared memory.
+    pub(super) fn apparent_device(&self) -> Limits {
+        match self.model.about.scope {
+            Scope::Legal => *self.device,
+            Scope::Autotuner => {
+                let Limits { bandwidth_gbs, fp64_gflops, .. } = *self.nearest_source();
+                Limits { bandwidth_gbs, fp64_gflops, ..*self.device }
+            }
+        }
+    }
+
+    /// Of the devices that the model has data of, the one most like this.
+    pub(super) fn nearest_source(&self) -> &'a Limits {
+        let sources = self.model.about.sources.iter().map(|source| &source.limits);
+        let nearest = sources.min_by(|a, b| a.distance(self.device).total_cmp(&b.distance(self.device)));
+        nearest.unwrap_or(self.device)
     }
 }
 
-pub(super) fn kernels<'a>(device: &'a Limits, shape: Shape, configs: &[Config]) -> (Vec<Kernel<'a>>, Vec<Features>) {
-    let kernels: Vec<Kernel> = configs.iter().map(|&config| Kernel { shape, config, device }).collect();
-    let features = kernels.iter().map(Kernel::features).collect();
-    (kernels, features)
-}
-
-fn costs(member: &Member, kernels: &[Kernel], features: &[Features], blend: &Blend) -> Vec<f32> {
-    let times = member.log_us(kernels, features, &blend.workloads());
-    let blended = |times: &[f32]| times.iter().zip(blend.parts()).map(|(time, (_, weight))| time * weight).sum();
-    times.chunks(blend.parts().len()).map(blended).collect()
+/// One member's logarithm of each kernel's blended time.
+fn costs(member: &Member, batch: &KernelBatch, blend: &Blend) -> Vec<f32> {
+    let parts = blend.parts();
+    let blended = |log_us: &[f32]| log_us.iter().zip(parts).map(|(log_us, (_, weight))| log_us * weight).sum();
+    member.log_us(batch, &blend.workloads()).chunks(parts.len()).map(blended).collect()
 }

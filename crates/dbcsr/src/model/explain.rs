@@ -1,19 +1,18 @@
-//! What limits a kernel, and why it was chosen over its rivals. All of it is the model's estimate.
+//! What limits a kernel, and how much each parameter matters, by varying one at a time. All of it is the model's
+//! estimate.
 
 use serde::Serialize;
 
-use super::Estimator;
-use super::estimator::kernels;
-use crate::kernel::{Blend, Config, PARAMETERS, Roofline, Shape, Space, roofline};
-use crate::search::Search;
+use super::estimator::Estimator;
+use super::inputs::KernelBatch;
+use crate::kernel::{Blend, Config, MAX_DIMENSION, OccupancyLimit, Parameter, Roofline, Shape, roofline};
 
-const SEARCH_EVALUATIONS: usize = 1500;
-/// No parameter but `threads` is searched beyond this.
-const HIGHEST_VALUE: u32 = 80;
+/// No parameter is searched beyond the largest dimension, where `threads` counts in warps.
+const HIGHEST_VALUE: u32 = MAX_DIMENSION;
 
 /// A kernel's use of the GPU.
 #[derive(Clone, Debug, Serialize)]
-pub struct Use {
+pub struct Usage {
     /// The least time that each resource allows.
     pub roofline: Roofline,
     /// The estimated time in microseconds.
@@ -25,10 +24,10 @@ pub struct Use {
     /// Blocks resident on a multiprocessor.
     pub resident_blocks: u32,
     /// What a multiprocessor runs out of first.
-    pub occupancy_limit: &'static str,
+    pub occupancy_limit: OccupancyLimit,
     /// How often the grid fills the GPU.
     pub waves: f64,
-    /// The share of the multiplying warps' work that lands in C, the rest being idle lanes and padding.
+    /// The fraction of the multiplying warps' work that lands in C, the rest being idle lanes and padding.
     pub useful_lanes: f64,
 }
 
@@ -47,73 +46,73 @@ pub struct Sensitivity {
     pub worst: f64,
 }
 
-fn with(config: Config, parameter: &str, value: u32) -> Option<Config> {
-    let own = |name| config.parameters().find(|(own, _)| *own == name).map_or(0, |(_, own)| own);
-    Config::read(config.algorithm, |name| Ok(if name == parameter { value } else { own(name) })).ok()
+fn with_value(config: Config, changed: Parameter, value: u32) -> Option<Config> {
+    let value_of = |parameter| Ok(if parameter == changed { value } else { config.get(parameter) });
+    Config::from_fn(config.algorithm, value_of).ok()
 }
 
 impl Estimator<'_> {
     /// How a configuration that can launch uses the GPU on the blend's main workload.
-    pub fn usage(&self, shape: Shape, config: Config, blend: &Blend) -> Use {
-        let (device, workload, (kernels, features)) =
-            (self.device, blend.main(), kernels(self.device, shape, &[config]));
-        let registers = self.model.learnt.members[0].occupancies(&kernels, &features)[0].registers();
-        let (shared_bytes, (rows, columns), (tile_m, tile_n)) =
-            (config.shared_bytes(shape), config.grid(shape), config.tile());
-        let (occupancy_limit, resident_blocks) = device.occupancy_limit(config.threads, registers, shared_bytes);
-        let places = (rows * columns).next_multiple_of(device.warp) * tile_m * tile_n;
+    pub fn usage(&self, shape: Shape, config: Config, blend: &Blend) -> Usage {
+        let device = self.device;
+        let workload = blend.main();
+        let batch = KernelBatch::of_shape(shape, &[config], device);
+        let registers = self.model.first_member().estimate_resources(&batch)[0].registers();
+        let shared_bytes = config.shared_bytes(shape);
+        let occupancy = device.occupancy(config.threads, registers, shared_bytes);
+        let (tile_m, tile_n) = config.tile();
+        let computed_elements = config.tile_count(shape).next_multiple_of(device.warp) * tile_m * tile_n;
         let grid = workload.stack_size.div_ceil(config.grouping);
-        Use {
+        Usage {
             roofline: roofline(shape, workload, device),
             us: self.us(shape, &[config], workload)[0],
             registers,
             shared_bytes,
-            resident_blocks,
-            occupancy_limit,
-            waves: f64::from(grid) / f64::from(resident_blocks * device.multiprocessors),
-            useful_lanes: f64::from(shape.m * shape.n) / f64::from(places),
+            resident_blocks: occupancy.blocks,
+            occupancy_limit: occupancy.limit,
+            waves: f64::from(grid) / f64::from(occupancy.blocks * device.multiprocessors),
+            useful_lanes: f64::from(shape.m * shape.n) / f64::from(computed_elements),
         }
     }
 
     /// How much each parameter matters. A changed tile takes as many threads as it needs.
     pub fn sensitivities(&self, shape: Shape, config: Config, blend: &Blend) -> Vec<Sensitivity> {
-        let (space, scope): (Space, _) = (self.space(shape), self.model.about.scope);
-        let of_parameter = |(index, parameter): (usize, &'static str)| {
-            let step = if parameter == "threads" { self.device.warp } else { 1 };
-            let variant = |value| scope.repair(&space, with(config, parameter, value * step)?);
-            let mut variants = Vec::from_iter((1..=HIGHEST_VALUE).filter_map(variant));
-            variants.retain(|variant| variant.values()[index] != space.canonical(config).values()[index]);
-            variants.dedup();
-            let speeds = variants.iter().map(|variant| (variant, self.gain(shape, *variant, config, blend)));
-            let mut speeds = Vec::from_iter(speeds.filter(|(_, speed)| speed.is_normal()));
-            speeds.sort_by(|a, b| b.1.total_cmp(&a.1));
-            let ((best, next), (_, worst)) = (*speeds.first()?, *speeds.last()?);
-            Some(Sensitivity {
-                parameter,
-                value: config.values()[index],
-                next_value: best.values()[index],
-                next,
-                worst,
-            })
-        };
-        PARAMETERS
-            .into_iter()
-            .enumerate()
-            .filter(|(_, name)| config.algorithm.uses(name))
-            .filter_map(of_parameter)
+        config
+            .algorithm
+            .parameters()
+            .filter_map(|parameter| self.sensitivity(shape, config, parameter, blend))
             .collect()
     }
 
-    /// The best configuration of each algorithm that a search comes across, the best first.
-    pub fn best_of_each_algorithm(&self, shape: Shape, blend: &Blend, seed: u64) -> Vec<Config> {
-        let mut search = Search::new(*self, shape, blend, seed);
-        search.start(SEARCH_EVALUATIONS);
-        let mut best: Vec<Config> = Vec::new();
-        for leader in search.leaders(usize::MAX).into_iter().filter(|leader| leader.cost.is_finite()) {
-            if best.iter().all(|config| config.algorithm != leader.config.algorithm) {
-                best.push(leader.config);
-            }
-        }
-        best
+    /// `None` if no other value of the parameter is expected to run.
+    fn sensitivity(&self, shape: Shape, config: Config, parameter: Parameter, blend: &Blend) -> Option<Sensitivity> {
+        let variants = self.variants(shape, config, parameter).into_iter();
+        let mut gains: Vec<(Config, f64)> =
+            variants.map(|variant| (variant, self.gain(shape, variant, config, blend))).collect();
+        gains.retain(|(_, gain)| gain.is_normal());
+        gains.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+        let &(best, next) = gains.first()?;
+        let &(_, worst) = gains.last()?;
+        Some(Sensitivity {
+            parameter: parameter.name(),
+            value: config.get(parameter),
+            next_value: best.get(parameter),
+            next,
+            worst,
+        })
+    }
+
+    /// The configurations within the model's scope that have another value of one parameter.
+    fn variants(&self, shape: Shape, config: Config, parameter: Parameter) -> Vec<Config> {
+        let space = self.space(shape);
+        let present_value = space.canonical(config).get(parameter);
+        let step = if parameter == Parameter::Threads { self.device.warp } else { 1 };
+        let mut variants: Vec<Config> = (1..=HIGHEST_VALUE)
+            .filter_map(|value| with_value(config, parameter, value * step))
+            .filter_map(|variant| self.model.about.scope.repair(&space, variant))
+            .filter(|variant| variant.get(parameter) != present_value)
+            .collect();
+        variants.dedup();
+        variants
     }
 }

@@ -5,10 +5,12 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use kernelseer_core::files::ModelFormat;
 
-use super::{About, Learnt, Model};
-use crate::kernel::features::KERNEL;
+use super::about::About;
+use super::fitted::{Learnt, Model};
+use crate::kernel::features::KernelFeatures;
 use crate::kernel::{Config, Shape};
 
+/// The version has to rise with any change of the stored fields or of the features.
 const FORMAT: ModelFormat = ModelFormat { library: "dbcsr", version: 1 };
 
 impl Model {
@@ -23,18 +25,28 @@ impl Model {
     }
 
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        FORMAT.decode(bytes).and_then(|(about, learnt)| Self::checked(about, learnt))
+        let (about, learnt) = FORMAT.decode(bytes)?;
+        Self::checked(about, learnt)
     }
 
+    /// Decoding bypasses the constructors, so their checks are made here.
     fn checked(about: About, learnt: Learnt) -> Result<Self> {
         ensure!(!about.sources.is_empty(), "the model names no GPU that it learnt from");
-        about.sources.iter().chain([&about.device]).try_for_each(|device| device.limits.checked().map(drop))?;
-        let mut shapes = learnt.shapes.iter().chain(learnt.entries.iter().map(|(shape, ..)| shape));
-        shapes.try_for_each(|&Shape { m, n, k }| Shape::new(m, n, k).map(drop))?;
-        learnt.entries.iter().try_for_each(|(_, config, _)| config.to_string().parse::<Config>().map(drop))?;
-        learnt.errors.check()?;
-        learnt.members.iter().try_for_each(|member| member.check())?;
-        learnt.fails.check(KERNEL)?;
+        for device in about.sources.iter().chain([&about.device]) {
+            device.limits.checked()?;
+        }
+        let tuned_shapes = learnt.entries.iter().map(|entry| &entry.shape);
+        for &Shape { m, n, k } in learnt.shapes.all.iter().chain(tuned_shapes) {
+            Shape::new(m, n, k)?;
+        }
+        for entry in &learnt.entries {
+            entry.config.to_string().parse::<Config>()?;
+        }
+        learnt.intervals.check()?;
+        for member in &learnt.members {
+            member.check()?;
+        }
+        learnt.failures.classifier.check(KernelFeatures::WIDTH)?;
         Ok(Self { about, learnt })
     }
 }

@@ -1,48 +1,70 @@
-//! Which features a model's choices depend on.
+//! Grouped permutation importance: which features a model's choices depend on.
 
 use rand::seq::SliceRandom;
+use strum::IntoEnumIterator;
 
-use super::Estimator;
-use super::estimator::kernels;
-use crate::kernel::features::{self, KERNEL, OCCUPANCY};
-use crate::kernel::{Config, Shape, Workload};
+use super::estimator::Estimator;
+use super::inputs::{KernelBatch, SpeedInputs};
+use crate::kernel::features::{Column, Group, KernelFeatures, OccupancyFeatures, WorkloadFeatures};
+use crate::kernel::{Config, Random, Shape, Workload, random};
 
-/// Configurations around each entry.
+/// Configurations around each entry. More give steadier figures, and a slower report.
 const VARIANTS: usize = 48;
 
 impl Estimator<'_> {
-    /// Permutation importance, highest first: the mean relative change of an estimated time when a
-    /// group of features is shuffled among configurations near these entries.
+    /// Each group of features by name, the most important first, with the mean relative change of an estimated time
+    /// when the group is shuffled among configurations near these entries.
     ///
     /// The shuffling is within a shape, so what only tells shapes apart does not count.
     pub fn importance(&self, entries: &[(Shape, Config)], workload: Workload, seed: u64) -> Vec<(&'static str, f64)> {
-        let member = &self.model.learnt.members[0];
-        let mut changes = features::GROUPS.map(|(name, _)| (name, 0.0));
+        let member = self.model.first_member();
+        let groups = Group::iter().filter(|group| *group != Group::Problem);
+        let mut importances: Vec<(Group, f64)> = groups.map(|group| (group, 0.0)).collect();
         for &(shape, entry) in entries {
-            let (space, mut random) = (self.space(shape), crate::kernel::random(seed, shape.id()));
-            let variants =
-                Vec::from_iter((0..VARIANTS).map(|_| self.model.about.scope.mutate(&space, &entry, &mut random)));
-            let seen = self.seen();
-            let (kernels, features) = kernels(&seen, shape, &variants);
-            let (items, cases) = member.inputs(&kernels, &features, &[workload]);
-            let (plain, mut donors) = (member.shares(&items, &cases), Vec::from_iter(0..VARIANTS));
-            for ((_, change), (_, columns)) in changes.iter_mut().zip(features::GROUPS) {
-                donors.shuffle(&mut random);
-                let (mut mixed_items, mut mixed_cases) = (items.clone(), cases.clone());
-                for (row, &donor) in donors.iter().enumerate() {
-                    for column in columns.iter().cloned().flatten() {
-                        match column.checked_sub(KERNEL + OCCUPANCY) {
-                            None => mixed_items[row][column] = items[donor][column],
-                            Some(column) => mixed_cases[row][column] = cases[donor][column],
-                        }
-                    }
-                }
-                let mixed = member.shares(&mixed_items, &mixed_cases);
-                let total: f32 = mixed.iter().zip(&plain).map(|(mixed, plain)| (mixed - plain).abs()).sum();
-                *change += f64::from(total) / (VARIANTS * entries.len()) as f64;
+            let mut random = random(seed, shape.id());
+            let inputs = self.inputs_around(shape, entry, workload, &mut random);
+            let original = member.log_efficiencies(&inputs);
+            let mut permutation: Vec<usize> = (0..VARIANTS).collect();
+            for (group, importance) in &mut importances {
+                permutation.shuffle(&mut random);
+                let permuted = member.log_efficiencies(&permute_group(&inputs, *group, &permutation));
+                let change: f32 = permuted.iter().zip(&original).map(|(new, old)| (new - old).abs()).sum();
+                *importance += f64::from(change) / (VARIANTS * entries.len()) as f64;
             }
         }
-        changes.sort_by(|a, b| b.1.total_cmp(&a.1));
-        changes.into()
+        importances.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+        importances.into_iter().map(|(group, importance)| (group.into(), importance)).collect()
     }
+
+    fn inputs_around(&self, shape: Shape, entry: Config, workload: Workload, random: &mut Random) -> SpeedInputs {
+        let space = self.space(shape);
+        let scope = self.model.about.scope;
+        let variants: Vec<Config> = (0..VARIANTS).map(|_| scope.mutate(&space, &entry, random)).collect();
+        let apparent_device = self.apparent_device();
+        self.model.first_member().inputs(&KernelBatch::of_shape(shape, &variants, &apparent_device), &[workload])
+    }
+}
+
+fn permute_group(inputs: &SpeedInputs, group: Group, permutation: &[usize]) -> SpeedInputs {
+    let item_columns = [KernelFeatures::COLUMNS, OccupancyFeatures::COLUMNS].concat();
+    SpeedInputs {
+        items: permute_columns(&inputs.items, &item_columns, group, permutation),
+        contexts: permute_columns(&inputs.contexts, WorkloadFeatures::COLUMNS, group, permutation),
+    }
+}
+
+/// The rows, each with the group's columns taken from the row that `permutation` names for it.
+fn permute_columns<const WIDTH: usize>(
+    rows: &[[f32; WIDTH]],
+    columns: &[Column],
+    group: Group,
+    permutation: &[usize],
+) -> Vec<[f32; WIDTH]> {
+    let mut permuted = rows.to_vec();
+    for (index, _) in columns.iter().enumerate().filter(|(_, column)| column.group == group) {
+        for (row, &source) in permuted.iter_mut().zip(permutation) {
+            row[index] = rows[source][index];
+        }
+    }
+    permuted
 }

@@ -1,35 +1,48 @@
-//! What a model of tables alone chooses among: the entries of the nearest tuned shapes.
+//! Nearest neighbours as candidates: a model of tables alone chooses among the entries of the nearest tuned shapes.
 //!
-//! Contests teach an order among plausible configurations. A free search finds the few odd ones
-//! that the network overrates, such as a grid just over one wave; an entry that won nearby is none.
+//! The listwise loss teaches an order among plausible configurations. A free search finds the few odd ones that the
+//! network overrates, such as a grid just over one wave; an entry that won nearby is none of those.
 
-use super::Estimator;
+use super::estimator::Estimator;
+use super::fitted::TunedEntry;
 use crate::kernel::{Config, Scope, Shape};
 
-/// Tuned shapes that lend their entries. From 40 to 150 the choices are equally good.
-const LENDERS: usize = 100;
+/// Tuned shapes whose entries are candidates. From 40 to 150 the choices are equally good.
+const NEIGHBOURS: usize = 100;
 
 impl Estimator<'_> {
-    /// The nearest tuned shapes' entries, made legal for this one. There are none if the model
-    /// searches all legal configurations, or learnt from no table.
-    pub fn precedents(&self, shape: Shape) -> Vec<Config> {
-        let entries = &self.model.learnt.entries;
+    /// The nearest tuned shapes' entries, made legal for this one. There are none if the model searches all legal
+    /// configurations, or learnt from no table.
+    pub fn nearest_entries(&self, shape: Shape) -> Vec<Config> {
         if self.model.about.scope == Scope::Legal {
             return Vec::new();
         }
-        let mut near = Vec::from_iter(entries.iter().map(|(own, ..)| own.apart(shape)).zip(0..));
-        if near.len() > LENDERS {
-            near.select_nth_unstable_by(LENDERS, |a, b| a.0.total_cmp(&b.0));
+        let entries = self.model.learnt.entries.iter();
+        let mut nearest: Vec<(f32, &TunedEntry)> = entries.map(|entry| (entry.shape.distance(shape), entry)).collect();
+        if nearest.len() > NEIGHBOURS {
+            nearest.select_nth_unstable_by(NEIGHBOURS, |(a, _), (b, _)| a.total_cmp(b));
+            nearest.truncate(NEIGHBOURS);
         }
-        let borrow = |&(_, place): &(f32, usize)| {
-            let (_, mut config, multiprocessors) = entries[place];
-            // As many waves on this device as on the entry's own. The large kernels' grouping was never tuned.
-            if !config.algorithm.is_large() {
-                let share = multiprocessors as f32 / self.device.multiprocessors as f32;
-                config.grouping = ((config.grouping as f32 - 0.5) * share).ceil() as u32;
-            }
-            self.space(shape).repair(config)
-        };
-        near.iter().take(LENDERS).filter_map(borrow).collect()
+        let space = self.space(shape);
+        nearest.into_iter().filter_map(|(_, entry)| space.repair(self.with_as_many_waves(entry))).collect()
+    }
+
+    // TRANSITIONAL: use nearest_entries
+    #[doc(hidden)]
+    pub fn precedents(&self, shape: Shape) -> Vec<Config> {
+        self.nearest_entries(shape)
+    }
+
+    /// An entry's configuration, with a grouping that gives as many waves on this device as on the entry's own.
+    fn with_as_many_waves(&self, entry: &TunedEntry) -> Config {
+        let config = entry.config;
+        // The large kernels' grouping was never tuned.
+        if config.algorithm.is_large() {
+            return config;
+        }
+        let ratio = entry.multiprocessors as f32 / self.device.multiprocessors as f32;
+        // A grouping is a quotient rounded up, so the exact one lay half a step below it on average.
+        let exact_grouping = config.grouping as f32 - 0.5;
+        Config { grouping: (exact_grouping * ratio).ceil() as u32, ..config }
     }
 }

@@ -5,11 +5,16 @@
 use anyhow::{Context, Result};
 use kernelseer_core::files::ModelFormat;
 
+use super::about::About;
+use super::fitted::Model;
 use crate::kernel::Device;
-use crate::model::{About, Model};
 
-/// The first is the default.
-const MODELS: [&[u8]; 2] = [include_bytes!("../../shipped/h100.model"), include_bytes!("../../shipped/h200.model")];
+/// The default.
+const H100: &[u8] = include_bytes!("../../shipped/h100.model");
+/// The same chip with faster memory.
+const H200: &[u8] = include_bytes!("../../shipped/h200.model");
+/// In the order in which they are listed, and preferred where equally near.
+const MODELS: [&[u8]; 2] = [H100, H200];
 
 /// The list of shapes that no shipped model learns from, and that `tune` never draws to learn from.
 pub const RESERVED_SHAPES: &str = include_str!("../../shipped/reserved_shapes.txt");
@@ -21,13 +26,16 @@ pub fn all() -> Result<Vec<Model>> {
 
 /// The one for DBCSR's kernels on the H100.
 pub fn default() -> Result<Model> {
-    Model::from_bytes(MODELS[0])
+    Model::from_bytes(H100)
 }
 
 /// The one whose device is most like this one.
 pub fn nearest(device: &Device) -> Result<Model> {
-    let distance = |bytes| Ok((ModelFormat::peek::<About>(bytes)?.device.limits.distance(&device.limits), bytes));
-    let distances = MODELS.into_iter().map(distance).collect::<Result<Vec<_>>>()?;
-    let (_, bytes) = distances.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).context("no model is built in")?;
+    let mut distances = Vec::new();
+    for bytes in MODELS {
+        let about: About = ModelFormat::peek(bytes)?;
+        distances.push((about.device.limits.distance(&device.limits), bytes));
+    }
+    let (_, bytes) = distances.into_iter().min_by(|(a, _), (b, _)| a.total_cmp(b)).context("no model is built in")?;
     Model::from_bytes(bytes)
 }

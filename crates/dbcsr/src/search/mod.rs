@@ -1,8 +1,10 @@
-//! Searching the legal configurations for those that the model expects to be fastest.
+//! Searching the legal configurations for those that the model expects to be fastest: an evolutionary search within a
+//! shape, warm-started from neighbouring shapes.
 
 mod evolution;
+mod one_shape;
 mod predictor;
-mod quick;
+mod uncertainty;
 
 pub(crate) use evolution::{Candidate, Search, family};
 pub use predictor::{Choice, Predictor};

@@ -1,27 +1,28 @@
-//! Choosing configurations for many shapes.
+//! Choosing configurations for many shapes, by warm-starting each search from a neighbour's.
 //!
-//! Shapes that differ only in k have much the same good tiles. So each such line of shapes is
-//! searched from nothing only now and then, and otherwise from its neighbour's leaders: upwards
-//! in k, and downwards again so that a late find reaches the earlier shapes too.
+//! Shapes that differ only in k have much the same good tiles. So along each such line of shapes only the two ends are
+//! searched from nothing, and the rest from a neighbour's elites: upwards in k, and downwards again so that a late
+//! find reaches the earlier shapes too.
 
 use rayon::prelude::*;
 
+use super::evolution::{Candidate, Search};
 use crate::kernel::{Blend, Config, Shape};
 use crate::model::Estimator;
-use crate::search::{Candidate, Search};
 
-/// Evaluations for a shape without a near neighbour.
-const FROM_NOTHING: f64 = 900.0;
-/// Evaluations for a shape on the way up, and again on the way down.
-const FROM_NEIGHBOUR: f64 = 64.0;
-/// Leaders that are handed to the next shape.
-const HANDED_ON: f64 = 10.0;
+/// Evaluations for a shape without a near neighbour. They can be many, since a full table has few such shapes.
+const COLD_EVALUATIONS: f64 = 900.0;
+/// Evaluations for a shape on the way up, and again on the way down: two generations. A full table's time is mostly
+/// these.
+const WARM_EVALUATIONS: f64 = 64.0;
+/// Elites that a shape inherits. More keep more families alive along a line, and each costs two evaluations.
+const INHERITED_ELITES: f64 = 10.0;
 /// A neighbour whose k is further away than this is no help.
-const NEAR: u32 = 3;
-/// A set of shapes that would take fewer evaluations than this is searched longer, up to
-/// [`MOST_BOOST`] times, since nobody notices a second.
-const AFFORDABLE: f64 = 1e6;
-const MOST_BOOST: f64 = 8.0;
+const MAX_K_GAP: u32 = 3;
+/// A set of shapes that would take fewer evaluations than this is searched longer, since nobody notices a second.
+const AFFORDABLE_EVALUATIONS: f64 = 1e6;
+/// But at most this many times as long, so that a few shapes are still answered at once.
+const MAX_BOOST: f64 = 8.0;
 
 /// A shape's best configurations.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,60 +48,82 @@ pub struct Predictor<'a> {
     pub seed: u64,
 }
 
-impl Predictor<'_> {
-    /// Searches sorted shapes on all cores. `done` is told how many more are finished.
-    pub fn choose(&self, shapes: &[Shape], done: impl Fn(usize) + Sync) -> Vec<Choice> {
-        let lines: Vec<&[Shape]> =
-            shapes.chunk_by(|a, b| (a.m, a.n) == (b.m, b.n) && a.k.abs_diff(b.k) <= NEAR).collect();
-        let usual = lines.len() as f64 * FROM_NOTHING + shapes.len() as f64 * 2.0 * FROM_NEIGHBOUR;
-        let effort = self.effort * (AFFORDABLE / usual).clamp(1.0, MOST_BOOST);
-        let along = |line: &&[Shape]| {
-            let choices = self.along(line, effort);
-            done(line.len());
-            choices
-        };
-        lines.par_iter().with_max_len(1).flat_map_iter(along).collect()
-    }
+/// What each shape is given.
+#[derive(Clone, Copy)]
+struct Allowance {
+    cold_evaluations: usize,
+    warm_evaluations: usize,
+    inherited_elites: usize,
+}
 
-    fn along(&self, line: &[Shape], effort: f64) -> Vec<Choice> {
-        let (handed_on, steps) = ((HANDED_ON * effort.sqrt()).ceil() as usize, (FROM_NEIGHBOUR * effort) as usize);
-        let mut searches: Vec<Search> =
-            line.iter().map(|&shape| Search::new(self.estimator, shape, self.blend, self.seed)).collect();
-        let last = line.len() - 1;
-        for (search, &shape) in searches.iter_mut().zip(line) {
-            search.consider(self.estimator.precedents(shape));
+impl Allowance {
+    fn new(effort: f64, lines: usize, shapes: usize) -> Self {
+        let usual_evaluations = lines as f64 * COLD_EVALUATIONS + shapes as f64 * 2.0 * WARM_EVALUATIONS;
+        let effort = effort * (AFFORDABLE_EVALUATIONS / usual_evaluations).clamp(1.0, MAX_BOOST);
+        Self {
+            cold_evaluations: (COLD_EVALUATIONS * effort) as usize,
+            warm_evaluations: (WARM_EVALUATIONS * effort) as usize,
+            inherited_elites: (INHERITED_ELITES * effort.sqrt()).ceil() as usize,
         }
-        let settled = Vec::from_iter(searches.iter().map(|search| !search.leaders(1).is_empty()));
-        // The ends of a line differ most, so both get a search from nothing.
-        let upwards = (0..=last).map(|index| (index, index.checked_sub(1)));
-        for (index, neighbour) in upwards.chain((0..last).rev().map(|index| (index, Some(index + 1)))) {
-            if settled[index] {
-                continue;
-            }
-            if let Some(neighbour) = neighbour {
-                let leaders = searches[neighbour].leaders(handed_on);
-                inherit(&mut searches[index], &leaders, line[neighbour].k);
-            }
-            if neighbour.is_none() || index == last || searches[index].leaders(1).is_empty() {
-                searches[index].explore((FROM_NOTHING * effort) as usize);
-            } else {
-                searches[index].improve(steps);
-            }
-        }
-        let choice = |(&shape, search): (&Shape, Search)| Choice {
-            shape,
-            configs: search.leaders(self.top).iter().map(|leader| leader.config).collect(),
-        };
-        line.iter().zip(searches).map(choice).collect()
     }
 }
 
-/// Tries a neighbour's leaders with their slabs as they are, and with as many slabs as they had.
-fn inherit(search: &mut Search, leaders: &[Candidate], their_k: u32) {
-    let (space, scope) = (search.space, search.scope);
-    let variants = |&Candidate { config, .. }: &Candidate| {
-        let slabs = their_k.div_ceil(config.w.max(1));
-        [config, Config { w: space.shape.k.div_ceil(slabs), ..config }]
+impl Predictor<'_> {
+    /// Searches sorted shapes on all cores. `done` is told how many more are finished.
+    pub fn choose(&self, shapes: &[Shape], done: impl Fn(usize) + Sync) -> Vec<Choice> {
+        let lines: Vec<&[Shape]> = shapes.chunk_by(are_neighbours).collect();
+        let allowance = Allowance::new(self.effort, lines.len(), shapes.len());
+        let choose_along = |line: &&[Shape]| {
+            let choices = self.choose_along(line, allowance);
+            done(line.len());
+            choices
+        };
+        lines.par_iter().with_max_len(1).flat_map_iter(choose_along).collect()
+    }
+
+    fn choose_along(&self, line: &[Shape], allowance: Allowance) -> Vec<Choice> {
+        let mut searches: Vec<Search> =
+            line.iter().map(|&shape| Search::new(self.estimator, shape, self.blend, self.seed)).collect();
+        for search in &mut searches {
+            search.consider_nearest_entries();
+        }
+        // A shape that has such entries chooses among them alone.
+        let open: Vec<usize> = (0..line.len()).filter(|&index| searches[index].is_empty()).collect();
+        let last = line.len() - 1;
+
+        for &index in &open {
+            if index > 0 {
+                inherit(&mut searches, index - 1, index, allowance.inherited_elites);
+            }
+            let search = &mut searches[index];
+            // The ends of a line differ most, so both get a search from nothing.
+            if index == 0 || index == last || search.is_empty() {
+                search.explore(allowance.cold_evaluations);
+            } else {
+                search.evolve(allowance.warm_evaluations);
+            }
+        }
+        for &index in open.iter().rev().filter(|&&index| index != last) {
+            inherit(&mut searches, index + 1, index, allowance.inherited_elites);
+            searches[index].evolve(allowance.warm_evaluations);
+        }
+        let choice = |search: Search| Choice { shape: search.shape(), configs: search.elite_configs(self.top) };
+        searches.into_iter().map(choice).collect()
+    }
+}
+
+fn are_neighbours(a: &Shape, b: &Shape) -> bool {
+    a.m == b.m && a.n == b.n && a.k.abs_diff(b.k) <= MAX_K_GAP
+}
+
+/// Has one search try the best elites of another: with their slabs as deep as they are, and with as many slabs.
+fn inherit(searches: &mut [Search], from: usize, to: usize, count: usize) {
+    let from_k = searches[from].shape().k;
+    let to_k = searches[to].shape().k;
+    let variants = |Candidate { config, .. }| {
+        let slabs = from_k.div_ceil(config.w.max(1));
+        [config, Config { w: to_k.div_ceil(slabs), ..config }]
     };
-    search.consider(leaders.iter().flat_map(variants).filter_map(|config| scope.repair(&space, config)));
+    let elites = searches[from].elites(count);
+    searches[to].consider_repaired(elites.into_iter().flat_map(variants));
 }

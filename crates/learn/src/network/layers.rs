@@ -1,4 +1,4 @@
-//! A chain of dense layers: its forward pass, its gradients, and the AdamW step.
+//! A multilayer perceptron: its forward pass, and its gradients by backpropagation.
 
 use anyhow::{Result, ensure};
 use ndarray::linalg::general_mat_mul;
@@ -6,145 +6,127 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
+/// A fully connected layer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Dense {
-    weights: Array2<f32>,
-    bias: Array1<f32>,
+pub(super) struct Dense {
+    /// One row for each input, and one column for each output.
+    pub weights: Array2<f32>,
+    pub bias: Array1<f32>,
 }
 
 impl Dense {
+    /// LeCun's uniform initialisation, which keeps the variance of a signal.
+    fn random(inputs: usize, outputs: usize, random: &mut impl Rng) -> Self {
+        let bound = (3.0 / inputs as f32).sqrt();
+        let weights = Array2::from_shape_simple_fn((inputs, outputs), || random.random_range(-bound..bound));
+        Self { weights, bias: Array1::zeros(outputs) }
+    }
+
+    fn zeroed(&self) -> Self {
+        Self { weights: Array2::zeros(self.weights.dim()), bias: Array1::zeros(self.bias.dim()) }
+    }
+
     fn apply(&self, input: ArrayView2<f32>) -> Array2<f32> {
         let bias = self.bias.as_slice().expect("a bias is contiguous");
-        let shape = (input.nrows(), bias.len());
-        let mut output = Array2::from_shape_vec(shape, bias.repeat(shape.0)).expect("one bias for each row");
+        let rows = input.nrows();
+        let mut output = Array2::from_shape_vec((rows, bias.len()), bias.repeat(rows)).expect("one bias for each row");
         general_mat_mul(1.0, &input, &self.weights, 1.0, &mut output);
         output
     }
 }
 
-/// The hard swish: smooth enough for the curves of a speed, and free of transcendental functions.
-fn activate(z: f32) -> f32 {
+/// A hard swish that bends between -2 and 2: smooth enough for the curves of a speed, and free of transcendental
+/// functions.
+fn hard_swish(z: f32) -> f32 {
     z * (0.25 * z + 0.5).clamp(0.0, 1.0)
 }
 
-fn slope(z: f32) -> f32 {
-    if z.abs() < 2.0 { 0.5 * z + 0.5 } else { f32::from(u8::from(z > 0.0)) }
+fn hard_swish_derivative(z: f32) -> f32 {
+    if z.abs() < 2.0 { 0.5 * z + 0.5 } else { f32::from(z > 0.0) }
 }
 
-/// Dense layers with an activation between each two. Gradients and moments have the same type.
+/// Dense layers with an activation between each two. Its gradients, and an optimiser's moments, have this type too.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Chain(Vec<Dense>);
-
-/// What a forward pass leaves for the backward one.
-pub(crate) struct Trace {
-    inputs: Vec<Array2<f32>>,
-    sums: Vec<Array2<f32>>,
+pub(super) struct Mlp {
+    pub layers: Vec<Dense>,
 }
 
-impl Chain {
-    /// Random weights that keep the variance of a signal, between layers of these widths.
-    pub fn new(widths: &[usize], random: &mut impl Rng) -> Self {
-        let dense = |pair: &[usize]| {
-            let bound = (3.0 / pair[0] as f32).sqrt();
-            let weights = Array2::from_shape_simple_fn((pair[0], pair[1]), || random.random_range(-bound..bound));
-            Dense { weights, bias: Array1::zeros(pair[1]) }
-        };
-        Self(widths.windows(2).map(dense).collect())
+/// A forward pass, with all that the backward pass needs of it.
+pub(super) struct Activations {
+    /// What each layer read.
+    inputs: Vec<Array2<f32>>,
+    /// What each layer but the last wrote, before the activation.
+    pre_activations: Vec<Array2<f32>>,
+    /// What the last layer wrote.
+    pub output: Array2<f32>,
+}
+
+impl Mlp {
+    /// Random weights between layers of these widths, the first being the input's.
+    pub fn random(widths: &[usize], random: &mut impl Rng) -> Self {
+        let layers = widths.iter().zip(&widths[1..]).map(|(&inputs, &outputs)| Dense::random(inputs, outputs, random));
+        Self { layers: layers.collect() }
     }
 
     /// The same layers with every number 0.
     pub fn zeroed(&self) -> Self {
-        let zero = |d: &Dense| Dense { weights: Array2::zeros(d.weights.dim()), bias: Array1::zeros(d.bias.dim()) };
-        Self(self.0.iter().map(zero).collect())
+        Self { layers: self.layers.iter().map(Dense::zeroed).collect() }
     }
 
     /// The width of its output, if its layers fit each other and an input of this width.
-    pub fn check(&self, mut width: usize) -> Result<usize> {
-        ensure!(!self.0.is_empty(), "a network has no layer");
-        for Dense { weights, bias } in &self.0 {
+    pub fn check(&self, input_width: usize) -> Result<usize> {
+        ensure!(!self.layers.is_empty(), "a network has no layer");
+        let mut width = input_width;
+        for Dense { weights, bias } in &self.layers {
             ensure!(weights.dim() == (width, bias.len()), "a network's layers do not fit each other");
-            ensure!(weights.iter().chain(bias).all(|x| x.is_finite()), "a network's weight is not a number");
+            ensure!(weights.iter().chain(bias).all(|value| value.is_finite()), "a network's weight is not a number");
             width = bias.len();
         }
         Ok(width)
     }
 
     pub fn forward(&self, input: ArrayView2<f32>) -> Array2<f32> {
-        let first = self.0[0].apply(input);
-        self.0[1..].iter().fold(first, |sum, layer| layer.apply(sum.mapv_into(activate).view()))
-    }
-
-    pub fn forward_traced(&self, input: Array2<f32>) -> (Array2<f32>, Trace) {
-        let mut sum = self.0[0].apply(input.view());
-        let mut trace = Trace { inputs: vec![input], sums: Vec::new() };
-        for layer in &self.0[1..] {
-            let active = sum.mapv(activate);
-            trace.sums.push(std::mem::replace(&mut sum, layer.apply(active.view())));
-            trace.inputs.push(active);
+        let mut output = self.layers[0].apply(input);
+        for layer in &self.layers[1..] {
+            output = layer.apply(output.mapv_into(hard_swish).view());
         }
-        (sum, trace)
+        output
     }
 
-    /// Fills `gradients` from the loss's gradient at the output. Returns the gradient at the first
-    /// layer's sums, which [`Chain::through_first`] carries on to the input.
-    pub fn backward(&self, trace: &Trace, mut gradient: Array2<f32>, gradients: &mut Self) -> Array2<f32> {
-        for (index, layer) in self.0.iter().enumerate().rev() {
-            general_mat_mul(1.0, &trace.inputs[index].t(), &gradient, 0.0, &mut gradients.0[index].weights);
-            gradients.0[index].bias = gradient.sum_axis(Axis(0));
+    /// As [`Self::forward`], for training.
+    pub fn activations(&self, input: Array2<f32>) -> Activations {
+        let mut output = self.layers[0].apply(input.view());
+        let mut inputs = vec![input];
+        let mut pre_activations = Vec::new();
+        for layer in &self.layers[1..] {
+            let activated = output.mapv(hard_swish);
+            pre_activations.push(output);
+            output = layer.apply(activated.view());
+            inputs.push(activated);
+        }
+        Activations { inputs, pre_activations, output }
+    }
+
+    /// Fills `gradients` from the loss's gradient at the output. Returns the gradient at the first layer's output,
+    /// which [`Self::input_gradient`] carries on where it is needed.
+    pub fn backward(&self, activations: &Activations, at_output: Array2<f32>, gradients: &mut Self) -> Array2<f32> {
+        let mut gradient = at_output;
+        for (index, layer) in self.layers.iter().enumerate().rev() {
+            let of_layer = &mut gradients.layers[index];
+            general_mat_mul(1.0, &activations.inputs[index].t(), &gradient, 0.0, &mut of_layer.weights);
+            of_layer.bias = gradient.sum_axis(Axis(0));
             if index > 0 {
                 gradient = gradient.dot(&layer.weights.t());
-                gradient.zip_mut_with(&trace.sums[index - 1], |g, &z| *g *= slope(z));
+                let pre_activations = &activations.pre_activations[index - 1];
+                gradient.zip_mut_with(pre_activations, |value, &z| *value *= hard_swish_derivative(z));
             }
         }
         gradient
     }
 
-    pub fn through_first(&self, gradient: &Array2<f32>) -> Array2<f32> {
-        gradient.dot(&self.0[0].weights.t())
-    }
-
-    /// Its weights and biases, in turns.
-    fn parts(&mut self) -> impl Iterator<Item = &mut [f32]> {
-        self.0.iter_mut().flat_map(|d| [d.weights.as_slice_mut(), d.bias.as_slice_mut()]).flatten()
-    }
-}
-
-/// AdamW (Loshchilov and Hutter, 2019), with the weights decaying towards an anchor.
-pub(crate) struct Optimiser {
-    pub gradients: Chain,
-    anchor: Chain,
-    mean: Chain,
-    square: Chain,
-    correction: f32,
-}
-
-impl Optimiser {
-    const MEAN_RATE: f32 = 0.1;
-    const SQUARE_RATE: f32 = 0.01;
-
-    pub fn new(anchor: Chain) -> Self {
-        Self { gradients: anchor.zeroed(), mean: anchor.zeroed(), square: anchor.zeroed(), anchor, correction: 0.0 }
-    }
-
-    pub fn step(&mut self, chain: &mut Chain, rate: f32, decay: f32) {
-        self.correction += Self::SQUARE_RATE * (1.0 - self.correction);
-        let scaled_rate = rate * self.correction.sqrt();
-        let moments = self.mean.parts().zip(self.square.parts());
-        let given = self.gradients.parts().zip(self.anchor.parts());
-        for (index, ((values, (means, squares)), (gradients, anchors))) in
-            chain.parts().zip(moments).zip(given).enumerate()
-        {
-            let pull = if index % 2 == 0 { rate * decay } else { 0.0 };
-            let length = values.len();
-            let (means, squares) = (&mut means[..length], &mut squares[..length]);
-            let (gradients, anchors) = (&gradients[..length], &anchors[..length]);
-            for i in 0..length {
-                // The tiny terms keep moments of unused weights from decaying into slow subnormal numbers.
-                means[i] += Self::MEAN_RATE * (gradients[i] - means[i]) + 1e-20;
-                squares[i] += Self::SQUARE_RATE * (gradients[i] * gradients[i] - squares[i]) + 1e-18;
-                values[i] -= scaled_rate * means[i] / squares[i].sqrt() + pull * (values[i] - anchors[i]);
-            }
-        }
+    /// The gradient at the input, from what [`Self::backward`] returns.
+    pub fn input_gradient(&self, at_first_layer: &Array2<f32>) -> Array2<f32> {
+        at_first_layer.dot(&self.layers[0].weights.t())
     }
 }
 
@@ -157,27 +139,32 @@ mod tests {
     #[test]
     fn gradients_agree_with_finite_differences() {
         let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
-        let chain = Chain::new(&[3, 5, 4, 2], &mut random);
+        let mlp = Mlp::random(&[3, 5, 4, 2], &mut random);
         let input = Array2::from_shape_simple_fn((6, 3), || random.random_range(-2.0..2.0));
-        let (output, trace) = chain.forward_traced(input.clone());
-        assert_eq!(output, chain.forward(input.view()));
-        let mut gradients = chain.zeroed();
-        let at_input = chain.through_first(&chain.backward(&trace, Array2::ones(output.dim()), &mut gradients));
+        let activations = mlp.activations(input.clone());
+        assert_eq!(activations.output, mlp.forward(input.view()));
 
-        let change = |shift: &dyn Fn(&mut Chain, &mut Array2<f32>, f32)| {
+        // The loss is the sum of the outputs.
+        let mut gradients = mlp.zeroed();
+        let at_first_layer = mlp.backward(&activations, Array2::ones(activations.output.dim()), &mut gradients);
+        let at_input = mlp.input_gradient(&at_first_layer);
+
+        let difference = |shift: &dyn Fn(&mut Mlp, &mut Array2<f32>, f32)| {
             let [up, down] = [1e-3, -1e-3].map(|by| {
-                let (mut chain, mut input) = (chain.clone(), input.clone());
-                shift(&mut chain, &mut input, by);
-                chain.forward(input.view()).sum()
+                let mut mlp = mlp.clone();
+                let mut input = input.clone();
+                shift(&mut mlp, &mut input, by);
+                mlp.forward(input.view()).sum()
             });
             (up - down) / 2e-3
         };
         for layer in 0..3 {
-            let by_weight = change(&|chain, _, by| chain.0[layer].weights[[2, 1]] += by);
-            assert!((by_weight - gradients.0[layer].weights[[2, 1]]).abs() < 5e-3);
-            let by_bias = change(&|chain, _, by| chain.0[layer].bias[1] += by);
-            assert!((by_bias - gradients.0[layer].bias[1]).abs() < 5e-3);
+            let by_weight = difference(&|mlp, _, by| mlp.layers[layer].weights[[2, 1]] += by);
+            assert!((by_weight - gradients.layers[layer].weights[[2, 1]]).abs() < 5e-3);
+            let by_bias = difference(&|mlp, _, by| mlp.layers[layer].bias[1] += by);
+            assert!((by_bias - gradients.layers[layer].bias[1]).abs() < 5e-3);
         }
-        assert!((change(&|_, input, by| input[[4, 0]] += by) - at_input[[4, 0]]).abs() < 5e-3);
+        let by_input = difference(&|_, input, by| input[[4, 0]] += by);
+        assert!((by_input - at_input[[4, 0]]).abs() < 5e-3);
     }
 }

@@ -1,8 +1,22 @@
-//! Fitting a model.
+//! Fitting a model: weighted regression on measurements, and learning to rank from tuned tables.
+//!
+//! `fit.rs` has the steps in their order.
 
-pub(super) mod calibration;
-pub(super) mod fit;
-pub(super) mod quality;
-pub(super) mod ranking;
+mod calibration;
+mod data;
+mod example;
+mod failures;
+mod fit;
+mod folds;
+mod networks;
+mod quality;
+mod ranking;
+mod ranking_group;
+mod template;
+mod training;
 mod weights;
-pub(super) mod winner;
+mod winner;
+
+pub(crate) use quality::LEAST_RANKED;
+pub use training::{Effort, Training};
+pub use winner::Winner;
