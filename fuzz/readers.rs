@@ -3,9 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use kernelseer_dbcsr::formats::observations::{
-    Defaults, {self},
-};
+use kernelseer_dbcsr::formats::observations::{self, Defaults};
 use kernelseer_dbcsr::formats::{Listing, Log, Table, read_shapes};
 use kernelseer_dbcsr::kernel::{Device, Shape, Workload, parse_shapes};
 use kernelseer_dbcsr::model::{Confidence, Estimator};
@@ -31,9 +29,10 @@ const TEXTS: [Reader; 9] = [
 
 const MODELS: [Reader; 4] = [
     |path| {
-        let (model, shape) = (kernelseer_dbcsr::model::Model::read(path)?, Shape { m: 9, n: 5, k: 13 });
+        let model = kernelseer_dbcsr::model::Model::read(path)?;
+        let shape = Shape { m: 9, n: 5, k: 13 };
         let estimator = Estimator { model: &model, device: &model.about.device.limits };
-        let mut configs = estimator.precedents(shape);
+        let mut configs = estimator.nearest_entries(shape);
         configs.push(estimator.space(shape).sample(&mut kernelseer_dbcsr::kernel::random(0, 0)));
         Confidence::new(estimator).speeds(shape, &configs, Workload::TUNING);
         Ok(())

@@ -51,6 +51,13 @@ pub trait Format {
     }
 }
 
+/// Tells the user how many measurements a run goes on from, if there are any.
+pub fn note_resuming(path: &Path, count: usize) {
+    if count > 0 {
+        log::info!("{}: resuming after {count} measurements, which count towards the budget.", path.display());
+    }
+}
+
 /// An open file of measurements. Dropping it closes it, but only [`Self::close`] says whether that worked.
 pub struct Journal<R> {
     format: Box<dyn Format<Record = R>>,
@@ -74,10 +81,7 @@ impl<R> Journal<R> {
     /// As [`Self::open`], for a run that goes on measuring, and says so.
     pub fn resume(path: &Path, format: impl Format<Record = R> + 'static) -> Result<(Self, Vec<R>)> {
         let (journal, earlier) = Self::open(path, format)?;
-        if !earlier.is_empty() {
-            let count = earlier.len();
-            log::info!("{}: resuming after {count} measurements, which count towards the budget.", path.display());
-        }
+        note_resuming(path, earlier.len());
         Ok((journal, earlier))
     }
 

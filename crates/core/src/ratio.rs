@@ -68,7 +68,7 @@ mod tests {
         let ratio = Ratio::paired(&times[0], &times[1], 0).unwrap();
         assert!((ratio.geometric_mean - 2.0).abs() < 1e-12, "{ratio:?}");
         let [low, high] = ratio.interval.unwrap();
-        assert!(2.0 / 1.05 <= low && low < 2.0 && 2.0 < high && high <= 2.0 * 1.05, "{ratio:?}");
+        assert!((2.0 / 1.05..2.0).contains(&low) && 2.0 < high && high <= 2.0 * 1.05, "{ratio:?}");
     }
 
     #[test]

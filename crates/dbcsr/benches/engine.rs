@@ -7,8 +7,9 @@ use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, Throughput};
 use kernelseer_dbcsr::formats::observations::{self, Defaults};
 use kernelseer_dbcsr::kernel::{Blend, Config, Shape, Workload, parse_shapes, random};
-use kernelseer_dbcsr::model::{Effort, Estimator, Training, shipped};
+use kernelseer_dbcsr::model::{Estimator, shipped};
 use kernelseer_dbcsr::search::Predictor;
+use kernelseer_dbcsr::training::{Effort, Training};
 
 /// The fewest that criterion takes, since one training lasts seconds.
 const SAMPLES: usize = 10;

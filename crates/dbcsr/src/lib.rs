@@ -12,7 +12,6 @@ pub mod dataset;
 pub mod describe;
 pub mod diff;
 pub mod evaluate;
-pub mod evaluate_files;
 pub mod formats;
 mod gain;
 pub mod gpu;
@@ -30,5 +29,7 @@ pub mod search;
 #[cfg(test)]
 mod testing;
 pub mod train;
+pub mod training;
+#[cfg(feature = "cuda")]
 pub mod tune;
 pub mod validate;

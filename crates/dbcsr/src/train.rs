@@ -9,8 +9,8 @@ use serde::Serialize;
 use crate::dataset::{DataOptions, Dataset, FileSummary};
 use crate::describe::model_lines;
 use crate::kernel::{Device, Setup};
-use crate::model::{About, Effort, Model, Training};
-use crate::tune::Start;
+use crate::model::{About, Model};
+use crate::training::{Effort, Start, Training};
 
 /// What to do with the files of several GPUs.
 const ONE_DEVICE_ADVICE: &str = "A model is of one device and kernel set; \

@@ -65,8 +65,14 @@ mod tests {
         let upper_bound = |_, mean: f32, deviation: f32| f64::from(mean + deviation);
         let picks = |plans: bool| {
             let mut batch = Batch::new(&posterior, 0.01, vec![0, 1, 2]);
-            let pick = || batch.take_best(upper_bound).inspect(|pick| plans.then(|| batch.plan(*pick)).unwrap_or(()));
-            std::iter::from_fn(pick).collect::<Vec<_>>()
+            let mut picks = Vec::new();
+            while let Some(pick) = batch.take_best(upper_bound) {
+                picks.push(pick);
+                if plans {
+                    batch.plan(pick);
+                }
+            }
+            picks
         };
         assert_eq!(picks(true), [0, 2, 1]);
         assert_eq!(picks(false), [0, 1, 2]);

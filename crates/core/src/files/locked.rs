@@ -37,8 +37,7 @@ fn lock(file: &File, path: &Path) -> io::Result<bool> {
 
 impl LockedFile {
     /// Creates the file, or opens it and returns what it holds. `extension` is the usual one of its kind.
-    // TRANSITIONAL: pub(crate)
-    pub fn open(path: &Path, extension: &str) -> Result<(Self, Vec<u8>)> {
+    pub(crate) fn open(path: &Path, extension: &str) -> Result<(Self, Vec<u8>)> {
         let name = path.display();
         ensure!(
             !is_gzip_name(path),

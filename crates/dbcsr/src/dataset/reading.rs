@@ -12,7 +12,8 @@ use super::options::DataOptions;
 use crate::formats::observations::{self, Defaults};
 use crate::formats::{FileKind, Table, kind_of};
 use crate::kernel::{Device, KernelSet, Observation, Setup, Status};
-use crate::model::{Model, Training, Winner, shipped};
+use crate::model::{Model, shipped};
+use crate::training::{Training, Winner};
 
 /// Far wider than the speeds of any GPU, so that only a `perf` that is no speed at all falls outside.
 const PLAUSIBLE_GFLOPS: Range<f64> = 1e-3..1e7;

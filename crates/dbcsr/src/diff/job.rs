@@ -34,7 +34,7 @@ pub fn diff(options: &Options) -> Result<Summary> {
     let old = Table::read(&options.old)?;
     let new = Table::read(&options.new)?;
     let request = options.shapes.request()?;
-    let blend = request.blend(options.workload.clone())?;
+    let blend = request.blend(&options.workload)?;
     let chosen = options.model.choose(None, &[&options.new, &options.old])?;
     let estimator = chosen.estimator();
 

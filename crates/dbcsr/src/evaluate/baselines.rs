@@ -11,7 +11,7 @@ use super::finding::Evidence;
 use super::shape_data::ShapeData;
 use crate::kernel::features::{Kernel, KernelRow};
 use crate::kernel::{Config, Device, Observation, Shape, is_legal, random};
-use crate::model::Winner;
+use crate::training::Winner;
 
 /// smartcore's time grows faster than its rows, so the trees see a random sample of this many.
 const MOST_ROWS: usize = 20_000;

@@ -12,7 +12,8 @@ use super::shape_data::ShapeData;
 use super::splits::Partition;
 use super::summary::summarise;
 use crate::kernel::{Device, Observation, Setup, Shape};
-use crate::model::{Effort, Estimator, Model, Training, Winner};
+use crate::model::{Estimator, Model};
+use crate::training::{Effort, Training, Winner};
 
 /// What to evaluate on.
 #[derive(Clone, Copy, Debug)]

@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use kernelseer_core::{table, terminal};
 use serde::Serialize;
 
+use super::evaluation::Evaluation;
+use super::finding::{Evidence, Finding, Split};
 use crate::dataset::{DataOptions, Dataset};
-use crate::evaluate::{Evaluation, Evidence, Finding, Split};
 use crate::kernel::Device;
 use crate::model::Model;
 use crate::validate::Validation;

@@ -6,7 +6,8 @@ use rand::seq::SliceRandom;
 use super::finding::Evidence;
 use super::shape_data::ShapeData;
 use crate::kernel::{Blend, Config, Workload, obstacle, random};
-use crate::model::{Estimator, LEAST_RANKED};
+use crate::model::Estimator;
+use crate::training::LEAST_RANKED;
 
 /// Each is `None` where the evidence or the method cannot give it.
 #[derive(Default)]

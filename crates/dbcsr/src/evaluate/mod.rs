@@ -7,6 +7,7 @@
 mod baselines;
 mod evaluation;
 mod finding;
+mod job;
 mod methods;
 mod metrics;
 mod shape_data;
@@ -16,3 +17,4 @@ mod wording;
 
 pub use evaluation::Evaluation;
 pub use finding::{Evidence, Finding, Score, Split};
+pub use job::{Options, Subject, Summary, evaluate};

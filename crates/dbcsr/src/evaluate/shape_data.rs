@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::finding::Evidence;
 use crate::kernel::features::Kernel;
 use crate::kernel::{Config, Device, Limits, Observation, Shape, Space, Workload};
-use crate::model::Winner;
+use crate::training::Winner;
 
 pub(super) struct ShapeData<'a> {
     pub device: &'a Limits,

@@ -24,7 +24,3 @@ pub use shape_file::{ShapeFile, read_shapes};
 pub use shape_list::parse_shape_list;
 pub(crate) use sheet::{Sheet, SheetRow};
 pub use table::{Entry, Fault, Table, TableProblem};
-
-// TRANSITIONAL: use FileKind, ShapeFile, ShapeFile::read and TableProblem
-#[rustfmt::skip]
-pub use {kind::FileKind as Kind, shape_file::ShapeFile as Named, shape_file::read_named, table::TableProblem as Problem};

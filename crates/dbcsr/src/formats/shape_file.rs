@@ -40,12 +40,6 @@ impl ShapeFile {
     }
 }
 
-// TRANSITIONAL: use ShapeFile::read
-#[doc(hidden)]
-pub fn read_named(path: &Path) -> Result<ShapeFile> {
-    ShapeFile::read(path)
-}
-
 /// The sorted shapes of a file that DBCSR's kernels serve.
 pub fn read_shapes(path: &Path) -> Result<Vec<Shape>> {
     Ok(match ShapeFile::read(path)? {

@@ -91,12 +91,6 @@ impl Algorithm {
     pub fn parameters(self) -> impl Iterator<Item = Parameter> {
         Parameter::all().filter(move |&parameter| self.has(parameter))
     }
-
-    // TRANSITIONAL: use `has` or `parameters`
-    #[doc(hidden)]
-    pub fn uses(self, name: &str) -> bool {
-        self.parameters().any(|parameter| parameter.name() == name)
-    }
 }
 
 #[cfg(test)]

@@ -78,12 +78,6 @@ impl Config {
         }
     }
 
-    // TRANSITIONAL: use `get` over `Parameter::all()`
-    #[doc(hidden)]
-    pub fn values(&self) -> [u32; 7] {
-        [self.tile_m, self.tile_n, self.w, self.v, self.threads, self.grouping, self.minblocks]
-    }
-
     /// Names and values of the parameters that the algorithm has.
     pub fn parameters(&self) -> impl Iterator<Item = (&'static str, u32)> {
         self.algorithm.parameters().map(|parameter| (parameter.name(), self.get(parameter)))

@@ -40,17 +40,6 @@ impl Observation {
     }
 }
 
-// TRANSITIONAL: use `Device::distinct`
-impl super::device::Device {
-    #[doc(hidden)]
-    pub fn of_data<'a>(
-        rows: impl IntoIterator<Item = &'a Observation>,
-        others: impl Iterator<Item = &'a Self>,
-    ) -> Vec<Self> {
-        Self::distinct(rows.into_iter().map(|row| &row.setup.device).chain(others))
-    }
-}
-
 /// Tells a measurement from the copies of it that other files hold. A kernel that was timed again is a new one.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct ObservationKey {

@@ -8,7 +8,7 @@ use super::limits::Limits;
 /// The most registers that an instruction can address.
 pub(super) const MAX_REGISTERS: u32 = 255;
 /// A multiprocessor's registers are split among four schedulers, and a warp lives on one of them.
-const SCHEDULERS: u32 = 4;
+pub(super) const SCHEDULERS: u32 = 4;
 /// The hardware allots a thread's registers in multiples of this.
 const REGISTER_UNIT: u32 = 8;
 /// The hardware allots a block's shared memory in multiples of this, from sm_80 on.
@@ -68,13 +68,6 @@ impl Limits {
     /// The blocks of [`Self::occupancy`].
     pub fn resident_blocks(&self, threads: u32, registers: u32, shared_bytes: u32) -> u32 {
         self.occupancy(threads, registers, shared_bytes).blocks
-    }
-
-    // TRANSITIONAL: use `occupancy`
-    #[doc(hidden)]
-    pub fn occupancy_limit(&self, threads: u32, registers: u32, shared_bytes: u32) -> (&'static str, u32) {
-        let Occupancy { blocks, limit } = self.occupancy(threads, registers, shared_bytes);
-        (limit.into(), blocks)
     }
 
     fn blocks_by_shared_memory(&self, shared_bytes: u32) -> u32 {

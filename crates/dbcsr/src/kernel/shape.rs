@@ -45,12 +45,6 @@ impl Shape {
         side(self.m, other.m) + side(self.n, other.n) + side(self.k, other.k)
     }
 
-    // TRANSITIONAL: use `distance`
-    #[doc(hidden)]
-    pub fn apart(self, other: Self) -> f32 {
-        self.distance(other)
-    }
-
     /// A number that no other shape has, to derive seeds from.
     pub fn id(self) -> u64 {
         u64::from(self.m << 16 | self.n << 8 | self.k)

@@ -16,7 +16,7 @@ const UNCALIBRATED: f32 = std::f32::consts::LN_2;
 const CONTEXT_WIDTH: usize = WorkloadFeatures::WIDTH + 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Intervals {
+pub(crate) struct Intervals {
     /// Gives the logarithm of the usual size of a residual. Without it, every kernel has the difficulty 1.
     pub difficulty: Option<Network>,
     /// The quantile of the residuals over their difficulties.
@@ -30,12 +30,12 @@ impl Default for Intervals {
 }
 
 /// The contexts of the difficulty's network. Its items are the speed network's.
-pub(super) fn difficulty_contexts(inputs: &SpeedInputs, log_efficiencies: &[f32]) -> Vec<[f32; CONTEXT_WIDTH]> {
+pub(crate) fn difficulty_contexts(inputs: &SpeedInputs, log_efficiencies: &[f32]) -> Vec<[f32; CONTEXT_WIDTH]> {
     inputs.contexts.iter().zip(log_efficiencies).map(|(row, &estimate)| concatenate(row, &[estimate])).collect()
 }
 
 /// The usual size of the residual of each of these estimates.
-pub(super) fn difficulties(network: &Network, inputs: &SpeedInputs, log_efficiencies: &[f32]) -> Vec<f32> {
+pub(crate) fn difficulties(network: &Network, inputs: &SpeedInputs, log_efficiencies: &[f32]) -> Vec<f32> {
     let contexts = difficulty_contexts(inputs, log_efficiencies);
     let outputs = network.predict(as_matrix(&inputs.items), as_matrix(&contexts));
     outputs.iter().map(|output| output.exp()).collect()

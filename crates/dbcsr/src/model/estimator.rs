@@ -101,7 +101,7 @@ impl<'a> Estimator<'a> {
     /// The device as the networks are to see it. A table holds one time a shape, which cannot show how peak rates act.
     /// So a model of tables alone sees the rates of its nearest source, with this device's multiprocessors, registers
     /// and shared memory.
-    pub(super) fn apparent_device(&self) -> Limits {
+    pub(crate) fn apparent_device(&self) -> Limits {
         match self.model.about.scope {
             Scope::Legal => *self.device,
             Scope::Autotuner => {
@@ -112,7 +112,7 @@ impl<'a> Estimator<'a> {
     }
 
     /// Of the devices that the model has data of, the one most like this.
-    pub(super) fn nearest_source(&self) -> &'a Limits {
+    pub(crate) fn nearest_source(&self) -> &'a Limits {
         let sources = self.model.about.sources.iter().map(|source| &source.limits);
         let nearest = sources.min_by(|a, b| a.distance(self.device).total_cmp(&b.distance(self.device)));
         nearest.unwrap_or(self.device)

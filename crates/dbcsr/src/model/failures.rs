@@ -9,7 +9,7 @@ use crate::kernel::features::{Kernel, KernelRow};
 use crate::kernel::{Config, Shape};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Failures {
+pub(crate) struct Failures {
     pub classifier: Classifier,
     /// The kernels that were seen to fail, whether or not they make a rule.
     pub observed: BTreeSet<(Shape, Config)>,

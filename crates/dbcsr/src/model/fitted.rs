@@ -15,11 +15,11 @@ use crate::kernel::{Config, Limits, Shape, Workload};
 pub struct Model {
     /// What it was trained on.
     pub about: About,
-    pub(super) learnt: Learnt,
+    pub(crate) learnt: Learnt,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Learnt {
+pub(crate) struct Learnt {
     pub members: [Member; 2],
     pub failures: Failures,
     pub shapes: SeenShapes,
@@ -29,7 +29,7 @@ pub(super) struct Learnt {
 
 /// The shapes that a model or its prior learnt from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct SeenShapes {
+pub(crate) struct SeenShapes {
     pub all: BTreeSet<Shape>,
     /// Those of them that were seen only on other devices or kernels.
     pub foreign: BTreeSet<Shape>,
@@ -37,7 +37,7 @@ pub(super) struct SeenShapes {
 
 /// An entry of a table that a model learnt from.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct TunedEntry {
+pub(crate) struct TunedEntry {
     pub shape: Shape,
     pub config: Config,
     /// Of the device that it was tuned on.
@@ -61,7 +61,7 @@ impl Model {
     }
 
     /// The member that answers where one is enough.
-    pub(super) fn first_member(&self) -> &Member {
+    pub(crate) fn first_member(&self) -> &Member {
         &self.learnt.members[0]
     }
 }

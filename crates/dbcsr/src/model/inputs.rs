@@ -8,11 +8,11 @@ use crate::kernel::features::{
 use crate::kernel::{Config, Limits, Shape};
 
 /// The speed network's trunk reads a kernel's own features, and then those of its occupancy.
-pub(super) const ITEM_WIDTH: usize = KernelFeatures::WIDTH + OccupancyFeatures::WIDTH;
-pub(super) type ItemRow = [f32; ITEM_WIDTH];
+pub(crate) const ITEM_WIDTH: usize = KernelFeatures::WIDTH + OccupancyFeatures::WIDTH;
+pub(crate) type ItemRow = [f32; ITEM_WIDTH];
 
 /// Kernels with their features, which are worked out once for all networks.
-pub(super) struct KernelBatch<'a> {
+pub(crate) struct KernelBatch<'a> {
     pub kernels: Vec<Kernel<'a>>,
     pub rows: Vec<KernelRow>,
 }
@@ -38,21 +38,21 @@ impl<'a> KernelBatch<'a> {
 
 /// What the speed network reads.
 #[derive(Clone, Default)]
-pub(super) struct SpeedInputs {
+pub(crate) struct SpeedInputs {
     /// One for each kernel.
     pub items: Vec<ItemRow>,
     /// For each kernel, one for each workload.
     pub contexts: Vec<WorkloadRow>,
 }
 
-pub(super) fn item_row(row: &KernelRow, estimated: &EstimatedKernel) -> ItemRow {
+pub(crate) fn item_row(row: &KernelRow, estimated: &EstimatedKernel) -> ItemRow {
     concatenate(row, &estimated.occupancy_features().to_row())
 }
 
-pub(super) fn as_matrix<const WIDTH: usize>(rows: &[[f32; WIDTH]]) -> ArrayView2<'_, f32> {
+pub(crate) fn as_matrix<const WIDTH: usize>(rows: &[[f32; WIDTH]]) -> ArrayView2<'_, f32> {
     ArrayView2::from_shape((rows.len(), WIDTH), rows.as_flattened()).expect("rows have one width")
 }
 
-pub(super) fn into_matrix<const WIDTH: usize>(rows: Vec<[f32; WIDTH]>) -> Array2<f32> {
+pub(crate) fn into_matrix<const WIDTH: usize>(rows: Vec<[f32; WIDTH]>) -> Array2<f32> {
     Array2::from_shape_vec((rows.len(), WIDTH), rows.into_flattened()).expect("rows have one width")
 }

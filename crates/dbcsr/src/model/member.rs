@@ -10,12 +10,12 @@ use crate::kernel::features::{EstimatedKernel, Kernel, KernelFeatures, WorkloadF
 use crate::kernel::{Timing, Workload, roofline_us};
 
 /// What the speed network estimates: log(roofline time / time). Unlike a time, it is alike for all sizes.
-pub(super) fn log_efficiency(kernel: &Kernel, timing: Timing) -> f32 {
+pub(crate) fn log_efficiency(kernel: &Kernel, timing: Timing) -> f32 {
     (roofline_us(kernel.shape, timing.workload, kernel.device) / timing.us).ln()
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Member {
+pub(crate) struct Member {
     /// `None` if its data name no registers.
     pub resources: Option<Network>,
     pub speed: Network,

@@ -27,12 +27,6 @@ impl Estimator<'_> {
         nearest.into_iter().filter_map(|(_, entry)| space.repair(self.with_as_many_waves(entry))).collect()
     }
 
-    // TRANSITIONAL: use nearest_entries
-    #[doc(hidden)]
-    pub fn precedents(&self, shape: Shape) -> Vec<Config> {
-        self.nearest_entries(shape)
-    }
-
     /// An entry's configuration, with a grouping that gives as many waves on this device as on the entry's own.
     fn with_as_many_waves(&self, entry: &TunedEntry) -> Config {
         let config = entry.config;

@@ -15,7 +15,7 @@ const BLOCKS_DIVISOR: f32 = 2.0;
 const SPILL_FEATURE_SCALE: f32 = 2.0;
 
 /// What the network gives. Registers and blocks are relative to those at the register cap, which are known.
-pub(super) struct ResourceOutputs {
+pub(crate) struct ResourceOutputs {
     log_registers: f32,
     log_spill: f32,
     log_blocks: f32,
@@ -64,7 +64,7 @@ fn rule_of_thumb(kernel: &Kernel) -> ResourceEstimate {
 }
 
 /// Each kernel with its resources, as the network estimates them if there is one.
-pub(super) fn estimate<'a>(network: Option<&Network>, batch: &KernelBatch<'a>) -> Vec<EstimatedKernel<'a>> {
+pub(crate) fn estimate<'a>(network: Option<&Network>, batch: &KernelBatch<'a>) -> Vec<EstimatedKernel<'a>> {
     let kernels = batch.kernels.iter();
     let Some(network) = network else {
         return kernels.map(|kernel| EstimatedKernel::new(*kernel, rule_of_thumb(kernel))).collect();

@@ -4,7 +4,7 @@ use kernelseer_core::table;
 use serde::Serialize;
 
 use crate::kernel::{Config, fallback, obstacle};
-use crate::model::{Confidence, Sensitivity, Speed, Use};
+use crate::model::{Confidence, Sensitivity, Speed, Usage};
 use crate::search::{Choice, Predictor};
 
 /// From this fraction of the roofline's speed on, the roofline itself is called the limit. A lower value would blame
@@ -24,7 +24,7 @@ pub struct Explanation {
     /// What limits it, in words.
     limit: String,
     #[serde(flatten)]
-    usage: Use,
+    usage: Usage,
     /// Whether it was chosen among the entries of tuned shapes, and not by a search.
     borrowed: bool,
     #[serde(rename = "rivals")]
@@ -57,7 +57,7 @@ struct Efficiency {
 }
 
 impl Efficiency {
-    fn of(config: Config, usage: &Use) -> Self {
+    fn of(config: Config, usage: &Usage) -> Self {
         let (rows, columns) = config.tile();
         Self {
             useful_lanes: usage.useful_lanes,
@@ -82,7 +82,7 @@ impl Efficiency {
 }
 
 /// What limits a kernel, in words.
-fn limit(usage: &Use) -> String {
+fn limit(usage: &Usage) -> String {
     let (resource, least_us) = usage.roofline.bound();
     let roofline = format!("{resource}, which alone would take {least_us:.1} of its {:.1} microseconds", usage.us);
     if f64::from(usage.roofline.us()) / usage.us >= NEAR_THE_ROOFLINE {
@@ -140,7 +140,7 @@ impl Explanation {
             speed: confidence.speeds(shape, &[entry], blend.main()).remove(0),
             limit: limit(&usage),
             usage,
-            borrowed: estimator.precedents(shape).contains(&entry),
+            borrowed: estimator.nearest_entries(shape).contains(&entry),
             alternatives,
             parameters: estimator.sensitivities(shape, entry, blend),
         }
@@ -175,7 +175,7 @@ impl Explanation {
     }
 
     fn usage_lines(&self) -> Vec<String> {
-        let Use { registers, shared_bytes, resident_blocks, occupancy_limit, waves, useful_lanes, .. } = &self.usage;
+        let Usage { registers, shared_bytes, resident_blocks, occupancy_limit, waves, useful_lanes, .. } = &self.usage;
         vec![
             format!("Limited by: {}", self.limit),
             format!(
@@ -217,14 +217,14 @@ mod tests {
     use crate::kernel::Blend;
     use crate::testing::{config, shape};
 
-    fn usage() -> Use {
+    fn usage() -> Usage {
         let chosen = ModelOptions::default().choose(None, &[]).unwrap();
         chosen.estimator().usage(shape(4), config(32), &Blend::standard())
     }
 
     #[test]
     fn only_a_notably_worse_figure_is_a_drawback() {
-        let entry = Efficiency::of(config(32), &Use { waves: 1.5, ..usage() });
+        let entry = Efficiency::of(config(32), &Usage { waves: 1.5, ..usage() });
         // A 2 x 2 tile reads 4 values for 4 products, and 1.5 waves fill 2.
         assert_eq!([entry.reads_per_product, entry.wave_fill], [1.0, 0.75]);
         let other = Efficiency { reads_per_product: 2.0, wave_fill: 0.7, grouping: 15.0, ..entry };
@@ -236,7 +236,7 @@ mod tests {
     fn the_roofline_is_the_limit_only_for_a_kernel_near_it() {
         let usage = usage();
         let least_us = f64::from(usage.roofline.us());
-        let limit_at = |slowdown: f64, waves| limit(&Use { us: slowdown * least_us, waves, ..usage.clone() });
+        let limit_at = |slowdown: f64, waves| limit(&Usage { us: slowdown * least_us, waves, ..usage.clone() });
         assert!(limit_at(1.4, 0.5).starts_with("the launch, which alone would take 5.0 of its"));
         assert!(limit_at(1.5, 0.5).starts_with("too few blocks to fill the GPU, more than by the launch"));
         assert!(limit_at(1.5, 2.0).starts_with("latency and shared memory, more than by the launch"));

@@ -27,7 +27,7 @@ pub fn predict(options: &Options) -> Result<Prediction> {
     options.check_outputs()?;
     let request = options.request()?;
     let shapes = request.or_usual()?;
-    let blend = request.blend(options.workload.clone())?;
+    let blend = request.blend(&options.workload)?;
     let chosen = options.model.choose(None, &options.tables())?;
     let mut table = merge::read_for_merging(options.merge.as_deref(), &shapes, &chosen.device)?;
 

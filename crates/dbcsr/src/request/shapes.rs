@@ -123,8 +123,7 @@ impl Request {
     }
 
     /// The workload of the options, or else of the log, or else the standard blend.
-    pub fn blend(&self, workload: impl Into<WorkloadOptions>) -> Result<Blend> {
-        let workload = workload.into();
+    pub fn blend(&self, workload: &WorkloadOptions) -> Result<Blend> {
         match &self.log {
             Some(log) => workload.blend_for(log),
             None => workload.blend(),

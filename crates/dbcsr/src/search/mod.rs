@@ -6,5 +6,7 @@ mod one_shape;
 mod predictor;
 mod uncertainty;
 
-pub(crate) use evolution::{Candidate, Search, family};
+pub(crate) use evolution::Search;
+#[cfg(feature = "cuda")]
+pub(crate) use evolution::{Candidate, family};
 pub use predictor::{Choice, Predictor};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 
-use super::training::Training;
+use super::settings::Training;
 use crate::kernel::{Observation, Reason, Shape, Status};
 
 /// Measurements have to span this many shapes, so that some are left when each member holds one out.

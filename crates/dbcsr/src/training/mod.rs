@@ -12,11 +12,11 @@ mod networks;
 mod quality;
 mod ranking;
 mod ranking_group;
+mod settings;
 mod template;
-mod training;
 mod weights;
 mod winner;
 
 pub(crate) use quality::LEAST_RANKED;
-pub use training::{Effort, Training};
+pub use settings::{Effort, Start, Training};
 pub use winner::Winner;

@@ -9,7 +9,7 @@ use ndarray::Array2;
 
 use super::example::{Example, WeightedTiming};
 use super::ranking_group::GROUP_SIZE;
-use super::training::Effort;
+use super::settings::Effort;
 use crate::kernel::Workload;
 use crate::model::inputs::{KernelBatch, SpeedInputs, into_matrix, item_row};
 use crate::model::member::{Member, log_efficiency};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use kernelseer_core::stats::{geometric_mean, mean, quantile, spearman};
 
 use super::folds::Fold;
-use super::training::Training;
+use super::settings::Training;
 use super::winner::Winner;
 use crate::kernel::{Config, Limits, Observation, Shape, Workload};
 use crate::model::about::Quality;

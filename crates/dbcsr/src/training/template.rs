@@ -7,7 +7,7 @@ use kernelseer_core::stats::mean;
 
 use super::data::Data;
 use super::failures;
-use super::training::Training;
+use super::settings::Training;
 use super::winner::Winner;
 use crate::kernel::{Device, Observation, Scope, Workload};
 use crate::model::about::{About, Quality};

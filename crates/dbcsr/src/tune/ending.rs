@@ -6,15 +6,16 @@ use anyhow::{Context, Result};
 use kernelseer_core::files::{file_name, write_atomically, write_whole};
 
 use super::history::History;
-use super::plan::{Method, Options, Start};
+use super::plan::{Method, Options};
 use super::polish_summary::PolishSummary;
 use super::summary::{Rows, Summary, WrittenModel, WrittenTable};
 use super::verdict::{Incumbents, Verdict};
 use crate::formats::Table;
 use crate::kernel::{KernelSet, Observation, Setup, Shape};
 use crate::merge;
-use crate::model::{self, Effort, Estimator, Model, Training};
+use crate::model::{Estimator, Model, shipped};
 use crate::search::Predictor;
+use crate::training::{Effort, Start, Training};
 
 /// What a run ends with. It is made first, so that a bad table or model is found before any measuring.
 pub(super) struct Ending<'a> {
@@ -26,12 +27,12 @@ pub(super) struct Ending<'a> {
 }
 
 fn read_prior(start: &Start, setup: &Setup) -> Result<Option<Model>> {
-    let path = match start {
+    let (prior, path) = match start {
         Start::Nothing => return Ok(None),
-        Start::BuiltIn => None,
-        Start::Model(path) => Some(path.as_path()),
+        Start::BuiltIn => (shipped::nearest(&setup.device)?, None),
+        Start::Model(path) => (Model::read(path)?, Some(path.as_path())),
     };
-    let prior = model::choose(path, Some(&setup.device))?;
+    prior.announce(path, &setup.device);
     let own = &prior.about.kernel_set;
     if !own.matches(&setup.kernel_set) {
         log::info!("The model is of the kernel set {own}, and serves as the prior for {}.", setup.kernel_set);

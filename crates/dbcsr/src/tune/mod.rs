@@ -6,7 +6,6 @@ mod gather;
 mod history;
 mod learn;
 mod list;
-#[cfg(feature = "cuda")]
 mod measuring;
 mod novelty;
 mod plan;
@@ -15,7 +14,6 @@ mod polish_summary;
 mod pool;
 mod refit;
 mod shard;
-#[cfg(feature = "cuda")]
 mod slurm;
 mod summary;
 mod verdict;
@@ -23,11 +21,9 @@ mod verdict;
 pub use gather::gather;
 pub use history::History;
 pub use learn::{Learning, Sampling};
-#[cfg(feature = "cuda")]
 pub use measuring::{measure_list, tune};
-pub use plan::{Method, Options, Plan, Start};
+pub use plan::{Method, Options, Plan};
 pub use polish::Polishing;
-#[cfg(feature = "cuda")]
 pub use slurm::divide;
 pub use summary::Summary;
 pub use verdict::{Incumbents, Verdict};

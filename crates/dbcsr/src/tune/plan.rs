@@ -11,7 +11,8 @@ use crate::bench::Recording;
 use crate::formats::observations::{self, Defaults};
 use crate::formats::parse_shape_list;
 use crate::kernel::{Blend, Shape};
-use crate::model::{Training, shipped};
+use crate::model::shipped;
+use crate::training::{Start, Training};
 
 /// Up to this many shapes are polished: more than a CP2K run usually has, and few enough for a few minutes.
 const SHORT_LIST: usize = 200;
@@ -28,17 +29,6 @@ pub enum Method {
     Polish,
     /// Shapes and configurations at random, as a baseline.
     Random,
-}
-
-/// The model that a run starts from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Start {
-    /// The built-in one that is nearest to the GPU.
-    BuiltIn,
-    /// The one in this file.
-    Model(PathBuf),
-    /// None at all.
-    Nothing,
 }
 
 /// What the user asks for.

@@ -6,7 +6,8 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Result, anyhow};
 
 use crate::kernel::{Observation, Setup};
-use crate::model::{Effort, Model, Training};
+use crate::model::Model;
+use crate::training::{Effort, Training};
 
 /// A model from nothing needs a broad look first: thirty visits.
 const FIRST_FIT: usize = 360;

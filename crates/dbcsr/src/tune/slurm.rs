@@ -4,9 +4,10 @@ use anyhow::{Result, ensure};
 use kernelseer_core::Budget;
 use kernelseer_core::shard::Divisible;
 
-use super::plan::{Method, Plan, Start};
+use super::plan::{Method, Plan};
 use crate::formats::{ObservationJournal, Table};
-use crate::model::{Model, Training};
+use crate::model::Model;
+use crate::training::{Start, Training};
 
 /// The first round's model needs its least measurements even if half of them fail.
 const MIN_ROUND: usize = 2 * Training::LEAST_MEASUREMENTS;

@@ -11,8 +11,9 @@ use kernelseer_dbcsr::kernel::{
     Algorithm, Blend, Config, Device, KernelSet, Observation, Outcome, Reason, Setup, Shape, Space, Status, Timing,
     fallback, parse_shapes,
 };
-use kernelseer_dbcsr::model::{Effort, Estimator, Training, shipped};
+use kernelseer_dbcsr::model::{Estimator, shipped};
 use kernelseer_dbcsr::search::Predictor;
+use kernelseer_dbcsr::training::{Effort, Training};
 use kernelseer_dbcsr::tune::{History, Incumbents, Learning, Polishing, Sampling};
 
 fn setup() -> Arc<Setup> {

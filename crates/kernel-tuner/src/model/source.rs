@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
-use kernelseer_learn::surrogate::{Column, Trees};
+use kernelseer_learn::surrogate::{BoostedTrees, Column};
 use ndarray::ArrayView2;
 
 use super::features::Features;
@@ -27,13 +27,13 @@ const MIN_ESTIMATED_MERIT: f32 = 0.005;
 /// The trees of a run.
 struct Regressors {
     /// `None` if nothing ran.
-    merit: Option<Trees>,
+    merit: Option<BoostedTrees>,
     /// `None` if nothing failed.
-    failure: Option<Trees>,
+    failure: Option<BoostedTrees>,
 }
 
 /// What trees predict for each row, between `lowest` and 1. Without trees it is the lowest.
-fn predict(trees: Option<&Trees>, rows: ArrayView2<f32>, lowest: f32) -> Vec<f32> {
+fn predict(trees: Option<&BoostedTrees>, rows: ArrayView2<f32>, lowest: f32) -> Vec<f32> {
     match trees {
         Some(trees) => trees.predict(rows).into_iter().map(|value| value.clamp(lowest, 1.0)).collect(),
         None => vec![lowest; rows.nrows()],
@@ -97,9 +97,9 @@ impl Source {
         self.merits.get(config) == Some(&None)
     }
 
-    fn fit_trees(&self, configs: &[Config], target: impl Fn(&Config) -> f32) -> Result<Trees> {
+    fn fit_trees(&self, configs: &[Config], target: impl Fn(&Config) -> f32) -> Result<BoostedTrees> {
         let targets: Vec<f32> = configs.iter().map(target).collect();
-        Trees::fit(self.features.rows(configs).view(), &targets)
+        BoostedTrees::fit(self.features.rows(configs).view(), &targets)
     }
 
     fn fit(&self) -> Result<Regressors> {

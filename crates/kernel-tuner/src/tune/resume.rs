@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use kernelseer_core::journal::note_resuming;
 use kernelseer_core::shard::{self, Part};
 use kernelseer_core::{Budget, Journal};
 
@@ -47,9 +48,7 @@ fn open(path: &Path, cache: &CacheJournal, candidates: &Candidates) -> Result<(J
     let (journal, stored) = Journal::open(path, cache.clone())?;
     let stored_count = stored.len();
     let entries = allowed(stored, candidates)?;
-    if !entries.is_empty() {
-        log::info!("{name}: resuming after {} measurements, which count towards the budget.", entries.len());
-    }
+    note_resuming(path, entries.len());
     if entries.len() < stored_count {
         let forbidden = stored_count - entries.len();
         log::info!("{name}: {forbidden} entries are no longer allowed; they stay, but do not count.");

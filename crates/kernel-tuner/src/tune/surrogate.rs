@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 use kernelseer_learn::Posterior;
-use kernelseer_learn::surrogate::{Process, Sample, Scales, fit_scales};
+use kernelseer_learn::surrogate::{GaussianProcess, Sample, Scales, fit_scales};
 use rand::Rng;
 
 use super::history::History;
@@ -64,7 +64,7 @@ impl Targets {
 
 /// The process over one pool.
 pub(super) struct Surrogate {
-    pub posterior: Posterior<Process>,
+    pub posterior: Posterior<GaussianProcess>,
     /// The standard deviation of a measurement.
     pub noise: f32,
     /// The highest warped merit so far.
@@ -92,7 +92,7 @@ impl Surrogate {
 
         let sample = Sample { points: pool.points.subset(&indices).into(), values };
         scales.present = fit_scales(&[sample], &scales.centre, SCALE_SPREAD, &scales.present, FIT_STEPS)?;
-        let process = Process::new(pool.points.clone(), &scales.present);
+        let process = GaussianProcess::new(pool.points.clone(), &scales.present);
         let observed = history.observations.len();
         Ok(Some(Self {
             noise: process.noise(),

@@ -4,16 +4,8 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 
 use anyhow::{Context, Result};
-// TRANSITIONAL
-pub use kernelseer_core::table::columns;
-// TRANSITIONAL
-pub use kernelseer_core::terminal::bar;
-use serde::Serialize;
 
-// TRANSITIONAL
-pub fn note(text: impl Display) {
-    log::info!("{text}");
-}
+use serde::Serialize;
 
 /// Prints a result. A reader that has gone away, as `head` does, changes nothing about the exit code.
 pub fn print(text: impl Display) -> Result<()> {

@@ -13,10 +13,3 @@ pub use points::{Column, Points};
 pub use process::GaussianProcess;
 pub use scales::Scales;
 pub use trees::BoostedTrees;
-
-// TRANSITIONAL: use GaussianProcess
-#[doc(hidden)]
-pub type Process = GaussianProcess;
-// TRANSITIONAL: use BoostedTrees
-#[doc(hidden)]
-pub type Trees = BoostedTrees;

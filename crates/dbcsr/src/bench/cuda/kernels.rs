@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use kernelseer_cuda::Source;
 
-use crate::kernel::{Config, KernelSet, PARAMETERS, Shape};
+use crate::kernel::{Config, KernelSet, PARAMETERS, Parameter, Shape};
 
 /// CUDA source with the stack calling convention, and the recipe for a kernel's name.
 #[derive(Clone, Debug)]
@@ -95,7 +95,8 @@ fn expand(template: &str, shape: Shape, config: &Config) -> String {
     let params: Vec<String> = config.parameters().map(|(_, value)| value.to_string()).collect();
     let mut text = template.replace("{algorithm}", config.algorithm.name()).replace("{params}", &params.join(", "));
     let sides = [("m", shape.m), ("n", shape.n), ("k", shape.k)];
-    for (name, value) in sides.into_iter().chain(PARAMETERS.into_iter().zip(config.values())) {
+    let parameters = Parameter::all().map(|parameter| (parameter.name(), config.get(parameter)));
+    for (name, value) in sides.into_iter().chain(parameters) {
         text = text.replace(&format!("{{{name}}}"), &value.to_string());
     }
     text

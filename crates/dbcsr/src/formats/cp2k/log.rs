@@ -33,12 +33,6 @@ impl Usage {
     pub fn gpu_fraction(&self) -> f64 {
         self.gpu_flops / self.flops.max(1) as f64
     }
-
-    // TRANSITIONAL: use `gpu_fraction`
-    #[doc(hidden)]
-    pub fn gpu_share(&self) -> f64 {
-        self.gpu_fraction()
-    }
 }
 
 /// The statistics of one or more runs.

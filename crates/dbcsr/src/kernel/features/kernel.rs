@@ -2,7 +2,7 @@
 
 use super::column::{flag, softsign};
 use super::definitions::{KernelFeatures, KernelRow};
-use crate::kernel::occupancy::MAX_REGISTERS;
+use crate::kernel::occupancy::{MAX_REGISTERS, SCHEDULERS};
 use crate::kernel::roofline::roofline_us;
 use crate::kernel::shared_reads::{Operand, Tiling};
 use crate::kernel::{Algorithm, Config, Limits, Shape, Workload};
@@ -15,8 +15,6 @@ const ADDRESS_REGISTERS: u32 = 20;
 const LIVE_HEADROOM_SCALE: f32 = 30.0;
 /// Global memory moves in sectors of 32 bytes.
 const DOUBLES_PER_SECTOR: u32 = 4;
-/// A multiprocessor deals its warps out to this many schedulers.
-const SCHEDULERS: u32 = 4;
 /// A stack's entry holds the offsets of A, B and C.
 const OFFSETS_PER_ENTRY: u32 = 3;
 /// Shared memory serves 16 doubles in a pass, and the result is counted at that rate.

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use kernelseer_dbcsr::evaluate::Split;
-use kernelseer_dbcsr::evaluate_files::{Options, Subject, evaluate};
+use kernelseer_dbcsr::evaluate::{Options, Split, Subject, evaluate};
 
 use super::data::DataFlags;
 use crate::cli::console;

@@ -45,7 +45,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     }
     ensure!(flags.output.is_some() || !common.json, "--json prints what was written, so the report needs -o");
     let report = Report::new(&Options {
-        blend: flags.workload.blend()?,
+        blend: flags.workload.options().blend()?,
         files: flags.files,
         against: flags.against,
         model: ModelOptions { path: flags.model, device: flags.device },

@@ -1,12 +1,12 @@
 //! The flags that say which shapes a command is about, and on which workloads.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use kernelseer_dbcsr::kernel::{Blend, StandardWorkload, Workload};
-use kernelseer_dbcsr::request::{Request, ShapeSource, WorkloadOptions};
+use kernelseer_dbcsr::kernel::{StandardWorkload, Workload};
+use kernelseer_dbcsr::request::{ShapeSource, WorkloadOptions};
 
 #[derive(Args)]
 pub struct ShapeFlags {
@@ -40,16 +40,6 @@ impl ShapeFlags {
             (None, None) => ShapeSource::Unnamed,
         }
     }
-
-    // TRANSITIONAL: use source().request()
-    pub fn request(&self) -> Result<Request> {
-        self.source().request()
-    }
-
-    // TRANSITIONAL: use source().check_output(..)
-    pub fn check_output(&self, output: &Path, merged: &Option<PathBuf>, model: &Option<PathBuf>) -> Result<()> {
-        self.source().check_output(output, merged.as_deref(), model.as_deref())
-    }
 }
 
 #[derive(Args)]
@@ -71,18 +61,6 @@ impl WorkloadFlags {
     pub fn options(&self) -> WorkloadOptions {
         let base = self.workload.map(StandardWorkload::workload);
         WorkloadOptions { base, stack_size: self.stack_size, run_length: self.run_length.clone() }
-    }
-
-    // TRANSITIONAL: use options().blend()
-    pub fn blend(&self) -> Result<Blend> {
-        self.options().blend()
-    }
-}
-
-// TRANSITIONAL: use options(), and let Request::blend take &WorkloadOptions
-impl From<&WorkloadFlags> for WorkloadOptions {
-    fn from(flags: &WorkloadFlags) -> Self {
-        flags.options()
     }
 }
 

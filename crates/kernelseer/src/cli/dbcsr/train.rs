@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use kernelseer_dbcsr::kernel::Device;
 use kernelseer_dbcsr::train::{Options, train};
-use kernelseer_dbcsr::tune::Start;
+use kernelseer_dbcsr::training::Start;
 
 use super::data::DataFlags;
 use super::devices::device;

@@ -8,7 +8,8 @@ use kernelseer_core::files::check_output;
 use kernelseer_core::{Budget, Interrupt};
 use kernelseer_dbcsr::bench::cuda::Reference;
 use kernelseer_dbcsr::formats::ObservationJournal;
-use kernelseer_dbcsr::tune::{self, Method, Options, Plan, Start};
+use kernelseer_dbcsr::training::Start;
+use kernelseer_dbcsr::tune::{self, Method, Options, Plan};
 
 use super::kernels::KernelFlags;
 use super::request::{ShapeFlags, WorkloadFlags};
@@ -87,7 +88,7 @@ impl Flags {
     }
 
     fn options(&self, seed: u64) -> Result<Options> {
-        let request = self.shapes.request()?;
+        let request = self.shapes.source().request()?;
         let start = match &self.model {
             Some(path) => Start::Model(path.clone()),
             None if self.from_nothing => Start::Nothing,
@@ -100,7 +101,7 @@ impl Flags {
         });
         Ok(Options {
             output: self.output.clone(),
-            blend: request.blend(&self.workload)?,
+            blend: request.blend(&self.workload.options())?,
             shapes: request.or_usual()?,
             shapes_are_named: request.named.is_some(),
             flops: request.flops,

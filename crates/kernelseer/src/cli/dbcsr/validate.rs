@@ -46,9 +46,9 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<bool> {
-    let request = flags.shapes.request()?;
+    let request = flags.shapes.source().request()?;
     let sample = Sample::draw(Options {
-        workloads: request.blend(&flags.workload)?.workloads(),
+        workloads: request.blend(&flags.workload.options())?.workloads(),
         table: flags.table,
         against: flags.against,
         sample: flags.sample as usize,

@@ -36,11 +36,12 @@ pub struct Flags {
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
     ensure!(flags.output.is_some() || !common.json, "--json prints the summary, so the table needs -o");
+    let shapes = flags.shapes.source();
     if let Some(output) = &flags.output {
-        flags.shapes.check_output(output, &flags.merge, &flags.model)?;
+        shapes.check_output(output, flags.merge.as_deref(), flags.model.as_deref())?;
     }
     let options = PredictOptions {
-        shapes: flags.shapes.request()?.or_usual()?,
+        shapes: shapes.request()?.or_usual()?,
         model: flags.model,
         merge: flags.merge,
         device: flags.device,

@@ -1,8 +1,21 @@
 //! What a model is trained on, and for how long.
 
+use std::path::PathBuf;
+
 use super::winner::Winner;
 use crate::kernel::{Observation, Setup};
 use crate::model::fitted::Model;
+
+/// The model that a training or a run of `tune` starts from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// The built-in one that is nearest to the GPU.
+    BuiltIn,
+    /// The one in this file.
+    Model(PathBuf),
+    /// None at all.
+    Nothing,
+}
 
 /// How long to train.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
