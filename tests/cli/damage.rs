@@ -18,7 +18,9 @@ fn takers(bytes: &[u8]) -> usize {
 #[test]
 fn no_damage_makes_a_reader_panic_or_hide_the_files_name() {
     let files = walkdir::WalkDir::new(repository("tests/fixtures")).sort_by_file_name().into_iter().flatten();
-    let (mut random, mut whole, mut damaged) = (kernelseer_dbcsr::kernel::random(8, 0), 0, 0);
+    let mut random = kernelseer_dbcsr::kernel::random(8, 0);
+    let mut whole = 0;
+    let mut damaged = 0;
     for original in files.filter_map(|entry| std::fs::read(entry.path()).ok()) {
         whole += 60 * takers(&original);
         for _ in 0..60 {

@@ -59,10 +59,10 @@ fn the_benchmarks_can_be_prepared() {
 fn every_command_that_needs_a_gpu_is_at_least_well_formed() {
     let pages = std::fs::read_dir(repository("docs")).unwrap().map(|page| page.unwrap().path());
     let pages = pages.filter(|page| page.extension().is_some_and(|extension| extension == "md"));
-    let text =
-        String::from_iter(pages.chain([repository("README.md")]).flat_map(|page| blocks_of(page.to_str().unwrap())));
+    let text: String =
+        pages.chain([repository("README.md")]).flat_map(|page| blocks_of(page.to_str().unwrap())).collect();
     let marked = text.lines().filter_map(|line| line.strip_prefix("kernelseer ")?.strip_suffix("# needs a GPU"));
-    let commands = Vec::from_iter(marked);
+    let commands: Vec<_> = marked.collect();
     assert!(commands.len() > 10);
     for command in commands {
         // With --help last, the flags before it are parsed and nothing is run.

@@ -44,10 +44,10 @@ fn every_page_that_a_man_page_names_is_written() {
     let main = scratch.run("man").succeeds().prints(".TH kernelseer 1").prints("Exit codes").stdout;
     let written = scratch.run("man -o pages/man1 --json").succeeds().json();
     assert_eq!(scratch.read("pages/man1/kernelseer.1").trim_end(), main.trim_end());
-    let pages = Vec::from_iter(written["wrote"].as_array().unwrap().iter().map(|path| path.as_str().unwrap()));
-    let text = String::from_iter(pages.iter().map(|path| scratch.read(path))).replace(r"\-", "-");
+    let pages: Vec<_> = written["wrote"].as_array().unwrap().iter().map(|path| path.as_str().unwrap()).collect();
+    let text = pages.iter().map(|path| scratch.read(path)).collect::<String>().replace(r"\-", "-");
     let named = text.lines().filter_map(|line| line.strip_suffix("(1)"));
-    let mut named = Vec::from_iter(named.chain(["kernelseer"]).map(|name| format!("pages/man1/{name}.1")));
+    let mut named: Vec<_> = named.chain(["kernelseer"]).map(|name| format!("pages/man1/{name}.1")).collect();
     named.sort_by_key(|name| pages.iter().position(|page| page == name));
     assert_eq!(named, pages);
     assert!(pages.contains(&"pages/man1/kernelseer-kernel-tuner-tune.1"));
@@ -62,7 +62,7 @@ fn cuda_12_compiles_every_algorithm_and_measures() {
         5,5,5,small,1,1,,,64,16,1\n5,5,5,medium,1,1,,,64,16,1\n5,5,5,largeDB1,1,1,2,2,64,16,1\n5,5,5,largeDB2,1,1,2,2,64,16,1\n";
     scratch.write("kernels.csv", kernels).run("measure kernels.csv -o measured.csv").succeeds();
     let measured = rows(&scratch.read("measured.csv"));
-    let seen = Vec::from_iter(measured.iter().map(|row| (row["compiler"].as_str(), row["status"].as_str())));
+    let seen: Vec<_> = measured.iter().map(|row| (row["compiler"].as_str(), row["status"].as_str())).collect();
     assert_eq!(seen, [("nvrtc 12.9 cubin", "ok"); 5]);
 
     scratch.run("predict --shapes 5,23 -o t.json").succeeds();

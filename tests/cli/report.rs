@@ -14,7 +14,8 @@ fn a_report_shows_a_validations_own_figures_and_provenance() {
         .succeeds();
     let run: serde_json::Value = serde_json::from_slice(&std::fs::read(repository(VALIDATION)).unwrap()).unwrap();
     let mean = format!("{:.3}", run["speedups"][0]["geometric_mean"].as_f64().unwrap());
-    let (page, summary) = (scratch.read("r.html"), scratch.read("r.md"));
+    let page = scratch.read("r.html");
+    let summary = scratch.read("r.md");
     for text in [&mean, run["driver"].as_str().unwrap(), "nvrtc 13", "worst shapes", "measured another table"] {
         assert!(page.contains(text) && summary.contains(text), "{text}");
     }
@@ -26,7 +27,8 @@ fn a_report_shows_a_validations_own_figures_and_provenance() {
 
 #[test]
 fn other_sources_under_the_same_name_are_told_apart() {
-    let (scratch, run) = (Scratch::new(), std::fs::read_to_string(repository(VALIDATION)).unwrap());
+    let scratch = Scratch::new();
+    let run = std::fs::read_to_string(repository(VALIDATION)).unwrap();
     scratch.write("edited.json", run.replace("h52b28b5ba2c", "h00000000000"));
     scratch.run("report edited.json").succeeds().prints("h52b28b5ba2c), unlike this run");
     assert!(!scratch.run(&format!("report @{VALIDATION}")).succeeds().stdout.contains("unlike this run"));
@@ -34,7 +36,8 @@ fn other_sources_under_the_same_name_are_told_apart() {
 
 #[test]
 fn summaries_of_version_1_open() {
-    let (scratch, fixture) = (Scratch::new(), "tests/fixtures/evaluation_v1.json");
+    let scratch = Scratch::new();
+    let fixture = "tests/fixtures/evaluation_v1.json";
     scratch.run(&format!("report @{fixture} @{VALIDATION} -o r.html")).succeeds();
     let stored: serde_json::Value = serde_json::from_slice(&std::fs::read(repository(fixture)).unwrap()).unwrap();
     assert_eq!(stored["format"], 1);
@@ -63,7 +66,8 @@ fn names_from_files_stay_text() {
 
 #[test]
 fn bad_input_is_refused_with_its_place() {
-    let (scratch, run) = (Scratch::new(), std::fs::read_to_string(repository(VALIDATION)).unwrap());
+    let scratch = Scratch::new();
+    let run = std::fs::read_to_string(repository(VALIDATION)).unwrap();
     for (contents, message) in [
         (run[..900].to_owned(), "in.json: EOF while parsing"),
         (run.replacen("threads=", "thread=", 1), "lacks threads=NUMBER at line"),

@@ -219,8 +219,8 @@ pub fn blocks_of(page: &str) -> Vec<String> {
 /// Runs the commands of these blocks, except those that need a GPU.
 #[track_caller]
 pub fn follow_blocks(blocks: impl IntoIterator<Item = String>, scratch: &Scratch) -> Done {
-    let text = String::from_iter(blocks);
-    let commands = Vec::from_iter(text.lines().filter(|line| !line.ends_with("# needs a GPU")));
+    let text: String = blocks.into_iter().collect();
+    let commands: Vec<_> = text.lines().filter(|line| !line.ends_with("# needs a GPU")).collect();
     assert!(!commands.is_empty());
     scratch.shell(&commands.join("\n")).succeeds()
 }

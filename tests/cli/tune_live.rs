@@ -9,7 +9,8 @@ use crate::support::*;
 /// Starts a long run, and waits until its file has grown.
 fn start(scratch: &Scratch, arguments: &str) -> Child {
     let lines = || std::fs::read_to_string(scratch.path("o.csv")).map_or(0, |text| text.lines().count());
-    let (before, begun) = (lines(), Instant::now());
+    let before = lines();
+    let begun = Instant::now();
     let child = scratch.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     while lines() < before + 5 {
         assert!(begun.elapsed() < Duration::from_secs(120), "nothing was measured");
@@ -48,7 +49,8 @@ fn a_polish_of_the_users_kernels_writes_autotuned_entries_with_their_measured_sp
         .run(&format!("tune --shapes 4x4x4 --budget 12 --merge old.json -o o.csv --table t.json --json {source}"));
     assert_eq!(done.succeeds().json()["polish"]["shapes"][0]["entry"], "replaced");
 
-    let (measured, new) = (rows(&scratch.read("o.csv")), scratch.read("t.json"));
+    let measured = rows(&scratch.read("o.csv"));
+    let new = scratch.read("t.json");
     assert!(
         measured.len() == 12 && measured.iter().all(|row| row["kernel_set"] == "mine" && row["stack_size"] == "500")
     );
@@ -67,7 +69,7 @@ fn failures_are_recorded_and_the_run_goes_on() {
     let header = "m,n,k,algorithm,threads,grouping,minblocks\n".to_owned();
     scratch.write("in.csv", (10..=16).fold(header, |text, grouping| text + &format!("4,5,2,tiny,32,{grouping},1\n")));
     scratch.run(&format!("measure in.csv -o o.csv --timeout 3s {FAULTY}")).succeeds();
-    let statuses = Vec::from_iter(rows(&scratch.read("o.csv")).into_iter().map(|row| row["status"].clone()));
+    let statuses: Vec<_> = rows(&scratch.read("o.csv")).into_iter().map(|row| row["status"].clone()).collect();
     assert_eq!(statuses, ["ok", "wrong_result", "wrong_result", "fault", "hang", "compile_error", "ok"]);
 }
 

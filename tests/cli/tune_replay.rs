@@ -28,14 +28,16 @@ fn a_polish_proposes_only_recorded_kernels_and_gets_near_the_best() {
     assert!(done.stdout.trim_end().ends_with("parameters_H100.json"));
     scratch.run("check t.json").succeeds().prints("11 entries (0 autotuned");
 
-    let (measured, recorded) =
-        (rows(&scratch.read("o.csv")), rows(&unpacked("training_data/scoring/h100_deep.csv.gz")));
+    let measured = rows(&scratch.read("o.csv"));
+    let recorded = rows(&unpacked("training_data/scoring/h100_deep.csv.gz"));
     let kernels = HashSet::<_>::from_iter(measured.iter().map(kernel_of));
     assert!(kernels.len() == 330 && kernels.is_subset(&recorded.iter().map(kernel_of).collect()));
     assert!(measured.iter().all(|row| row["origin"].starts_with("replay+")));
-    let (found, best) = (best_times(&measured), best_times(&recorded));
-    let share =
-        kernelseer_core::stats::geometric_mean(&Vec::from_iter(best.iter().map(|(shape, best)| best / found[shape])));
+    let found = best_times(&measured);
+    let best = best_times(&recorded);
+    let share = kernelseer_core::stats::geometric_mean(
+        &best.iter().map(|(shape, best)| best / found[shape]).collect::<Vec<_>>(),
+    );
     assert!(share.unwrap() > 0.98, "{share:?}");
 }
 

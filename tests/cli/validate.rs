@@ -4,7 +4,7 @@ fn misbehaving_kernels_are_each_caught(scratch: &Scratch) {
     let report =
         scratch.run(&format!("validate @tests/fixtures/faulty.json --timeout 3s --json {FAULTY}")).exits(1).json();
     let shapes = report["shapes"].as_array().unwrap();
-    let statuses = Vec::from_iter(shapes.iter().map(|shape| shape["entry"]["status"].as_str().unwrap()));
+    let statuses: Vec<_> = shapes.iter().map(|shape| shape["entry"]["status"].as_str().unwrap()).collect();
     assert_eq!(statuses, ["ok", "wrong_result", "wrong_result", "fault", "hang", "compile_error", "ok"]);
     assert!(shapes.iter().all(|shape| shape["rivals"][0]["status"] == "ok"), "a failure cost more than its entry");
     assert!(
@@ -45,9 +45,12 @@ fn unseen_leaves_out_the_models_shapes_and_the_seed_fixes_the_sample() {
     scratch.run("predict --shapes 11x30x10,2x2x2 -o t.json").succeeds();
     let sampled = |flags: &str| {
         let report = scratch.run(&format!("validate t.json --stack-size 50 --json {flags}")).succeeds().json();
-        Vec::from_iter(
-            report["shapes"].as_array().unwrap().iter().map(|shape| shape["shape"].as_str().unwrap().to_owned()),
-        )
+        report["shapes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|shape| shape["shape"].as_str().unwrap().to_owned())
+            .collect::<Vec<_>>()
     };
     assert_eq!(sampled("--model @tests/fixtures/v1.model --unseen"), ["2x2x2"]);
     scratch.run("predict --shapes 1..4 -o t.json").succeeds();

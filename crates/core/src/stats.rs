@@ -21,7 +21,8 @@ pub fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     let place = fraction * sorted.len().checked_sub(1)? as f64;
-    let (low, high) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
+    let low = sorted[place.floor() as usize];
+    let high = sorted[place.ceil() as usize];
     Some(low + (high - low) * place.fract())
 }
 
@@ -49,7 +50,8 @@ fn ranks(values: &[f64]) -> Vec<f64> {
 pub fn spearman(a: &[f64], b: &[f64]) -> Option<f64> {
     let middle = (a.len() as f64 - 1.0) / 2.0;
     let product = |x: &[f64], y: &[f64]| x.iter().zip(y).map(|(x, y)| (x - middle) * (y - middle)).sum::<f64>();
-    let (a, b) = (ranks(a), ranks(b));
+    let a = ranks(a);
+    let b = ranks(b);
     let norm = (product(&a, &a) * product(&b, &b)).sqrt();
     (norm > 0.0).then(|| product(&a, &b) / norm)
 }

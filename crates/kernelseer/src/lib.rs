@@ -81,7 +81,8 @@ impl Model {
     /// # Ok::<(), kernelseer::Error>(())
     /// ```
     pub fn predict(&self, m: u32, n: u32, k: u32) -> Result<Prediction, Error> {
-        let (shape, blend) = (Shape::new(m, n, k).map_err(Error)?, Blend::standard());
+        let shape = Shape::new(m, n, k).map_err(Error)?;
+        let blend = Blend::standard();
         let estimator = Estimator { model: &self.learnt, device: &self.device.limits };
         let config = estimator.choose_quickly(shape, &blend);
         let speed = Confidence::new(estimator).speeds(shape, &[config], blend.main()).remove(0);

@@ -38,11 +38,13 @@ fn kill_after(scratch: &Scratch, arguments: &str, mut delay: Duration, reset: im
 
 #[test]
 fn tune_loses_and_repeats_nothing_in_fifty_kills() {
-    let (scratch, mut random) = (Scratch::new(), Pcg64::seed_from_u64(1));
+    let scratch = Scratch::new();
+    let mut random = Pcg64::seed_from_u64(1);
     scratch.write("in.csv", first_rows(400));
     for strategy in ["polish", "learn"] {
         let tune = format!("tune --replay in.csv --strategy {strategy} --budget 240 -o o.csv");
-        let (time, size) = (timed(&scratch, &tune), scratch.bytes("o.csv").len());
+        let time = timed(&scratch, &tune);
+        let size = scratch.bytes("o.csv").len();
         let mut kept = String::new();
         for kill in 0..25 {
             let before = if kill == 0 { Vec::new() } else { scratch.bytes("o.csv") };
@@ -71,8 +73,10 @@ fn tune_loses_and_repeats_nothing_in_fifty_kills() {
 
 /// After each kill, `out` is what it was before, which may be absent, or the whole result.
 fn is_never_half_written(arguments: &str, kills: usize, seed: u64) {
-    let (scratch, mut random) = (with_data(), Pcg64::seed_from_u64(seed));
-    let (time, whole) = (timed(&scratch, arguments), scratch.bytes("out"));
+    let scratch = with_data();
+    let mut random = Pcg64::seed_from_u64(seed);
+    let time = timed(&scratch, arguments);
+    let whole = scratch.bytes("out");
     for kill in 0..kills {
         let old = random.random_bool(0.5).then(|| b"old".to_vec());
         let reset = || match &old {

@@ -9,7 +9,7 @@ use super::*;
 fn compilers(parent: u32) -> Vec<String> {
     let child = |entry: std::io::Result<fs::DirEntry>| {
         let stat = fs::read_to_string(entry.ok()?.path().join("stat")).ok()?;
-        let fields = Vec::from_iter(stat.rsplit_once(") ")?.1.split(' '));
+        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
         (fields[0] == "R" && fields[1] == parent.to_string() && fields[16] == "10")
             .then(|| stat.split(' ').next().unwrap().to_owned())
     };
@@ -26,7 +26,7 @@ fn a_killed_compiler_is_not_held_against_the_kernel() {
     let busy = || compilers(child.id()).pop().filter(|process| scratch.path("o.csv").exists() && send("KILL", process));
     eventually("a compiler", busy);
     Done::from(child.wait_with_output().unwrap()).succeeds();
-    assert_eq!(Vec::from_iter(rows(&scratch.read("o.csv")).iter().map(|row| row["status"].clone())), ["ok", "ok"]);
+    assert_eq!(rows(&scratch.read("o.csv")).iter().map(|row| row["status"].clone()).collect::<Vec<_>>(), ["ok", "ok"]);
 }
 
 #[test]

@@ -42,7 +42,11 @@ fn assert_keys_are_printed(fixture: &str, scratch: Scratch) {
             continue;
         }
         let printed = key_paths(&done.json(), "");
-        assert!(!released.is_empty(), "list the keys of `{command}`:\n{}", Vec::from_iter(printed).join("\n"));
+        assert!(
+            !released.is_empty(),
+            "list the keys of `{command}`:\n{}",
+            printed.into_iter().collect::<Vec<_>>().join("\n")
+        );
         let missing = released.iter().filter(|path| !printed.contains(*path));
         lost.extend(missing.map(|path| format!("{path} of {command}")));
     }

@@ -21,7 +21,8 @@ const ODD: &str = "a \"b\" it's $(touch x) `touch x` %a 100%\nEND\n*";
 /// The kernels of all these files, no two of which have a shape in common.
 #[track_caller]
 fn disjoint(scratch: &Scratch, files: impl IntoIterator<Item = String>) -> HashSet<String> {
-    let (mut shapes, mut all) = (HashSet::new(), HashSet::new());
+    let mut shapes = HashSet::new();
+    let mut all = HashSet::new();
     for file in files {
         let own = HashSet::<_>::from_iter(rows(&scratch.read(&file)).iter().map(shape_of));
         assert!(!own.is_empty() && own.is_disjoint(&shapes), "{file}");

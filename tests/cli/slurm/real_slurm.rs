@@ -15,7 +15,8 @@ fn submit(command: std::process::Command) -> Vec<String> {
 #[test]
 #[ignore = "needs Slurm"]
 fn rounds_end_in_a_table_although_tasks_are_killed_and_requeued() {
-    let (cluster, output) = (Cluster::start(), format!("{ODD}.csv"));
+    let cluster = Cluster::start();
+    let output = format!("{ODD}.csv");
     let scratch = cluster.scratch.write("in.csv", first_rows(3000));
     let tune = "tune --replay in.csv --from-nothing --budget 600 --slurm 3 --rounds 2 --table t.json --json \
                 --save-model m.model --account chem --partition main --gpus 1 --time 10 -o";
@@ -85,7 +86,8 @@ fn a_pre_empted_task_resumes_also_where_slurm_would_cancel_it() {
 #[test]
 #[ignore = "needs Slurm"]
 fn a_task_that_gives_up_is_named_and_a_cancelled_run_stays_so_until_submitted_again() {
-    let (cluster, tune) = (Cluster::start(), format!("{DEEP} --budget 120 --slurm 2 -o o.csv --table t.json --json"));
+    let cluster = Cluster::start();
+    let tune = format!("{DEEP} --budget 120 --slurm 2 -o o.csv --table t.json --json");
     let jobs = submit(cluster.scratch.command(&tune));
     _ = [1, 2].map(|task| cluster.stalled("o.csv", task));
     let name = cluster.ask(&format!("squeue --noheader --format=%j --jobs={}", jobs[1]));

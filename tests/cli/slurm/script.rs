@@ -32,7 +32,8 @@ pub fn with_clients() -> Scratch {
 
 #[test]
 fn the_printed_script_keeps_odd_paths_as_text_and_ends_in_a_table() {
-    let (scratch, name) = (with_clients(), format!("-{ODD}\\"));
+    let scratch = with_clients();
+    let name = format!("-{ODD}\\");
     fs::create_dir(scratch.path(&name)).unwrap();
     let mut print = scratch.command(&format!("{DEEP} --budget 90 --slurm 3 --print-script"));
     print.current_dir(scratch.path(&name)).args([format!("--output={name}.csv"), format!("--table={name}.json")]);
@@ -72,7 +73,8 @@ fn the_manuals_commands_reach_sbatch_with_their_options() {
     for (index, call) in scratch.read("bin/sbatch.log").lines().enumerate() {
         let has = |option: &str| call.split(' ').any(|word| word == option);
         assert!(["--account=chem", "--partition=gpu", "--time=30", "--cpus-per-task=8"].into_iter().all(has), "{call}");
-        let (is_array, kind) = (index % 2 == 0, ["afterok", "afterany"][index % 2]);
+        let is_array = index % 2 == 0;
+        let kind = ["afterok", "afterany"][index % 2];
         assert_eq!([has("--array=1-8"), has("--gpus=h100:1")], [is_array; 2], "{call}");
         assert_eq!(has(&format!("--dependency={kind}:{index}")), index > 0, "{call}");
     }

@@ -32,7 +32,8 @@ fn shares_are_disjoint_whatever_their_seeds_and_gather_to_the_budget() {
 
 #[test]
 fn the_manuals_shares_end_in_a_table() {
-    let (scratch, page) = (Scratch::new(), std::fs::read_to_string(repository("docs/cluster.md")).unwrap());
+    let scratch = Scratch::new();
+    let page = std::fs::read_to_string(repository("docs/cluster.md")).unwrap();
     for command in page.lines().filter_map(|line| line.strip_prefix("kernelseer tune --replay ")) {
         scratch.run(&format!("tune --replay @{command}")).succeeds();
     }
@@ -87,7 +88,8 @@ fn a_live_polish_in_shares_is_gathered_with_its_finals_and_without_a_gpu() {
 
 #[test]
 fn an_interrupted_share_does_not_end_as_if_finished() {
-    let (scratch, tune) = (Scratch::new(), format!("{DEEP} --budget 100 --shard 1/2 -o o.csv"));
+    let scratch = Scratch::new();
+    let tune = format!("{DEEP} --budget 100 --shard 1/2 -o o.csv");
     let log = std::fs::File::create(scratch.path("log")).unwrap();
     let mut command = with_fault(scratch.command(&tune), "stall", "o.csv", 1000);
     let mut child = command.stdout(Stdio::null()).stderr(log).spawn().unwrap();

@@ -85,11 +85,12 @@ fn learning_from_nothing_finds_a_planted_optimum_and_avoids_planted_faults() {
     let code = |row: &Observation| (row.shape, Space { shape: row.shape, device }.canonical(row.config));
     assert_eq!(HashSet::<_>::from_iter(history.rows().iter().map(code)).len(), 2500, "something was measured twice");
 
-    let (observations, effort) = (history.rows(), Effort::Full);
+    let observations = history.rows();
+    let effort = Effort::Full;
     let model = Training { setup: &setup, observations, winners: &[], prior: None, files: Vec::new(), effort, seed: 0 }
         .fit()
         .unwrap();
-    let probes = Vec::from_iter(history.rows().iter().filter(|row| row.origin.has(Reason::Probe)));
+    let probes: Vec<_> = history.rows().iter().filter(|row| row.origin.has(Reason::Probe)).collect();
     assert!(!probes.is_empty() && probes.iter().all(|row| !model.has_seen(row.shape)));
     let predictor = Predictor {
         estimator: Estimator { model: &model, device },

@@ -123,7 +123,8 @@ pub fn with_library(mut definition: Command, libraries: &[Library], arguments: V
     let is_command = |word: &OsString| definition.find_subcommand(word).is_some();
     let Some(position) = arguments.iter().skip(1).position(is_command) else { return Ok(arguments) };
     let (before, from_verb) = arguments.split_at(position + 1);
-    let (verb, after) = (&from_verb[0], &from_verb[1..]);
+    let verb = &from_verb[0];
+    let after = &from_verb[1..];
     // This gives each command the global flags, and each flag its number of values.
     definition.build();
 

@@ -144,7 +144,8 @@ impl Operands {
             self.fill_a_and_b()?;
         }
         while self.stacks.len() < workloads.len() {
-            let (entries, sums) = (self.stream.alloc_zeros(1)?, self.stream.alloc_zeros(1)?);
+            let entries = self.stream.alloc_zeros(1)?;
+            let sums = self.stream.alloc_zeros(1)?;
             self.stacks.push(DeviceStack { entries, sums, size: 0, length: 0 });
         }
         for (index, workload) in workloads.iter().enumerate() {
@@ -220,7 +221,8 @@ impl Operands {
         let found = self.stream.clone_dtoh(&self.c.slice(first..=first))?[0];
         let expected = self.stream.clone_dtoh(&sums.slice(index..=index))?[0] + element(self.seeds.c, first);
         let [m, n] = [self.shape.m, self.shape.n].map(|side| side as usize);
-        let (block, within) = (index / (m * n), index % (m * n));
+        let block = index / (m * n);
+        let within = index % (m * n);
         let place = format!("({}, {}) of C block {block}", within % m, within / m);
         Ok(Some(format!("{wrong} of {length} elements wrong, the first at {place}: {found}, not {expected}")))
     }
