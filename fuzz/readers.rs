@@ -24,7 +24,7 @@ const TEXTS: [Reader; 9] = [
     |path| kernelseer_dbcsr::opencl::Table::read(path).map(drop),
     |path| kernelseer_kernel_tuner::formats::read(path).map(drop),
     |path| kernelseer_kernel_tuner::Problem::read(path, None).map(drop),
-    |path| kernelseer_clblast::Corpus::read(&[path.into()], &mut drop).map(drop),
+    |path| kernelseer_clblast::formats::Corpus::from_paths(&[path.into()]).map(drop),
 ];
 
 const MODELS: [Reader; 4] = [

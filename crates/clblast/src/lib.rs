@@ -25,8 +25,6 @@ pub mod tune;
 pub mod validate;
 
 pub use device::{Device, DeviceType};
-// TRANSITIONAL: use formats::Corpus
-pub use formats::Corpus;
 use kernelseer_core::worker::Entry;
 pub use knowledge::{Sources, recognises};
 pub use model::Model;
@@ -35,9 +33,3 @@ pub use selection::Selection;
 
 /// The services that this crate runs in worker processes.
 pub const WORKERS: [Entry; 1] = [Entry::of::<bench::Routines>()];
-
-// TRANSITIONAL: use bench::{DeviceIndex, Library, LocalDevice}
-#[doc(hidden)]
-pub mod live {
-    pub use crate::bench::{DeviceIndex as Place, Library, LocalDevice as Local};
-}

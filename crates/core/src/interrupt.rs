@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
+
+/// How long anything waits before it looks for an interrupt again: less than a user notices.
+pub(crate) const TICK: Duration = Duration::from_millis(50);
 
 /// A request to stop measuring. The default one hears no signal, only [`Self::request`].
 #[derive(Clone, Debug, Default)]
@@ -36,6 +40,17 @@ impl Interrupt {
     /// Whether the run was asked to stop.
     pub fn is_requested(&self) -> bool {
         self.requested.load(Ordering::SeqCst)
+    }
+
+    /// Calls `wait` until it has a result; `None` if the run is asked to stop first. Each call may take as long as
+    /// its argument says.
+    pub fn wait_for<T>(&self, mut wait: impl FnMut(Duration) -> Result<Option<T>>) -> Result<Option<T>> {
+        while !self.is_requested() {
+            if let Some(result) = wait(TICK)? {
+                return Ok(Some(result));
+            }
+        }
+        Ok(None)
     }
 
     /// Takes a signal as a request for as long as the result lives. The loop does so by itself; a run of several

@@ -7,14 +7,12 @@ use anyhow::{Result, bail};
 
 use crate::bench::{Bench, Event};
 use crate::budget::Budget;
-use crate::interrupt::Interrupt;
+use crate::interrupt::{Interrupt, TICK};
 use crate::journal::Journal;
 use crate::meter::{Meter, Progress};
 use crate::record::{Failure, Record};
 use crate::strategy::{Job, Room, Strategy};
 
-/// How often the loop looks at the clock and for an interrupt: sooner than a user notices.
-const TICK: Duration = Duration::from_millis(50);
 /// If this many fail before one runs, the fault is in the kernel's source, not in its configurations.
 pub const GIVE_UP_AFTER: usize = 60;
 

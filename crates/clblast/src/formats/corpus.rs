@@ -49,12 +49,6 @@ impl Corpus {
         Ok(corpus)
     }
 
-    // TRANSITIONAL: use from_paths
-    #[doc(hidden)]
-    pub fn read(paths: &[PathBuf], _warn: &mut dyn FnMut(String)) -> Result<Self> {
-        Self::from_paths(paths)
-    }
-
     /// Headers that are to be updated, one for each family and precision.
     pub(crate) fn tables_to_update(path: &Path) -> Result<Self> {
         let corpus = Self::from_paths(&[path.into()])?;

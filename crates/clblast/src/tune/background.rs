@@ -15,8 +15,6 @@ use crate::space::Slot;
 
 /// With one timing for each candidate, a passing disturbance would steer the search.
 const ROUND_TURNS: usize = 3;
-/// How often a final looks for an interrupt: sooner than a user notices.
-const TICK: Duration = Duration::from_millis(50);
 
 /// What the thread works with.
 struct State {
@@ -93,12 +91,7 @@ impl LiveBench {
     /// `None` if it is interrupted.
     pub fn hold_final(&mut self, measurements: Vec<Measurement>, interrupt: &Interrupt) -> Result<Option<Final>> {
         let pending = self.start(|state| Final::hold(&mut state.workers, measurements, state.library.clone()));
-        while !interrupt.is_requested() {
-            if let Some(result) = pending.wait(TICK)? {
-                return Ok(Some(result));
-            }
-        }
-        Ok(None)
+        interrupt.wait_for(|patience| pending.wait(patience))
     }
 }
 

@@ -4,15 +4,12 @@
 //! marked as predicted, so that no reader, not even an older kernelseer, takes its times for a measurement.
 
 use std::collections::BTreeMap;
-use std::fs::Permissions;
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use kernelseer_core::Journal;
-use kernelseer_core::files::LockedFile;
+use kernelseer_core::files::{LockedFile, create_whole};
 use kernelseer_core::journal::{Format, Recovered};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -24,9 +21,6 @@ use crate::formats::{Document, Draft, Origin, Timing, TunerFile};
 use crate::model::Ranking;
 use crate::outputs::prepare_folder;
 use crate::space::{Row, Slot};
-
-/// What a new file gets before the umask is applied. A temporary one would be its owner's alone.
-const USUAL_MODE: u32 = 0o666;
 
 /// Where a journal's times come from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -133,18 +127,6 @@ impl TableFormat {
         }
         Ok(measurements)
     }
-
-    /// Makes the file, unless another run just has. Opening the journal would too, but empty, and an empty file is no
-    /// tuner file.
-    fn create(&self, path: &Path, folder: &Path) -> Result<()> {
-        let permissions = Permissions::from_mode(USUAL_MODE);
-        let mut file = tempfile::Builder::new().prefix(".kernelseer").permissions(permissions).tempfile_in(folder)?;
-        file.write_all(self.text(&[]).as_bytes())?;
-        match file.persist_noclobber(path) {
-            Err(refusal) if refusal.error.kind() != ErrorKind::AlreadyExists => Err(refusal.error.into()),
-            _ => Ok(()),
-        }
-    }
 }
 
 impl Format for TableFormat {
@@ -239,9 +221,8 @@ impl<'a> Journals<'a> {
         if let Some(open) = self.resumed.remove(&ranking.slot) {
             return Ok(open);
         }
-        let path = self.path(ranking.slot);
-        let created = self.format(ranking).create(&path, self.folder);
-        created.with_context(|| format!("{}: cannot write it", path.display()))?;
+        // Opening the journal would make the file too, but empty, and an empty file is no tuner file.
+        create_whole(&self.path(ranking.slot), self.format(ranking).text(&[]))?;
         self.resume(ranking)
     }
 }

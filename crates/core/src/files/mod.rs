@@ -10,4 +10,4 @@ pub use locked::LockedFile;
 pub use model::{ModelFormat, is_model};
 #[cfg(feature = "slurm")]
 pub(crate) use output::is_gzip_name;
-pub use output::{check_output, write_atomically, write_whole};
+pub use output::{check_output, create_whole, write_atomically, write_whole};

@@ -96,6 +96,19 @@ pub fn write_whole(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     write_atomically(path, |out| out.write_all(contents.as_ref()))
 }
 
+/// As [`write_whole`], unless there is a file of that name, even one that another run makes meanwhile.
+pub fn create_whole(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let attempt = || -> Result<()> {
+        let Replacement { mut temporary, target } = Replacement::of(path)?;
+        temporary.write_all(contents.as_ref())?;
+        match temporary.persist_noclobber(target) {
+            Err(refusal) if refusal.error.kind() != io::ErrorKind::AlreadyExists => Err(refusal.error.into()),
+            _ => Ok(()),
+        }
+    };
+    attempt().with_context(|| cannot_write(path))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -108,6 +121,15 @@ mod tests {
         std::os::unix::fs::symlink(&input, &link).unwrap();
         assert!(check_output(&link, [&input]).unwrap_err().to_string().contains("name another output"));
         check_output(&other, [&input]).unwrap();
+    }
+
+    #[test]
+    fn creating_leaves_an_existing_file_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("journal");
+        create_whole(&path, "first").unwrap();
+        create_whole(&path, "second").unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "first");
     }
 
     #[test]

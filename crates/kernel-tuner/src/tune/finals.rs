@@ -3,7 +3,7 @@
 //! The search times each configuration once, so its best is partly the luckiest (the winner's curse). Only the final's
 //! own times decide, since luck does not repeat. They stay out of the cache, which has one entry for a configuration.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, bail};
 use kernelseer_core::{Event, Interrupt, Ratio, Run, table};
@@ -19,8 +19,6 @@ const FINALISTS: usize = 5;
 /// Turns that each takes. The number is even, so that both orders of the turns come equally often. More would narrow
 /// the interval, but these already launch the kernel as often as up to 48 measurements do.
 const ROUNDS: usize = 8;
-/// How often the wait looks for an interrupt: sooner than a user notices.
-const TICK: Duration = Duration::from_millis(50);
 
 /// How one configuration did. Times are in milliseconds.
 #[derive(Debug, Serialize)]
@@ -76,15 +74,15 @@ fn qualifiers<'a>(searched: &'a [Entry], default: Option<&Config>) -> Vec<Ranked
 /// The job's entries, or `None` if an interrupt comes first.
 fn measure(bench: &mut Bench, job: &Job, interrupt: &Interrupt) -> Result<Option<Vec<Entry>>> {
     bench.submit(job.clone())?;
-    while !interrupt.is_requested() {
-        match bench.receive(TICK)? {
+    interrupt.wait_for(|patience| {
+        match bench.receive(patience)? {
             Some(Event::Finished { job: finished, records }) if finished == *job => return Ok(Some(records)),
             Some(Event::Warning(warning)) => log::warn!("{warning}"),
             // Any other job was left on the bench when the search's time was up.
             Some(Event::Finished { .. }) | None => {}
         }
-    }
-    Ok(None)
+        Ok(None)
+    })
 }
 
 impl Final {

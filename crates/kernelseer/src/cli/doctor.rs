@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
-use kernelseer_clblast::live::{Library, Local, Place};
+use kernelseer_clblast::bench::{DeviceIndex, Library, LocalDevice};
 use kernelseer_cuda::{Installation, Target};
 use kernelseer_dbcsr::bench::cuda::{Kernels, Live, Reference, Settings};
 use serde_json::{Map, Value, json};
@@ -81,7 +81,7 @@ impl Diagnosis {
     }
 
     fn of_opencl() -> Self {
-        let device = Local::find(Place::default()).map(|local| local.device.to_string());
+        let device = LocalDevice::find(DeviceIndex::default()).map(|local| local.device.to_string());
         let release = Library::load().map(|library| match library.version() {
             Some(version) => version.to_string(),
             None => "of an unknown release".into(),
