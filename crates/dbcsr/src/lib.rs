@@ -5,6 +5,9 @@
 //!
 //! This crate is internal to `kernelseer`.
 
+// Some of the model and the search serves only `tune` and `report`. The full build finds what is really dead.
+#![cfg_attr(not(all(feature = "cuda", feature = "report")), allow(dead_code))]
+
 pub mod bench;
 pub mod check;
 pub mod coverage;
