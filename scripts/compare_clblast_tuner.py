@@ -9,6 +9,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 # The families whose tuner has another name.
 TUNERS = {"copy": "copy_fast", "pad": "copy_pad", "transpose": "transpose_fast", "padtranspose": "transpose_pad"}
@@ -48,7 +49,7 @@ def parse_flags() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def report(tuners: dict[str, Finished], tune: Finished, validation: dict) -> None:
+def report(tuners: dict[str, Finished], tune: Finished, validation: dict[str, Any]) -> None:
     our_seconds = {row["family"]: row["seconds"] for row in json.loads(tune.output)["rows"]}
     speedups = {row["family"]: row["comparison"]["speedup"] for row in validation["rows"]}
     print("family        tuner s  ours s  our row's speed over the tuner's")
