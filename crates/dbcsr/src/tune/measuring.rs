@@ -50,11 +50,11 @@ impl OwnShard<'_> {
             Conditions { setup, is_replay: !testbed.is_live(), source: "this run".into() }.admit(&gathered, path)?;
         }
         let of_all_shards = gathered.len();
-        gathered.retain(|row| self.allotment.has(row.shape));
         let gathered = shard::distinct(gathered);
+        let of_this_shard = gathered.iter().filter(|row| self.allotment.has(row.shape)).count();
         // All shards see the same gathered rows, so their parts of what is left add up.
         if let Budget::Measurements(limit) = &mut tuning.budget {
-            *limit = gathered.len() + self.allotment.part_of(limit.saturating_sub(of_all_shards));
+            *limit = of_this_shard + self.allotment.part_of(limit.saturating_sub(of_all_shards));
         }
         let objection = |row: &Observation| {
             let is_foreign = !self.allotment.has(row.shape);
@@ -64,6 +64,8 @@ impl OwnShard<'_> {
         };
         let own = std::mem::take(&mut tuning.earlier);
         tuning.earlier = shard::resume(gathered, own, output, objection)?;
+        // Only now, since its file may hold gathered rows of shapes that an earlier division gave it.
+        tuning.earlier.retain(|row| self.allotment.has(row.shape));
         Ok(())
     }
 }
