@@ -67,6 +67,7 @@ impl Final {
         let mut winner = rivals.swap_remove(place);
         executor.check(slice::from_mut(&mut winner), Checks::AllProblems)?;
         update(&mut self.measurements[fastest], &winner);
+        self.measurements[fastest].is_confirmed = winner.is_sound();
         Ok(winner.is_sound().then_some(winner))
     }
 }
@@ -102,6 +103,8 @@ mod tests {
         let result = hold(vec![vec![10]]);
         assert_eq!(times(&result), [None, Some(20.0), Some(30.0), Some(40.0)]);
         assert_eq!(result.winner.unwrap().row, Some(vec![20]));
+        let confirmed: Vec<bool> = result.measurements.iter().map(|measurement| measurement.is_confirmed).collect();
+        assert_eq!(confirmed, [false, true, false, false]);
     }
 
     #[test]

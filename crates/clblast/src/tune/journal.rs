@@ -42,6 +42,8 @@ struct RejectedRow {
 struct Progress {
     #[serde(rename = "kernelseer_replay")]
     is_replay: bool,
+    #[serde(rename = "kernelseer_unfinished")]
+    is_unfinished: bool,
     #[serde(rename = "kernelseer_seconds")]
     seconds: f64,
     #[serde(rename = "kernelseer_rejected")]
@@ -78,7 +80,9 @@ impl TableFormat {
             let measurement = &measurements[index];
             Some(Timing { row: measurement.row.clone(), milliseconds: measurement.milliseconds()? })
         };
-        let timings: Vec<Timing> = fastest_first(measurements).into_iter().filter_map(timing).collect();
+        let ranking = fastest_first(measurements);
+        let awaits_final = ranking.first().is_some_and(|&index| !measurements[index].is_confirmed);
+        let timings: Vec<Timing> = ranking.into_iter().filter_map(timing).collect();
         let fastest = timings.first().map(|timing| &timing.row);
         let (origin, best) = match self.mode {
             Mode::Live => (Origin::Measured, fastest),
@@ -90,6 +94,7 @@ impl TableFormat {
         };
         let progress = Progress {
             is_replay: self.mode == Mode::Replay,
+            is_unfinished: self.mode == Mode::Live && awaits_final,
             seconds: time_spent(measurements).as_secs_f64(),
             rejected: measurements.iter().filter_map(rejected_row).collect(),
         };
@@ -116,14 +121,18 @@ impl TableFormat {
         let progress: Progress = document.extra_keys()?;
         self.admit(&document, &progress)?;
         let elapsed = Duration::try_from_secs_f64(progress.seconds).context("kernelseer_seconds")?;
+        let measurement = |row, outcome| Measurement { elapsed, ..Measurement::new(row, outcome) };
 
         let mut measurements = Vec::new();
         for Timing { row, milliseconds } in document.timings()? {
-            insert(&mut measurements, Measurement { row, outcome: Outcome::Milliseconds(milliseconds), elapsed });
+            insert(&mut measurements, measurement(row, Outcome::Milliseconds(milliseconds)));
         }
         for RejectedRow { parameters, fault } in progress.rejected {
             let row = document.row(&parameters).context("kernelseer_rejected")?;
-            insert(&mut measurements, Measurement { row, outcome: Outcome::Rejected(fault), elapsed });
+            insert(&mut measurements, measurement(row, Outcome::Rejected(fault)));
+        }
+        if let Some(&fastest) = fastest_first(&measurements).first() {
+            measurements[fastest].is_confirmed = self.mode == Mode::Live && !progress.is_unfinished;
         }
         Ok(measurements)
     }
@@ -250,7 +259,7 @@ mod tests {
     }
 
     fn after(seconds: u64, row: [u32; 2], outcome: Outcome) -> Measurement {
-        Measurement { row: row.into(), outcome, elapsed: Duration::from_secs(seconds) }
+        Measurement { elapsed: Duration::from_secs(seconds), ..Measurement::new(row.into(), outcome) }
     }
 
     #[test]
@@ -268,6 +277,29 @@ mod tests {
         journal.close().unwrap();
         assert_eq!(as_tuner_file(folder.path()).unwrap().best, [64, 1]);
         assert_eq!(open(folder.path(), Mode::Live).earlier, [after(3, [64, 1], slow), after(3, [32, 1], wrong)]);
+    }
+
+    fn warnings(folder: &Path) -> Vec<String> {
+        let text = std::fs::read_to_string(folder.join("clblast_xgemv_32.json")).unwrap();
+        let mut warnings = Vec::new();
+        TunerFile::parse(&text, &mut |warning| warnings.push(warning)).unwrap();
+        warnings
+    }
+
+    #[test]
+    fn readers_warn_for_as_long_as_the_fastest_row_has_not_won_a_final() {
+        let folder = tempfile::tempdir().unwrap();
+        let warns_after = |measurement: Measurement| {
+            let mut journal = open(folder.path(), Mode::Live).journal;
+            journal.append(&[measurement]).unwrap();
+            journal.close().unwrap();
+            warnings(folder.path()).iter().any(|warning| warning.contains("stopped before its final"))
+        };
+        let first = after(1, [64, 1], Outcome::Milliseconds(2.0));
+        assert!(warns_after(first.clone()));
+        assert!(!warns_after(Measurement { is_confirmed: true, ..first }));
+        assert!(!warns_after(after(2, [128, 1], Outcome::Milliseconds(3.0))));
+        assert!(warns_after(after(3, [32, 1], Outcome::Milliseconds(1.0))));
     }
 
     #[test]

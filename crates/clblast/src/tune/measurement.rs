@@ -43,13 +43,15 @@ impl Outcome {
 pub(super) struct Measurement {
     pub row: Row,
     pub outcome: Outcome,
+    /// Whether it has won a final, which checks it on every problem and not only on the timed one.
+    pub is_confirmed: bool,
     /// See [`Record::elapsed`].
     pub elapsed: Duration,
 }
 
 impl Measurement {
     pub fn new(row: Row, outcome: Outcome) -> Self {
-        Self { row, outcome, elapsed: Duration::ZERO }
+        Self { row, outcome, is_confirmed: false, elapsed: Duration::ZERO }
     }
 
     pub fn milliseconds(&self) -> Option<f64> {

@@ -43,7 +43,7 @@ impl TunerFile {
         }
     }
 
-    /// Reads a file; `None` if none of its results can be used. What is skipped goes to `warn`.
+    /// Reads a file; `None` if none of its results can be used. What is skipped or doubtful goes to `warn`.
     pub fn parse(json: &str, warn: &mut dyn FnMut(String)) -> Result<Option<Self>> {
         let document = Document::parse(json)?;
         let mut timings = document.timings()?;
@@ -51,6 +51,10 @@ impl TunerFile {
         let skipped = results - timings.len();
         if skipped > 0 {
             warn(format!("skipped {skipped} of {results} results with a time of zero or less"));
+        }
+        if document.is_unfinished() {
+            let cause = "tune was stopped before its final, so the fastest row is checked on one size only";
+            warn(format!("{cause}; run the same tune again"));
         }
         let best = if document.origin == Origin::Predicted {
             timings.clear();

@@ -17,6 +17,8 @@ use crate::space::{Family, Row, Slot};
 const ORIGIN_KEY: &str = "kernelseer_origin";
 /// The key with the version of our own files.
 const FORMAT_KEY: &str = "kernelseer_format";
+/// The key that `tune` sets until the fastest row has won a final.
+const UNFINISHED_KEY: &str = "kernelseer_unfinished";
 /// The version that is written. A key that older readers may pass over does not raise it.
 pub(super) const FORMAT: u32 = 1;
 
@@ -118,6 +120,10 @@ impl Document {
 
     pub(super) fn results(&self) -> Result<&Vec<Value>> {
         results(&self.keys)
+    }
+
+    pub(super) fn is_unfinished(&self) -> bool {
+        self.keys.get(UNFINISHED_KEY) == Some(&Value::Bool(true))
     }
 
     /// The row that an object of parameters spells.
