@@ -7,7 +7,7 @@ use clap::Args;
 use kernelseer_dbcsr::coverage::{Options, coverage};
 
 use super::devices::ModelFlags;
-use super::request::WorkloadFlags;
+use super::workload::WorkloadFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
 

@@ -7,7 +7,8 @@ use clap::Args;
 use kernelseer_dbcsr::diff::{Options, diff};
 
 use super::devices::ModelFlags;
-use super::request::{ShapeFlags, WorkloadFlags};
+use super::request::ShapeFlags;
+use super::workload::WorkloadFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
 

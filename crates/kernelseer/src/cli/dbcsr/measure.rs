@@ -12,7 +12,7 @@ use kernelseer_dbcsr::tune;
 
 use crate::cli::console;
 use crate::cli::dbcsr::kernels::KernelFlags;
-use crate::cli::dbcsr::request::WorkloadFlags;
+use crate::cli::dbcsr::workload::WorkloadFlags;
 use crate::cli::flags::Common;
 
 #[derive(Args)]

@@ -17,6 +17,7 @@ mod score;
 mod train;
 mod tune;
 mod validate;
+mod workload;
 
 use anyhow::Result;
 use clap::Subcommand;

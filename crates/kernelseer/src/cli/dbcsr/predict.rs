@@ -9,7 +9,8 @@ use kernelseer_dbcsr::kernel::Shape;
 use kernelseer_dbcsr::predict::{Options, Prediction, predict};
 
 use super::devices::ModelFlags;
-use super::request::{ShapeFlags, WorkloadFlags};
+use super::request::ShapeFlags;
+use super::workload::WorkloadFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
 

@@ -9,7 +9,7 @@ use kernelseer_dbcsr::gpu::{ModelOptions, NamedDevice};
 use kernelseer_dbcsr::report::{Options, Report};
 
 use super::devices::{device_help, named_device};
-use super::request::WorkloadFlags;
+use super::workload::WorkloadFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
 

@@ -8,7 +8,7 @@ use clap::Args;
 use kernelseer_dbcsr::score::{Columns, Options, score};
 
 use super::devices::ModelFlags;
-use super::request::WorkloadFlags;
+use super::workload::WorkloadFlags;
 use crate::cli::flags::Common;
 
 #[derive(Args)]

@@ -12,7 +12,8 @@ use kernelseer_dbcsr::training::Start;
 use kernelseer_dbcsr::tune::{self, Method, Options, Plan};
 
 use super::kernels::KernelFlags;
-use super::request::{ShapeFlags, WorkloadFlags};
+use super::request::ShapeFlags;
+use super::workload::WorkloadFlags;
 use crate::cli::console;
 use crate::cli::flags::{Common, Typed};
 use crate::cli::shards::ShardFlags;

@@ -10,7 +10,8 @@ use kernelseer_dbcsr::validate::{self, Options, Sample};
 
 use super::devices::{device, device_help};
 use super::kernels::KernelFlags;
-use super::request::{ShapeFlags, WorkloadFlags};
+use super::request::ShapeFlags;
+use super::workload::WorkloadFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
 
