@@ -102,3 +102,27 @@ fn validation_weighs_by_flops_against_the_entry_or_else_the_generic_kernel() {
     assert!((mean - 1.6f64.powf(0.75) * 2f64.powf(0.25)).abs() < 1e-3, "{mean}");
     scratch.run(arguments).succeeds().prints("1.692x weighted by flops");
 }
+
+#[test]
+fn several_logs_add_up_and_several_lists_are_united() {
+    let scratch = Scratch::new();
+    let log = |light: u32| format!("flops 4 x 4 x {light} 60 0 0.0\nflops 4 x 4 x 9 40 0 0.0\nflops total 100\n");
+    scratch.write("a.out", log(4)).write("b.out", log(5)).write("list", "4x4x6\n").write("more", "4x4x7\n4x4x6\n");
+    let shapes = |flags: &str| shapes_of(&scratch.run(&format!("predict {flags}")).succeeds().stdout);
+    // Only in the sum is 4x4x9 the heaviest.
+    assert_eq!(shapes("--shapes-from a.out b.out --cover 1%"), ["4x4x9"]);
+    assert_eq!(shapes("--shapes-from a.out --shapes-from b.out"), ["4x4x4", "4x4x5", "4x4x9"]);
+    assert_eq!(shapes("--shapes-from list more"), ["4x4x6", "4x4x7"]);
+    scratch.run("predict --shapes-from a.out list").refuses("a.out is a CP2K log, but list is none");
+    scratch.run("predict --shapes-from a.out b.out -o b.out").refuses("name another output");
+}
+
+#[test]
+fn a_commands_own_files_may_follow_those_of_the_shapes() {
+    let scratch = Scratch::new();
+    scratch.write("a", "4x4x4\n").write("b", "4x4x5\n").write("old.json", table(&[entry(6, TUNED)]));
+    scratch.write("new.json", table(&[entry(4, TUNED), entry(5, TUNED)]));
+    scratch.run("diff --shapes-from a old.json new.json").succeeds().prints("1 added, 0 changed, 0 lost");
+    scratch.run("dbcsr diff old.json --shapes-from a b new.json").succeeds().prints("2 added, 0 changed, 0 lost");
+    scratch.run("validate --shapes-from a missing.json").refuses("missing.json");
+}

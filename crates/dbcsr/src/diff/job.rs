@@ -35,7 +35,7 @@ pub fn diff(options: &Options) -> Result<Summary> {
     let new = Table::read(&options.new)?;
     let request = options.shapes.request()?;
     let blend = request.blend(&options.workload)?;
-    let chosen = options.model.choose_beside(None, &[&options.new, &options.old], options.shapes.path().as_slice())?;
+    let chosen = options.model.choose_beside(None, &[&options.new, &options.old], &options.shapes.paths())?;
     let estimator = chosen.estimator();
 
     let old_entries = old.by_shape();
@@ -88,7 +88,7 @@ mod tests {
     fn a_log_restricts_the_shapes_and_weighs_the_unchanged_ones_too() {
         let folder = Folder::new();
         let path = folder.write("run.out", cp2k_log(5000.0, &[(4, 300), (5, 100)]));
-        let summary = compare(&folder, ShapeSource::File { path, cover: None });
+        let summary = compare(&folder, ShapeSource::Files { paths: vec![path], cover: None });
         assert_eq!(["changed", "unchanged", "lost"].map(|key| &summary[key]), [1, 1, 0]);
         let gain = summary["estimated_gain"]["changed"].as_f64().unwrap();
         let weighted = summary["by_flops"]["geometric_mean"].as_f64().unwrap();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use kernelseer_core::files::{read_whole, start_of};
 
 use super::cp2k::Log;
@@ -15,35 +15,53 @@ use super::sheet::Sheet;
 use super::table::Table;
 use crate::kernel::Shape;
 
-/// What a file of shapes holds.
+/// What files of shapes hold.
 #[derive(Debug)]
 pub enum ShapeFile {
     /// Shapes with their flops.
     Log(Log),
-    /// Shapes alone; at least one.
+    /// Shapes alone; at least one of each file.
     List(BTreeSet<Dimensions>),
 }
 
 impl ShapeFile {
-    /// Reads a file of shapes, of any kind.
-    pub fn read(path: &Path) -> Result<Self> {
-        let shapes = if kind_of(path)? == FileKind::Table && !starts_with_launcher_tag(path)? {
-            Table::read(path)?.entries.iter().map(|entry| entry.shape.into()).collect()
-        } else if let Ok(sheet) = Sheet::open(path) {
-            shapes_in_sheet(sheet)?
-        } else if let Some(log) = Log::read_if_log(path)? {
-            return Ok(Self::Log(log));
-        } else {
-            shapes_in_list(path)?
-        };
-        ensure!(!shapes.is_empty(), "{}: it names no shape", path.display());
-        Ok(Self::List(shapes))
+    /// Reads files of shapes as one: either logs, whose flops add up, or files of the other kinds.
+    pub fn read(paths: &[impl AsRef<Path>]) -> Result<Self> {
+        let mut log = Log::default();
+        let mut listed = BTreeSet::new();
+        let mut a_log = None;
+        let mut a_list = None;
+        for path in paths.iter().map(AsRef::as_ref) {
+            let shapes = if kind_of(path)? == FileKind::Table && !starts_with_launcher_tag(path)? {
+                Table::read(path)?.entries.iter().map(|entry| entry.shape.into()).collect()
+            } else if let Ok(sheet) = Sheet::open(path) {
+                shapes_in_sheet(sheet)?
+            } else if log.add_if_log(path)? {
+                a_log = Some(path);
+                continue;
+            } else {
+                shapes_in_list(path)?
+            };
+            ensure!(!shapes.is_empty(), "{}: it names no shape", path.display());
+            listed.extend(shapes);
+            a_list = Some(path);
+        }
+        match (a_log, a_list) {
+            (Some(a_log), Some(a_list)) => bail!(
+                "{} is a CP2K log, but {} is none and has no flops to weigh its shapes by; \
+                 take the shapes from logs only, or from no log",
+                a_log.display(),
+                a_list.display()
+            ),
+            (Some(_), None) => Ok(Self::Log(log)),
+            (None, _) => Ok(Self::List(listed)),
+        }
     }
 }
 
 /// The sorted shapes of a file that DBCSR's kernels serve.
 pub fn read_shapes(path: &Path) -> Result<Vec<Shape>> {
-    Ok(match ShapeFile::read(path)? {
+    Ok(match ShapeFile::read(&[path])? {
         ShapeFile::Log(log) => log.shapes.into_keys().filter_map(Dimensions::shape).collect(),
         ShapeFile::List(all) => all.into_iter().filter_map(Dimensions::shape).collect(),
     })

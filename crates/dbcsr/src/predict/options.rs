@@ -74,7 +74,8 @@ impl Options {
     pub(super) fn check_outputs(&self) -> Result<()> {
         let merge = self.merge.as_deref();
         let mut used: Vec<&Path> = self.model.path.iter().chain(&self.device_file).map(PathBuf::as_path).collect();
-        used.extend(self.shapes.path().filter(|shapes| !merge.is_some_and(|merge| is_same_file(merge, shapes))));
+        let is_merged = |path: &&Path| merge.is_some_and(|merge| is_same_file(merge, path));
+        used.extend(self.shapes.paths().into_iter().filter(|path| !is_merged(path)));
         if let Some(output) = &self.output {
             check_output(output, &used)?;
             used.push(output);
@@ -101,7 +102,7 @@ impl Options {
 
     /// The files whose names may seem to say the GPU, and do not.
     pub(super) fn other_files(&self) -> Vec<&Path> {
-        [self.shapes.path(), self.estimates.as_deref()].into_iter().flatten().collect()
+        self.shapes.paths().into_iter().chain(self.estimates.as_deref()).collect()
     }
 
     /// How many of each shape's configurations get an estimate.

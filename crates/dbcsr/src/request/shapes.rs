@@ -26,11 +26,11 @@ pub enum ShapeSource {
     Unnamed,
     /// A text such as `4..45`, `5,13,23` or `23x23x5`.
     Typed(String),
-    /// A CP2K log, a table, a CSV file or a list.
-    File {
-        /// The file.
-        path: PathBuf,
-        /// Takes only the heaviest shapes of a log, which hold this fraction of its flops.
+    /// CP2K logs; or tables, CSV files and lists.
+    Files {
+        /// The files, whose shapes are taken together.
+        paths: Vec<PathBuf>,
+        /// Takes only the heaviest shapes of logs, which hold this fraction of their flops.
         cover: Option<f64>,
     },
 }
@@ -51,23 +51,23 @@ impl ShapeSource {
         match self {
             Self::Unnamed => Ok(Request::default()),
             Self::Typed(spec) => Ok(Request::of_list(parse_shapes(spec).with_context(|| format!("--shapes {spec}"))?)),
-            Self::File { path, cover } => Request::of_file(path, *cover),
+            Self::Files { paths, cover } => Request::of_files(paths, *cover),
         }
     }
 
-    pub(crate) fn path(&self) -> Option<&Path> {
+    pub(crate) fn paths(&self) -> Vec<&Path> {
         match self {
-            Self::File { path, .. } => Some(path),
-            Self::Unnamed | Self::Typed(_) => None,
+            Self::Files { paths, .. } => paths.iter().map(PathBuf::as_path).collect(),
+            Self::Unnamed | Self::Typed(_) => Vec::new(),
         }
     }
 
-    /// Refuses an output that cannot be written, or that is the file of shapes or the model.
-    /// The file of shapes may be written over if it is the table that is `merged` in, and so loses nothing.
+    /// Refuses an output that cannot be written, or that is a file of shapes or the model.
+    /// A file of shapes may be written over if it is the table that is `merged` in, and so loses nothing.
     pub fn check_output(&self, output: &Path, merged: Option<&Path>, model: Option<&Path>) -> Result<()> {
         let is_merged = |source: &Path| merged.is_some_and(|merged| is_same_file(merged, source));
-        let source = self.path().filter(|source| !is_merged(source));
-        check_output(output, [source, model].into_iter().flatten())
+        let sources = self.paths().into_iter().filter(|source| !is_merged(source));
+        check_output(output, sources.chain(model))
     }
 }
 
@@ -76,28 +76,28 @@ impl Request {
         Self { named: Some(shapes), ..Self::default() }
     }
 
-    fn of_file(path: &Path, cover: Option<f64>) -> Result<Self> {
-        match ShapeFile::read(path)? {
-            ShapeFile::Log(log) => Self::of_log(path, log, cover.unwrap_or(1.0)),
+    fn of_files(paths: &[PathBuf], cover: Option<f64>) -> Result<Self> {
+        let name = name_of(paths);
+        match ShapeFile::read(paths)? {
+            ShapeFile::Log(log) => Self::of_log(&name, log, cover.unwrap_or(1.0)),
             ShapeFile::List(listed) => {
                 if cover.is_some() {
-                    log::warn!("{} is no log and has no flops, so --cover keeps all.", path.display());
+                    log::warn!("{name} is no log and has no flops, so --cover keeps all.");
                 }
-                Ok(Self::of_list(served(path, listed)?))
+                Ok(Self::of_list(served(&name, listed)?))
             }
         }
     }
 
     /// The fewest of a log's shapes that hold `cover` of the flops that these kernels can serve.
-    fn of_log(path: &Path, log: Log, cover: f64) -> Result<Self> {
+    fn of_log(name: &str, log: Log, cover: f64) -> Result<Self> {
         warn_about(&log);
-        let mut shapes = served(path, log.heaviest_first().into_iter().map(|(dimensions, _)| dimensions))?;
+        let mut shapes = served(name, log.heaviest_first().into_iter().map(|(dimensions, _)| dimensions))?;
         let flops_of = |shape: &Shape| log.shapes[&Dimensions::from(*shape)].flops.max(1) as f64;
         let falling_flops: Vec<f64> = shapes.iter().map(flops_of).collect();
         let heaviest = Heaviest::covering(&falling_flops, cover);
         log::info!(
-            "{}: taking {} of the {} shapes that these kernels serve, with {} of their flops.",
-            path.display(),
+            "{name}: taking {} of the {} shapes that these kernels serve, with {} of their flops.",
             heaviest.count,
             shapes.len(),
             percent(heaviest.flops_fraction)
@@ -174,8 +174,17 @@ impl Heaviest {
     }
 }
 
+/// What messages call the files.
+fn name_of(paths: &[PathBuf]) -> String {
+    match paths {
+        [] => "--shapes-from".into(),
+        [only] => only.display().to_string(),
+        [first, others @ ..] => format!("{} (with {} more)", first.display(), others.len()),
+    }
+}
+
 /// Those that these kernels serve, in the same order. The others are reported.
-fn served(path: &Path, all: impl IntoIterator<Item = Dimensions>) -> Result<Vec<Shape>> {
+fn served(name: &str, all: impl IntoIterator<Item = Dimensions>) -> Result<Vec<Shape>> {
     let mut served = Vec::new();
     let mut too_large = Vec::new();
     for dimensions in all {
@@ -191,7 +200,7 @@ fn served(path: &Path, all: impl IntoIterator<Item = Dimensions>) -> Result<Vec<
             too_large.len()
         );
     }
-    ensure!(!served.is_empty(), "{}: it names no shape that these kernels serve", path.display());
+    ensure!(!served.is_empty(), "{name}: it names no shape that these kernels serve");
     Ok(served)
 }
 
@@ -224,7 +233,7 @@ mod tests {
     fn a_log_gives_its_heaviest_served_shapes_and_what_runs_them() {
         let folder = Folder::new();
         let path = folder.write("run.out", cp2k_log(2000.0, &[(4, 30), (5, 1), (6, 40), (60, 29), (90, 1000)]));
-        let request = ShapeSource::File { path, cover: Some(0.99) }.request().unwrap();
+        let request = ShapeSource::Files { paths: vec![path], cover: Some(0.99) }.request().unwrap();
         assert_eq!(request.named, Some(vec![shape(4), shape(6), shape(60)]));
         assert_eq!(request.flops, Some([(shape(4), 30.0), (shape(6), 40.0), (shape(60), 29.0)].into()));
         assert!(request.admits(shape(6)) && !request.admits(shape(5)));
@@ -237,7 +246,7 @@ mod tests {
     fn the_file_of_shapes_may_be_the_output_only_if_it_is_merged() {
         let folder = Folder::new();
         let path = folder.write_table("t.json", &[tuned(4, 32)]);
-        let source = ShapeSource::File { path: path.clone(), cover: None };
+        let source = ShapeSource::Files { paths: vec![path.clone()], cover: None };
         assert!(source.check_output(&path, None, None).is_err());
         source.check_output(&path, Some(&path), None).unwrap();
     }

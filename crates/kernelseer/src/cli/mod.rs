@@ -10,6 +10,7 @@ mod manual;
 mod opencl;
 mod route;
 mod shards;
+mod words;
 
 use std::ffi::OsString;
 
@@ -67,6 +68,7 @@ const LIBRARIES: [Library; 3] = [
 /// Does what the program's arguments say, and returns whether the answer is yes.
 pub fn run(arguments: Vec<OsString>) -> Result<bool> {
     let arguments = route::with_library(Arguments::command(), &LIBRARIES, arguments)?;
+    let arguments = words::with_positionals_spared(Arguments::command(), arguments);
     let Arguments { command, common } = Arguments::parse_from(&arguments);
     let typed = Typed { definition: Arguments::command, arguments };
     match command {

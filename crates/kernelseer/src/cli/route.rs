@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::error::ErrorKind;
 use clap::{Arg, Command};
-use clap_lex::{ParsedArg, RawArgs};
+
+use super::words::{Owner, Value, values_in};
 
 /// The flags that name a library's own files to read. What an output holds now says nothing about the command that
 /// will replace it, and a value such as a GPU's name is no file even if there is one of that name.
@@ -38,75 +39,13 @@ pub fn takes_path(argument: &Arg) -> bool {
     argument.get_value_parser().type_id() == TypeId::of::<PathBuf>()
 }
 
-/// What the coming words are values of.
-#[derive(Clone, Copy)]
-struct Values {
-    left: usize,
-    are_inputs: bool,
-}
-
-impl Values {
-    /// Those of a flag. One that the command does not know may have a value, and that is no input.
-    fn of(flag: Option<&Arg>) -> Self {
-        let Some(flag) = flag else { return Self { left: 1, are_inputs: false } };
-        let left = flag.get_num_args().map_or(0, |range| range.max_values());
-        Self { left, are_inputs: flag.get_long().is_some_and(|name| INPUT_FLAGS.contains(&name)) }
-    }
-}
-
-/// If the word is a flag, its values, with the first one if that is attached to it.
-fn read_flag(command: &Command, word: &ParsedArg) -> Option<(Values, Option<PathBuf>)> {
-    let mut flags = command.get_arguments();
-    if let Some((name, attached)) = word.to_long() {
-        let name = name.unwrap_or_default();
-        let has_name = |flag: &&Arg| {
-            flag.get_long() == Some(name) || flag.get_all_aliases().is_some_and(|all| all.contains(&name))
-        };
-        return Some((Values::of(flags.find(has_name)), attached.map(PathBuf::from)));
-    }
-    let mut letters = word.to_short()?;
-    let letter = letters.next_flag()?.ok();
-    let flag = flags.find(|flag| letter.is_some() && flag.get_short() == letter);
-    Some((Values::of(flag), letters.next_value_os().map(PathBuf::from)))
-}
-
-/// The words that `command` would take as input files. clap itself stops at the first word that it does not know, and
-/// the line may be meant for another library, or ask for help.
+/// The words that `command` would take as input files.
 fn inputs(command: &Command, words: &[OsString]) -> Vec<PathBuf> {
-    let positional = Values { left: usize::MAX, are_inputs: command.get_positionals().any(takes_path) };
-    let words = RawArgs::new(words);
-    let mut cursor = words.cursor();
-    let mut values = positional;
-    let mut is_escaped = false;
-    let mut inputs = Vec::new();
-    while let Some(word) = words.next(&mut cursor) {
-        let value = if is_escaped {
-            Some(word.to_value_os().into())
-        } else if word.is_escape() {
-            is_escaped = true;
-            values = positional;
-            None
-        } else if let Some((of_flag, attached)) = read_flag(command, &word) {
-            values = of_flag;
-            // An attached value is the flag's only one.
-            if attached.is_some() {
-                values.left = 1;
-            }
-            attached
-        } else {
-            Some(word.to_value_os().into())
-        };
-        if let Some(value) = value {
-            if values.are_inputs {
-                inputs.push(value);
-            }
-            values.left -= 1;
-        }
-        if values.left == 0 {
-            values = positional;
-        }
-    }
-    inputs
+    let is_input = |value: &Value| match value.owner {
+        Owner::Command => command.get_positionals().any(takes_path),
+        Owner::Flag { name, .. } => name.is_some_and(|name| INPUT_FLAGS.contains(&name)),
+    };
+    values_in(command, words).into_iter().filter(is_input).map(|value| value.text.into()).collect()
 }
 
 /// A library that has the command.

@@ -48,7 +48,7 @@ pub struct Log {
     pub densified: bool,
     /// Shapes' rows that could not be used.
     pub skipped_rows: usize,
-    /// Whether any line shows that a file comes from CP2K.
+    /// Whether any line shows that the latest file comes from CP2K.
     is_from_cp2k: bool,
     gpu_stacks: GpuStacks,
     warnings: Vec<String>,
@@ -68,22 +68,19 @@ impl Log {
     pub fn read(paths: &[impl AsRef<Path>]) -> Result<Self> {
         let mut log = Self::default();
         for path in paths.iter().map(AsRef::as_ref) {
-            let blocks_before = log.blocks;
-            log.add_file(path)?;
-            ensure!(log.blocks > blocks_before, lacks_block(path));
+            ensure!(log.add_if_log(path)?, lacks_block(path));
         }
         Ok(log)
     }
 
-    /// As [`Self::read`] for one file, or `None` if nothing in it comes from CP2K.
-    pub(crate) fn read_if_log(path: &Path) -> Result<Option<Self>> {
-        let mut log = Self::default();
-        log.add_file(path)?;
-        if log.blocks > 0 {
-            return Ok(Some(log));
-        }
-        ensure!(!log.is_from_cp2k, lacks_block(path));
-        Ok(None)
+    /// Adds the blocks of one more file. Returns `false` if nothing in it comes from CP2K.
+    pub(crate) fn add_if_log(&mut self, path: &Path) -> Result<bool> {
+        let blocks_before = self.blocks;
+        self.is_from_cp2k = false;
+        self.add_file(path)?;
+        let has_block = self.blocks > blocks_before;
+        ensure!(has_block || !self.is_from_cp2k, lacks_block(path));
+        Ok(has_block)
     }
 
     /// Adds the blocks of a file, if it has any.

@@ -11,10 +11,10 @@ pub struct ShapeFlags {
     /// 4..45 (the whole cube), 5,13,23 (all triples of these) or 23x23x5,13x5x5 (just these)
     #[arg(long, value_name = "SPEC")]
     shapes: Option<String>,
-    /// Take the shapes of a CP2K log, with their flops and its stack size; or those of a table, a CSV file or a list
-    #[arg(long, value_name = "FILE", conflicts_with = "shapes")]
-    pub shapes_from: Option<PathBuf>,
-    /// Take only the heaviest shapes of the log, which hold this share of its flops, such as 99%
+    /// Take the shapes of CP2K logs, with their flops, stacks and threads; or those of tables, CSV files and lists
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "shapes")]
+    pub shapes_from: Vec<PathBuf>,
+    /// Take only the heaviest shapes of the logs, which hold this share of their flops, such as 99%
     #[arg(long, value_name = "SHARE", requires = "shapes_from", conflicts_with = "shapes", value_parser = fraction)]
     cover: Option<f64>,
 }
@@ -32,10 +32,10 @@ fn fraction(text: &str) -> Result<f64> {
 
 impl ShapeFlags {
     pub fn source(&self) -> ShapeSource {
-        match (&self.shapes_from, &self.shapes) {
-            (Some(path), _) => ShapeSource::File { path: path.clone(), cover: self.cover },
-            (None, Some(spec)) => ShapeSource::Typed(spec.clone()),
-            (None, None) => ShapeSource::Unnamed,
+        match &self.shapes {
+            Some(spec) => ShapeSource::Typed(spec.clone()),
+            None if self.shapes_from.is_empty() => ShapeSource::Unnamed,
+            None => ShapeSource::Files { paths: self.shapes_from.clone(), cover: self.cover },
         }
     }
 }
