@@ -24,11 +24,15 @@ typedef struct { char* name; int count, argument[10]; } Function;
 
 #define SUCCEEDS(name) int name() { return 0; }
 SUCCEEDS(cuInit) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuDevicePrimaryCtxRelease_v2) SUCCEEDS(cuModuleUnload)
+SUCCEEDS(cuStreamWaitEvent) SUCCEEDS(cuStreamDestroy_v2)
 SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuMemFreeHost) SUCCEEDS(nvmlInit_v2) SUCCEEDS(nvmlShutdown)
 
 int cuGetErrorString(int error, const char** text) { *text = error == ILLEGAL_ADDRESS ? "an illegal memory access" : "refused"; return 0; }
 int cuDeviceGetCount(int* count) { *count = getenv("MOCK_GPUS") ? atoi(getenv("MOCK_GPUS")) : 1; return 0; }
 int cuDeviceGet(int* device, int ordinal) { *device = ordinal; return 0; }
+
+int cuStreamCreate(void** stream) { *stream = &poisoned; return 0; }
+int cuDeviceTotalMem_v2(size_t* bytes) { *bytes = (size_t)8e9; return 0; }
 
 int cuDeviceGetName(char* name) {
   strcpy(name, getenv("MOCK_NAME") ? getenv("MOCK_NAME") : getenv("MOCK_CONSUMER_CARD") ? "Mock RTX" : "Mock H100");

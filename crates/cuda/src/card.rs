@@ -42,6 +42,8 @@ pub struct Card {
     pub name: String,
     /// What it offers.
     pub properties: Properties,
+    /// All of its memory, used or not.
+    pub memory_bytes: usize,
     /// As NVML spells it.
     pub(crate) pci_address: String,
     /// Whether its compute mode keeps this program out, as when another process has it to itself.
@@ -115,6 +117,8 @@ impl Card {
             ordinal: ordinal as usize,
             name: result::device::get_name(handle)?,
             properties,
+            // SAFETY: the handle is the driver's own.
+            memory_bytes: unsafe { result::device::total_mem(handle) }?,
             pci_address,
             is_taken,
         })

@@ -21,7 +21,7 @@ pub struct Attachment {
     pub(crate) helpers: Image,
 }
 
-/// A context with one stream.
+/// A context with its main stream.
 pub struct Gpu {
     /// Where everything runs.
     pub stream: Arc<CudaStream>,
@@ -35,7 +35,7 @@ impl Gpu {
     /// Creates the context, and loads the helper kernels into it.
     pub fn attach(attachment: Attachment) -> Result<Self> {
         let context = CudaContext::new(attachment.ordinal).context(NO_CONTEXT)?;
-        // SAFETY: there is one stream, so nothing needs to be ordered by events.
+        // SAFETY: only the stopwatch has further streams, and it orders them itself.
         unsafe { context.disable_event_tracking() };
         let helpers = context.load_module(Ptx::from_binary(attachment.helpers.bytes));
         let helpers = helpers.context("the driver cannot load what NVRTC compiled; is it older than NVRTC?")?;

@@ -23,6 +23,7 @@ mod pipeline;
 mod runner;
 mod source;
 mod stopwatch;
+mod streams;
 
 pub use card::{Card, Properties};
 pub use compiled::{Compiled, Failure, FailureKind, Module};

@@ -6,6 +6,8 @@ use anyhow::Result;
 use cudarc::driver::sys::{self, CUevent_flags};
 use cudarc::driver::{CudaEvent, CudaFunction, CudaStream, LaunchConfig, PinnedHostSlice, PushKernelArg};
 
+use crate::streams::Streams;
+
 /// The signature of `cuEventElapsedTime`.
 type ElapsedTime = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> sys::CUresult;
 
@@ -25,6 +27,7 @@ pub struct Stopwatch {
     ticket: u32,
     laps: Vec<Lap>,
     idle: CudaEvent,
+    streams: Streams,
     elapsed_time: ElapsedTime,
 }
 
@@ -41,7 +44,8 @@ impl Stopwatch {
         // lack.
         let elapsed_time = *unsafe { sys::culib().get::<ElapsedTime>(b"cuEventElapsedTime\0") }?;
         let idle = context.new_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC))?;
-        Ok(Self { stream, gate, flag, ticket: 0, laps: Vec::new(), idle, elapsed_time })
+        let streams = Streams::new(stream.clone())?;
+        Ok(Self { stream, gate, flag, ticket: 0, laps: Vec::new(), idle, streams, elapsed_time })
     }
 
     /// Waits for the stream asleep, which leaves the core to a compiler.
@@ -57,19 +61,9 @@ impl Stopwatch {
         repeats: usize,
         launch: impl Fn(usize) -> Result<()>,
     ) -> Result<Vec<Vec<f32>>> {
-        let event = || self.stream.context().new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
-        while self.laps.len() < cases * repeats {
-            self.laps.push(Lap { start: event()?, end: event()? });
-        }
-        let flag = self.flag.as_mut_ptr()?;
-        self.ticket = self.ticket.wrapping_add(1);
-        let address = flag as u64;
-        let one_thread = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
-        // SAFETY: under unified addressing, mapped host memory has the same address on the device.
-        unsafe { self.stream.launch_builder(&self.gate).arg(&address).arg(&self.ticket).launch(one_thread)? };
-
-        let laps_by_case = self.laps.chunks(repeats).take(cases);
-        for (case, laps) in laps_by_case.clone().enumerate() {
+        self.add_laps(cases * repeats)?;
+        self.close_gate()?;
+        for (case, laps) in self.laps.chunks(repeats).take(cases).enumerate() {
             launch(case)?;
             for lap in laps {
                 lap.start.record(&self.stream)?;
@@ -77,10 +71,50 @@ impl Stopwatch {
                 lap.end.record(&self.stream)?;
             }
         }
-        // SAFETY: the flag lives as long as `self`, and the device only reads it.
-        unsafe { flag.write_volatile(self.ticket) };
-        self.wait()?;
+        self.open_gate()?;
+        let laps_by_case = self.laps.chunks(repeats).take(cases);
         laps_by_case.map(|laps| laps.iter().map(|lap| self.milliseconds(lap)).collect()).collect()
+    }
+
+    /// The milliseconds until all that `launch` queues on `count` streams has run. The cache starts empty.
+    pub fn time_on_streams(
+        &mut self,
+        count: usize,
+        launch: impl FnOnce(&[Arc<CudaStream>]) -> Result<()>,
+    ) -> Result<f32> {
+        self.add_laps(1)?;
+        self.streams.prepare(count)?;
+        self.close_gate()?;
+        let lap = &self.laps[0];
+        lap.start.record(&self.stream)?;
+        self.streams.fork_and_join(count, &lap.start, launch)?;
+        lap.end.record(&self.stream)?;
+        self.open_gate()?;
+        self.milliseconds(&self.laps[0])
+    }
+
+    fn add_laps(&mut self, needed: usize) -> Result<()> {
+        let event = || self.stream.context().new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
+        while self.laps.len() < needed {
+            self.laps.push(Lap { start: event()?, end: event()? });
+        }
+        Ok(())
+    }
+
+    fn close_gate(&mut self) -> Result<()> {
+        self.ticket = self.ticket.wrapping_add(1);
+        let one_thread = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
+        let address = self.flag.as_mut_ptr()? as u64;
+        // SAFETY: under unified addressing, mapped host memory has the same address on the device.
+        unsafe { self.stream.launch_builder(&self.gate).arg(&address).arg(&self.ticket).launch(one_thread)? };
+        Ok(())
+    }
+
+    /// Lets what is queued run, and waits for it.
+    fn open_gate(&mut self) -> Result<()> {
+        // SAFETY: the flag lives as long as `self`, and the device only reads it.
+        unsafe { self.flag.as_mut_ptr()?.write_volatile(self.ticket) };
+        self.wait()
     }
 
     fn milliseconds(&self, lap: &Lap) -> Result<f32> {

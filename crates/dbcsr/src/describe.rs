@@ -51,6 +51,7 @@ pub(crate) fn model_lines(about: &About) -> Vec<String> {
     if let Some(prior) = &about.prior {
         lines.push(format!("Prior: {prior}"));
     }
+    lines.extend(about.stream_caveat());
     lines.push(format!("Chooses among: {}", candidates(about)));
     lines.extend(quality_lines(&about.quality));
     lines

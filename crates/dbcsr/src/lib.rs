@@ -29,6 +29,7 @@ pub mod report;
 pub mod request;
 pub mod score;
 pub mod search;
+pub mod stacks;
 #[cfg(test)]
 mod testing;
 pub mod train;

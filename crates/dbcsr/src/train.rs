@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use crate::dataset::{DataOptions, Dataset, FileSummary};
 use crate::describe::model_lines;
-use crate::kernel::{Device, Setup};
+use crate::formats::read_shapes;
+use crate::kernel::{Device, Setup, Shape};
 use crate::model::{About, Model};
 use crate::training::{Effort, Start, Training};
 
@@ -27,6 +28,8 @@ pub struct Options {
     pub start: Start,
     /// The GPU to pool the files of other GPUs for.
     pub transfer_to: Option<Device>,
+    /// A file of shapes that are not learnt from, so that the model can be scored on them.
+    pub leave_out: Option<PathBuf>,
     /// Fixes every random choice.
     pub seed: u64,
 }
@@ -43,13 +46,17 @@ pub struct Summary {
 /// Fits a model and writes it.
 pub fn train(options: &Options) -> Result<Summary> {
     let files = &options.data.files;
-    check_output(&options.output, files.iter().chain(&options.data.device_files))?;
+    check_output(&options.output, files.iter().chain(&options.data.device_files).chain(&options.leave_out))?;
     // A bad model is found before the data are read, which may take long.
     let named_prior = match &options.start {
         Start::Model(path) => Some(Model::read(path)?),
         Start::BuiltIn | Start::Nothing => None,
     };
-    let dataset = Dataset::read(&options.data)?;
+    let left_out = options.leave_out.as_deref().map(read_shapes).transpose()?;
+    let mut dataset = Dataset::read(&options.data)?;
+    if let Some(shapes) = &left_out {
+        leave_out(&mut dataset, shapes);
+    }
     let setup = match &options.transfer_to {
         Some(device) => Setup { device: device.clone(), ..dataset.first_setup()?.clone() },
         None => dataset.only_setup(ONE_DEVICE_ADVICE)?.clone(),
@@ -85,6 +92,15 @@ pub fn train(options: &Options) -> Result<Summary> {
     Ok(Summary { read: dataset.files, model: model.about, output: options.output.clone() })
 }
 
+/// `shapes` are sorted.
+fn leave_out(dataset: &mut Dataset, shapes: &[Shape]) {
+    let before = dataset.observations.len() + dataset.winners.len();
+    dataset.observations.retain(|row| shapes.binary_search(&row.shape).is_err());
+    dataset.winners.retain(|winner| shapes.binary_search(&winner.shape).is_err());
+    let removed = before - dataset.observations.len() - dataset.winners.len();
+    log::info!("Leaving out {removed} rows and entries of {} shapes.", shapes.len());
+}
+
 fn joined(paths: &[PathBuf]) -> String {
     let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
     names.join(", ")
@@ -109,7 +125,14 @@ mod tests {
     fn options(folder: &Folder, entries: u32) -> Options {
         let entries: Vec<Entry> = (4..4 + entries).map(|k| tuned(k, 32)).collect();
         let data = DataOptions { files: vec![folder.write_table("V100.json", &entries)], ..DataOptions::default() };
-        Options { data, output: folder.path("out.model"), start: Start::Nothing, transfer_to: None, seed: 0 }
+        Options {
+            data,
+            output: folder.path("out.model"),
+            start: Start::Nothing,
+            transfer_to: None,
+            leave_out: None,
+            seed: 0,
+        }
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::kernel::{Config, Observation, Outcome, Reason, Setup, Shape, Workload};
+use crate::kernel::{Blend, Config, Observation, Outcome, Reason, Setup, Shape, Workload};
 
 /// Any bench of DBCSR's kernels.
 pub type Bench<'a> = dyn kernelseer_core::Bench<Job = Job, Record = Observation> + 'a;
@@ -37,13 +37,9 @@ pub struct Job {
 }
 
 impl Job {
-    /// One round on the standard workloads, and on `extra` if it is not among them.
-    pub fn new(shape: Shape, picks: Vec<Pick>, extra: Workload) -> Self {
-        let mut workloads = Workload::STANDARD.to_vec();
-        if !workloads.contains(&extra) {
-            workloads.push(extra);
-        }
-        Self { shape, picks, workloads, rounds: 1 }
+    /// One round on what is timed for this blend.
+    pub fn new(shape: Shape, picks: Vec<Pick>, blend: &Blend) -> Self {
+        Self { shape, picks, workloads: blend.workloads_to_time(), rounds: 1 }
     }
 
     /// Its configurations, in order.

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use kernelseer_core::files::{self, LockedFile};
 use kernelseer_core::journal::{Format, Recovered};
 
-use super::observations::{self, Defaults, HEADER, Layout, VERSION, read_sheet};
+use super::observations::{self, Defaults, HEADER, Layout, VERSION, headers, read_sheet};
 use super::row_limit::RowCount;
 use super::sheet::Sheet;
 use crate::kernel::{Observation, Setup};
@@ -35,7 +35,7 @@ impl ObservationJournal {
     /// The rows of a file whose run may have been killed at any byte, even before its first row.
     /// Any other observation file is read as usual.
     pub fn read(path: &Path) -> Result<Vec<Observation>> {
-        if HEADER.as_bytes().starts_with(&files::start_of(path)?) {
+        if is_start_of_header(&files::start_of(path)?) {
             return Ok(Vec::new());
         }
         Ok(observations::read_any(path, &Defaults::default())?.rows)
@@ -64,9 +64,15 @@ impl ObservationJournal {
     }
 }
 
+/// Whether a file has no more than a header of ours.
+fn is_start_of_header(bytes: &[u8]) -> bool {
+    headers().iter().any(|header| header.as_bytes().starts_with(bytes))
+}
+
 /// Whether a line without its end is a row of ours that lacks the last digit, which is the first decimal of a time.
 fn is_cut_in_last_cell(line: &[u8]) -> bool {
-    line.starts_with(format!("{VERSION},").as_bytes()) && !matches!(line, [.., b'.', b'0'..=b'9'])
+    let is_ours = (1..=VERSION).any(|version| line.starts_with(format!("{version},").as_bytes()));
+    is_ours && !matches!(line, [.., b'.', b'0'..=b'9'])
 }
 
 /// The file's first `length` bytes. They are not unpacked or decoded, since rows are appended as plain UTF-8.
@@ -83,7 +89,7 @@ impl Format for ObservationJournal {
     }
 
     fn recover(&mut self, path: &Path, bytes: Vec<u8>) -> Result<Recovered<Observation>> {
-        if HEADER.as_bytes().starts_with(&bytes) {
+        if is_start_of_header(&bytes) {
             return Ok(Recovered::nothing());
         }
         let is_foreign = || {
@@ -97,7 +103,8 @@ impl Format for ObservationJournal {
 
         let length = bytes.len();
         let last_line = memchr::memrchr2(b'\n', b'\r', &bytes).map_or(0, |end| end + 1);
-        let is_cut = self.layout == Layout::default() && is_cut_in_last_cell(&bytes[last_line..]);
+        let is_as_written = headers().iter().any(|header| bytes.starts_with(header.as_bytes()));
+        let is_cut = is_as_written && is_cut_in_last_cell(&bytes[last_line..]);
         // A large file and its rows need not be in memory together.
         drop(bytes);
         let found = read_sheet(sheet_of(path, if is_cut { last_line } else { length })?, path, &Defaults::default())?;

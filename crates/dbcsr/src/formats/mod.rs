@@ -15,6 +15,7 @@ mod row_limit;
 mod shape_file;
 mod shape_list;
 mod sheet;
+mod stack_file;
 mod table;
 
 pub use cp2k::{Log, Usage};
@@ -28,4 +29,5 @@ pub(crate) use row_limit::{COUNT_AHEAD_AT, RowCount};
 pub use shape_file::{ShapeFile, read_shapes};
 pub use shape_list::parse_shape_list;
 pub(crate) use sheet::{Sheet, SheetRow};
+pub use stack_file::read_stacks;
 pub use table::{Entry, Fault, Table, TableProblem};

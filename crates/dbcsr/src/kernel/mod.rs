@@ -4,6 +4,8 @@
 //! This module knows no file, no learner and no GPU.
 
 mod algorithm;
+pub(crate) mod binning;
+mod blend;
 mod catalogue;
 mod config;
 mod device;
@@ -27,6 +29,7 @@ mod spelling;
 mod workload;
 
 pub use algorithm::{Algorithm, PARAMETERS, Parameter};
+pub use blend::Blend;
 pub use config::Config;
 pub use device::Device;
 pub use legality::{Violation, fallback, is_legal, obstacle, violations};
@@ -42,4 +45,5 @@ pub use setup::{KernelSet, Setup};
 pub use shape::{MAX_DIMENSION, Shape, parse_shapes};
 pub use space::Space;
 pub(crate) use spelling::words;
-pub use workload::{Blend, StandardWorkload, Workload};
+pub(crate) use workload::MAX_STACK_SIZE;
+pub use workload::{StackKind, StandardWorkload, Workload};

@@ -4,7 +4,8 @@ use anyhow::anyhow;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
-use super::workload::{Blend, Workload};
+use super::blend::Blend;
+use super::workload::Workload;
 
 /// How an attempt to run a configuration ended.
 #[derive(

@@ -2,10 +2,12 @@
 
 use serde::Serialize;
 
-use crate::kernel::{Limits, Shape, Workload};
+use crate::kernel::{Limits, Shape, StackKind, Workload};
 
 /// About what an empty kernel takes between two events.
 const LAUNCH_US: f32 = 5.0;
+/// About what one multiprocessor reads from the second-level cache: a sector of 32 bytes in each cycle, at 2 GHz.
+const CACHE_GBS: u32 = 64;
 
 /// The least time that each resource allows a stack, in microseconds.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -37,16 +39,25 @@ impl Roofline {
 pub fn roofline(shape: Shape, workload: Workload, device: &Limits) -> Roofline {
     let Shape { m, n, k } = shape;
     // Each product reads A and B, and each run reads and writes C.
-    let doubles = (k * (m + n)) as f32 + 2.0 * (m * n) as f32 / workload.mean_run();
-    let bytes = size_of::<f64>() as f32 * doubles;
+    let operands = (k * (m + n)) as f32;
+    let result = 2.0 * (m * n) as f32 / workload.mean_run();
     let stack_us = |per_product: f32, giga_per_second: u32| {
         let product_ns = per_product / giga_per_second as f32;
         workload.stack_size as f32 * product_ns / 1e3
     };
+    let traffic_us = |doubles: f32, gbs: u32| stack_us(size_of::<f64>() as f32 * doubles, gbs);
+    let memory_us = if workload.kind == StackKind::Random {
+        traffic_us(operands + result, device.bandwidth_gbs)
+    } else {
+        // A block comes from memory once, and then from the cache.
+        let first_uses = workload.distinct_blocks() / workload.stack_size as f32;
+        let from_memory = traffic_us(first_uses * operands + result, device.bandwidth_gbs);
+        from_memory.max(traffic_us(operands + result, device.multiprocessors.saturating_mul(CACHE_GBS)))
+    };
     Roofline {
-        launch_us: LAUNCH_US,
+        launch_us: LAUNCH_US / f32::from(workload.streams),
         arithmetic_us: stack_us(shape.flops() as f32, device.fp64_gflops),
-        memory_us: stack_us(bytes, device.bandwidth_gbs),
+        memory_us,
     }
 }
 

@@ -34,17 +34,34 @@ pub struct About {
     pub scope: Scope,
     /// Whether it learnt from configurations that DBCSR's autotuner does not try, on its own GPUs.
     pub measured_freely: bool,
+    /// The GPUs on which its times of stacks like DBCSR's were taken, or else its prior's.
+    #[serde(default)]
+    pub stream_sources: Vec<Device>,
     /// The seed of its training.
     pub seed: u64,
     /// How it does on shapes that were held out.
     pub quality: Quality,
 }
 
+fn joined_names(devices: &[Device]) -> String {
+    let names: Vec<&str> = devices.iter().map(|device| device.name.as_str()).collect();
+    names.join(" + ")
+}
+
 impl About {
     /// The names of the GPUs that its data come from.
     pub fn source_names(&self) -> String {
-        let names: Vec<&str> = self.sources.iter().map(|device| device.name.as_str()).collect();
-        names.join(" + ")
+        joined_names(&self.sources)
+    }
+
+    /// What its estimates of stacks like DBCSR's rest on, unless that is times of the GPUs of its other data.
+    pub fn stream_caveat(&self) -> Option<String> {
+        if self.stream_sources.is_empty() {
+            return Some("It has no times of stacks like DBCSR's; lone random stacks stand in for them.".into());
+        }
+        let is_foreign = !self.stream_sources.iter().any(|device| self.knows(&device.limits));
+        let sources = joined_names(&self.stream_sources);
+        is_foreign.then(|| format!("What it knows of stacks like DBCSR's is transferred from the {sources}."))
     }
 
     /// Whether it has data of a GPU with these limits.

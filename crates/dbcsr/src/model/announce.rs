@@ -10,6 +10,9 @@ impl Model {
     pub(crate) fn announce(&self, path: Option<&Path>, device: &Device) {
         let origin = path.map_or("built in".into(), Path::to_string_lossy);
         log::info!("Model: {origin} ({})", self.about);
+        if let Some(caveat) = self.about.stream_caveat() {
+            log::info!("{caveat}");
+        }
         if !self.about.knows(&device.limits) {
             log::info!(
                 "The model has no data of the {}; its estimates are carried over from the {}. \

@@ -22,8 +22,6 @@ const TRANSFER_DOUBT: f32 = 0.2;
 /// The doubt in a log time for a workload or a kind of configuration that was never timed on the device. No data can
 /// calibrate it, so it is a round fifth.
 const UNTIMED_DOUBT: f32 = 0.2;
-/// The longest mean run that `tune` draws.
-const LONGEST_MEAN_RUN: f32 = 32.5;
 
 /// A set of shapes that is quick to ask for neighbours.
 struct ShapeGrid {
@@ -147,9 +145,7 @@ impl<'a> Confidence<'a> {
         match model.only_workload() {
             Some(only) => workload == only,
             None if !model.about.measured_freely => workload == Workload::TUNING,
-            None => {
-                Workload::KNOWN_STACK_SIZES.contains(&workload.stack_size) && workload.mean_run() <= LONGEST_MEAN_RUN
-            }
+            None => workload.is_like_samples() && (workload.is_lone_random() || model.knows_streams()),
         }
     }
 

@@ -8,12 +8,12 @@ use kernelseer_learn::Network;
 use serde::{Deserialize, Serialize};
 
 use super::inputs::{ITEM_WIDTH, SpeedInputs, as_matrix};
-use crate::kernel::features::{WorkloadFeatures, concatenate};
+use crate::kernel::features::{WORKLOAD_WIDTH, concatenate};
 
 /// The half-width without a calibration: a factor of two.
 const UNCALIBRATED: f32 = std::f32::consts::LN_2;
 /// The difficulty's network reads a workload's features, and the estimate itself: slow kernels are estimated less well.
-const CONTEXT_WIDTH: usize = WorkloadFeatures::WIDTH + 1;
+const CONTEXT_WIDTH: usize = WORKLOAD_WIDTH + 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Intervals {

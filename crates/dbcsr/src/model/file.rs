@@ -4,14 +4,28 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use kernelseer_core::files::ModelFormat;
+use kernelseer_learn::Network;
 
 use super::about::About;
 use super::fitted::{Learnt, Model};
-use crate::kernel::features::KernelFeatures;
+use super::inputs::ITEM_WIDTH;
+use super::member::Member;
+use crate::kernel::features::{KernelFeatures, StreamFeatures, WorkloadFeatures};
 use crate::kernel::{Config, Shape};
 
 /// The version has to rise with any change of the stored fields or of the features.
-const FORMAT: ModelFormat = ModelFormat { library: "dbcsr", version: 1 };
+const FORMAT: ModelFormat = ModelFormat { library: "dbcsr", version: 2 };
+
+/// The networks of version 1 lack them. They get weights of 0, which leaves every estimate as it was.
+fn add_stream_features(learnt: &mut Learnt) {
+    let add = |network: &mut Network| network.insert_contexts(WorkloadFeatures::WIDTH, StreamFeatures::WIDTH);
+    let is_version_1 = |member: &Member| member.speed.check(ITEM_WIDTH, WorkloadFeatures::WIDTH, 1).is_ok();
+    if learnt.members.iter().all(is_version_1) {
+        learnt.members.iter_mut().for_each(|member| add(&mut member.speed));
+        let difficulty = learnt.intervals.difficulty.iter_mut();
+        difficulty.filter(|network| network.check(ITEM_WIDTH, WorkloadFeatures::WIDTH + 1, 1).is_ok()).for_each(add);
+    }
+}
 
 impl Model {
     /// The contents of its file.
@@ -30,9 +44,10 @@ impl Model {
     }
 
     /// Decoding bypasses the constructors, so their checks are made here.
-    fn checked(about: About, learnt: Learnt) -> Result<Self> {
+    fn checked(about: About, mut learnt: Learnt) -> Result<Self> {
+        add_stream_features(&mut learnt);
         ensure!(!about.sources.is_empty(), "the model names no GPU that it learnt from");
-        for device in about.sources.iter().chain([&about.device]) {
+        for device in about.sources.iter().chain(&about.stream_sources).chain([&about.device]) {
             device.limits.checked()?;
         }
         let tuned_shapes = learnt.entries.iter().map(|entry| &entry.shape);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::about::About;
 use super::conformal::Intervals;
 use super::failures::Failures;
-use super::member::Member;
+use super::member::{Member, RandomStack};
 use crate::kernel::{Config, Limits, Shape, Workload};
 
 /// A fitted model.
@@ -57,7 +57,12 @@ impl Model {
 
     /// The workload of all its data, if they have only one. It then ranks configurations alike on any other.
     pub fn only_workload(&self) -> Option<Workload> {
-        self.first_member().only_workload
+        self.first_member().only_stack.map(RandomStack::workload)
+    }
+
+    /// Whether it, or the model that it started from, learnt from stacks like DBCSR's on several streams.
+    pub fn knows_streams(&self) -> bool {
+        self.first_member().knows_streams()
     }
 
     /// The member that answers where one is enough.

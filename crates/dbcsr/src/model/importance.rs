@@ -5,7 +5,7 @@ use strum::IntoEnumIterator;
 
 use super::estimator::Estimator;
 use super::inputs::{KernelBatch, SpeedInputs};
-use crate::kernel::features::{Column, Group, KernelFeatures, OccupancyFeatures, WorkloadFeatures};
+use crate::kernel::features::{Column, Group, KernelFeatures, OccupancyFeatures, StreamFeatures, WorkloadFeatures};
 use crate::kernel::{Config, Random, Shape, Workload, random};
 
 /// Configurations around each entry. More give steadier figures, and a slower report.
@@ -47,9 +47,10 @@ impl Estimator<'_> {
 
 fn permute_group(inputs: &SpeedInputs, group: Group, permutation: &[usize]) -> SpeedInputs {
     let item_columns = [KernelFeatures::COLUMNS, OccupancyFeatures::COLUMNS].concat();
+    let context_columns = [WorkloadFeatures::COLUMNS, StreamFeatures::COLUMNS].concat();
     SpeedInputs {
         items: permute_columns(&inputs.items, &item_columns, group, permutation),
-        contexts: permute_columns(&inputs.contexts, WorkloadFeatures::COLUMNS, group, permutation),
+        contexts: permute_columns(&inputs.contexts, &context_columns, group, permutation),
     }
 }
 

@@ -14,9 +14,8 @@ use crate::validate::{Kernel, ShapeResult, Speedup, Validation};
 
 /// A workload's name, and what that stands for.
 fn spelt_out(workload: &Workload) -> String {
-    let Workload { stack_size, run_min, run_max } = workload;
     if Workload::STANDARD.contains(workload) {
-        format!("{workload} ({stack_size} entries in runs of {run_min}..{run_max})")
+        format!("{workload} ({})", workload.describe())
     } else {
         workload.to_string()
     }

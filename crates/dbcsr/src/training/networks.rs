@@ -10,9 +10,9 @@ use ndarray::Array2;
 use super::example::{Example, WeightedTiming};
 use super::ranking_group::GROUP_SIZE;
 use super::settings::Effort;
-use crate::kernel::Workload;
+use crate::kernel::features::Stacks;
 use crate::model::inputs::{KernelBatch, SpeedInputs, into_matrix, item_row};
-use crate::model::member::{Member, log_efficiency};
+use crate::model::member::{Member, RandomStack, log_efficiency};
 use crate::model::resources::{self, ResourceOutputs};
 
 /// The trunk does most of the work. The embedding is narrow, since the head reads it once for each workload.
@@ -56,8 +56,8 @@ pub(super) fn regress(examples: &[&Example], prior: Option<&Member>, effort: Eff
     let hyperparameters = regression_hyperparameters(&data, prior_speed, effort, seed);
     let speed = train(prior_speed, &data, SPEED_ARCHITECTURE, hyperparameters);
 
-    let matches_prior = |workload: &Workload| prior.is_none_or(|prior| prior.only_workload == Some(*workload));
-    Member { resources, speed, only_workload: only_workload(examples).filter(matches_prior) }
+    let matches_prior = |stack: &RandomStack| prior.is_none_or(|prior| prior.only_stack == Some(*stack));
+    Member { resources, speed, only_stack: only_stack(examples).filter(matches_prior) }
 }
 
 /// Trains the speed network alone, on examples in ranking groups, showing it this many `samples` in all.
@@ -80,7 +80,7 @@ pub(super) fn rank(
         seed,
     };
     let speed = train(start.map(|member| &member.speed), &data, SPEED_ARCHITECTURE, hyperparameters);
-    Member { resources, speed, only_workload: only_workload(examples) }
+    Member { resources, speed, only_stack: only_stack(examples) }
 }
 
 fn train(
@@ -115,12 +115,12 @@ fn regression_hyperparameters(data: &Examples, prior: Option<&Network>, effort: 
     }
 }
 
-/// The workload of all examples, if they have only one.
-fn only_workload(examples: &[&Example]) -> Option<Workload> {
+/// The workload of all examples, if they have only one, and that a lone random stack.
+fn only_stack(examples: &[&Example]) -> Option<RandomStack> {
     let timings = examples.iter().flat_map(|example| &example.timings);
     let mut workloads = timings.map(|weighted| weighted.timing.workload);
     let first = workloads.next()?;
-    workloads.all(|workload| workload == first).then_some(first)
+    RandomStack::of(first).filter(|_| workloads.all(|workload| workload == first))
 }
 
 /// `None` if no example names its resources.
@@ -153,7 +153,8 @@ fn speed_examples(examples: &[&Example], resource_network: Option<&Network>) -> 
         for ((example, row), estimated) in chunk.iter().zip(&batch.rows).zip(estimated_kernels) {
             inputs.items.push(item_row(row, &estimated));
             for WeightedTiming { timing, weight } in padded(&example.timings, contexts_per_item) {
-                inputs.contexts.push(estimated.workload_features(timing.workload).to_row());
+                let stacks = Stacks::new(example.kernel.shape, timing.workload, example.kernel.device);
+                inputs.contexts.push(estimated.workload_row(&stacks));
                 targets.push([log_efficiency(&example.kernel, timing)]);
                 weights.push(weight);
             }

@@ -98,14 +98,15 @@ impl GroupSampler<'_> {
     fn targets(self, winner: &Winner, configs: &[Config]) -> Vec<Vec<Timing>> {
         let Some(teacher) = self.teacher else { return vec![vec![winner.timing()]; configs.len()] };
         let estimator = Estimator { model: teacher, device: &winner.device.limits };
-        let estimates = Workload::STANDARD.map(|workload| estimator.us(winner.shape, configs, workload));
-        let [on_tuning, ..] = &estimates;
+        let known: &[Workload] = if teacher.knows_streams() { &Workload::STANDARD } else { &Workload::RANDOM };
+        let estimates: Vec<_> = known.iter().map(|&workload| estimator.us(winner.shape, configs, workload)).collect();
+        let on_tuning = &estimates[0];
         let scale = match self.level {
             Level::Table => winner.us() / on_tuning[0],
             Level::Teacher => 1.0,
         };
         let timings_of = |place: usize| {
-            let workloads = Workload::STANDARD.into_iter().zip(&estimates);
+            let workloads = known.iter().copied().zip(&estimates);
             workloads.map(|(workload, times)| Timing { workload, us: (scale * times[place]) as f32 }).collect()
         };
         (0..configs.len()).map(timings_of).collect()

@@ -74,8 +74,18 @@ fn about(training: &Training, data: &Data) -> About {
         prior: prior.map(|prior| prior.about.to_string()),
         scope: if searches_freely { Scope::Legal } else { Scope::Autotuner },
         measured_freely,
+        stream_sources: stream_sources(data, prior),
         seed: training.seed,
         quality: Quality::default(),
+    }
+}
+
+fn stream_sources(data: &Data, prior: Option<&Model>) -> Vec<Device> {
+    let has_streams = |row: &&&Observation| row.outcome.timings.iter().any(|timing| !timing.workload.is_lone_random());
+    let own = Device::distinct(data.timed.iter().filter(has_streams).map(|row| &row.setup.device));
+    match prior {
+        Some(prior) if own.is_empty() || !data.has_enough_timings => prior.about.stream_sources.clone(),
+        _ => own,
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use kernelseer_core::files::{file_name, write_model, write_output};
 
-use super::history::History;
+use super::history::{History, comparable_blend};
 use super::plan::{Method, Options};
 use super::polish_summary::PolishSummary;
 use super::summary::{Rows, Summary, WrittenModel, WrittenTable};
@@ -81,7 +81,8 @@ impl<'a> Ending<'a> {
         let mut to_predict = shapes.to_vec();
         if self.method == Method::Polish {
             let incumbents = self.incumbents();
-            let verdict = |shape: &Shape| incumbents.verdict(&history, *shape, &options.blend);
+            let blend = comparable_blend(&options.blend, history.rows());
+            let verdict = |shape: &Shape| incumbents.verdict(&history, *shape, &blend);
             let verdicts: Vec<Verdict> = shapes.iter().filter_map(verdict).collect();
             let flops = options.flops.as_ref();
             let are_autotuned = why_predicted.is_none();

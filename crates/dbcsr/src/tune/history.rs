@@ -1,12 +1,33 @@
 //! What has been measured, and what is being measured.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use kernelseer_core::bulk;
 use rustc_hash::FxHashMap;
 
 use crate::bench::Job;
 use crate::kernel::{Blend, Config, Observation, Reason, Shape};
+
+/// What these rows can be compared on: the blend that is wanted, unless all their times are of lone random stacks.
+pub(super) fn comparable_blend(wanted: &Blend, rows: &[Observation]) -> Blend {
+    let mut timings = rows.iter().flat_map(|row| &row.outcome.timings).peekable();
+    let has_only_random = timings.peek().is_some() && timings.all(|timing| timing.workload.is_lone_random());
+    if has_only_random && !wanted.is_lone_random() { Blend::of_random_stacks() } else { wanted.clone() }
+}
+
+/// The same for a run that goes on from a file, or replays it. Warns if that is not the blend that is wanted.
+pub(super) fn blend_to_continue(wanted: &Blend, rows: &[Observation], file: &Path) -> Blend {
+    let blend = comparable_blend(wanted, rows);
+    if blend != *wanted {
+        log::warn!(
+            "{} has times of lone random stacks only, so this run is for {blend}. \
+             A live run with a new output times stacks like DBCSR's.",
+            file.display()
+        );
+    }
+    blend
+}
 
 #[derive(Debug, Default)]
 struct OfShape {

@@ -196,7 +196,7 @@ impl<'a> Learning<'a> {
             let wanted = probe.choice.into_iter().chain(fallback(probe.shape));
             let picks = Pick::each(wanted.filter(|config| novelty.claim(config)), Reason::Probe);
             if !picks.is_empty() {
-                return Some(Job::new(probe.shape, picks, self.blend.main()));
+                return Some(Job::new(probe.shape, picks, &self.blend));
             }
         }
         None
@@ -227,10 +227,13 @@ impl<'a> Learning<'a> {
             Some(recorded) => pick_recorded(pool, recorded, &mut novelty, &mut self.random),
             None => pick_live(pool, &mut novelty, &mut self.random),
         };
-        // A fourth workload costs little, and teaches the model about stacks of any kind.
-        let main = self.blend.main();
-        let extra = if Workload::STANDARD.contains(&main) { Workload::sample(&mut self.random) } else { main };
-        (!picks.is_empty()).then(|| Job::new(shape, picks, extra))
+        let mut job = Job::new(shape, picks, &self.blend);
+        // One more workload costs little, and teaches the model about stacks of any kind.
+        if Workload::STANDARD.contains(&self.blend.main()) {
+            let sample = Workload::sample(&mut self.random);
+            job.workloads.push(if self.blend.is_lone_random() { sample.as_lone_random() } else { sample });
+        }
+        (!job.picks.is_empty()).then_some(job)
     }
 
     fn next_job(&mut self, room: Room) -> Option<Job> {

@@ -7,7 +7,7 @@ use kernelseer_core::{Room, Strategy};
 
 use super::history::History;
 use crate::bench::{Job, Pick};
-use crate::kernel::{Config, Observation, Reason, Shape, Workload};
+use crate::kernel::{Blend, Config, Observation, Reason, Shape};
 
 /// Configurations compiled as one program: as many as in a visit of the active learning, so that times compare.
 const PER_JOB: usize = 12;
@@ -19,7 +19,7 @@ pub struct Listed {
 
 impl Listed {
     /// Plans those of these launchable kernels that are not in the history yet.
-    pub fn new(kernels: &[(Shape, Config)], extra: Workload, history: &History) -> Self {
+    pub fn new(kernels: &[(Shape, Config)], blend: &Blend, history: &History) -> Self {
         let mut by_shape: BTreeMap<Shape, Vec<Config>> = BTreeMap::new();
         for (shape, config) in kernels {
             let planned = by_shape.entry(*shape).or_default();
@@ -30,7 +30,7 @@ impl Listed {
         let mut jobs = Vec::new();
         for (shape, configs) in by_shape {
             for configs in configs.chunks(PER_JOB) {
-                jobs.push(Job::new(shape, Pick::each(configs.iter().copied(), Reason::Listed), extra));
+                jobs.push(Job::new(shape, Pick::each(configs.iter().copied(), Reason::Listed), blend));
             }
         }
         Self { jobs }

@@ -10,7 +10,7 @@ use kernelseer_core::{Budget, Interrupt, Journal, Tuning};
 use super::card::device_to_record;
 use super::ending::Ending;
 use super::gather::Conditions;
-use super::history::History;
+use super::history::{History, blend_to_continue};
 use super::learn::{Learning, Sampling};
 use super::list::Listed;
 use super::plan::{Method, Plan};
@@ -20,10 +20,15 @@ use super::summary::{Rows, Summary};
 use crate::bench::cuda::{Live, Settings, device_of};
 use crate::bench::{Bench, Testbed};
 use crate::formats::ObservationJournal;
-use crate::kernel::{Config, Observation, Shape, Workload, obstacle};
+use crate::kernel::{Blend, Config, Observation, Shape, obstacle};
 
 /// `earlier` are the files that the run continues.
-fn open_bench<'a>(plan: &'a Plan, settings: Settings, earlier: &[&Path]) -> Result<(Testbed<'a>, Box<Bench<'a>>)> {
+fn open_bench<'a>(
+    plan: &'a Plan,
+    settings: Settings,
+    shapes: &[Shape],
+    earlier: &[&Path],
+) -> Result<(Testbed<'a>, Box<Bench<'a>>)> {
     if let Some(recording) = &plan.recording {
         let testbed = Testbed::replaying(recording);
         plan.check_tables(&testbed.setup.device)?;
@@ -31,7 +36,7 @@ fn open_bench<'a>(plan: &'a Plan, settings: Settings, earlier: &[&Path]) -> Resu
     }
     let node = settings.find_node()?;
     plan.check_tables(&device_of(node.card())?)?;
-    let Live { setup, pipeline } = Live::on(&node, device_to_record(node.card(), earlier)?, settings)?;
+    let Live { setup, pipeline } = Live::on(&node, device_to_record(node.card(), earlier)?, settings, shapes)?;
     log::info!("Measuring on {} x {} with {}.", pipeline.gpus(), setup.device.name, setup.compiler);
     Ok((Testbed::live(setup), Box::new(pipeline)))
 }
@@ -105,7 +110,7 @@ pub fn tune(
     let mut continued = vec![options.output.as_path()];
     continued.extend(own_shard.as_ref().and_then(|own| own.part.last_round()));
     ObservationJournal::refuse_too_many_rows(&continued)?;
-    let (testbed, mut bench) = open_bench(plan, settings, &continued)?;
+    let (testbed, mut bench) = open_bench(plan, settings, &shapes, &continued)?;
     let ending = Ending::new(options, &testbed.setup, &kernels, method)?;
     let (mut journal, earlier) = resume(&options.output, &testbed)?;
     let mut tuning = Tuning::attended(budget, earlier, Some(&mut journal), interrupt);
@@ -113,7 +118,7 @@ pub fn tune(
         own_shard.narrow(&mut tuning, &testbed, &options.output)?;
     }
     let history = History::new(tuning.take_earlier());
-    let blend = options.blend.clone();
+    let blend = blend_to_continue(&options.blend, history.rows(), &options.output);
     let (run, probe_gain, history) = match (method, &ending.prior) {
         (Method::Polish, Some(model)) => {
             let incumbents = ending.incumbents();
@@ -145,16 +150,17 @@ pub fn tune(
     ending.finish(history, shapes, rows)
 }
 
-/// Checks and times each of these kernels once, on the standard workloads and on `extra`.
+/// Checks and times each of these kernels once, on what is timed for the blend.
 pub fn measure_list(
     mut kernels: Vec<(Shape, Config)>,
-    extra: Workload,
+    blend: &Blend,
     output: &Path,
     settings: Settings,
     interrupt: &Interrupt,
 ) -> Result<Summary> {
     let node = settings.find_node()?;
-    let Live { setup, mut pipeline } = Live::on(&node, device_to_record(node.card(), &[output])?, settings)?;
+    let shapes: Vec<Shape> = kernels.iter().map(|(shape, _)| *shape).collect();
+    let Live { setup, mut pipeline } = Live::on(&node, device_to_record(node.card(), &[output])?, settings, &shapes)?;
     let listed = kernels.len();
     kernels.retain(|(shape, config)| obstacle(*shape, config, &setup.device.limits).is_none());
     if kernels.len() < listed {
@@ -164,7 +170,7 @@ pub fn measure_list(
     let testbed = Testbed::live(setup);
     let (mut journal, earlier) = resume(output, &testbed)?;
     let history = History::new(earlier);
-    let mut strategy = Listed::new(&kernels, extra, &history);
+    let mut strategy = Listed::new(&kernels, &blend_to_continue(blend, history.rows(), output), &history);
     let earlier = history.into_rows();
     let budget = Budget::Measurements(earlier.len() + strategy.left());
     let run = Tuning::attended(budget, earlier, Some(&mut journal), interrupt).run(&mut strategy, &mut pipeline)?;

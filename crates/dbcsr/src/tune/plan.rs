@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use kernelseer_core::Budget;
 use strum::Display;
 
+use super::history::blend_to_continue;
 use crate::bench::Recording;
 use crate::formats::observations::{self, Defaults};
 use crate::formats::parse_shape_list;
@@ -73,8 +74,10 @@ pub struct Plan {
     pub(super) recording: Option<Recording>,
 }
 
-fn read_recording(path: &Path, blend: &Blend) -> Result<Recording> {
+/// Changes the blend to one that it can answer for.
+fn read_recording(path: &Path, blend: &mut Blend) -> Result<Recording> {
     let rows = observations::read(path, &Defaults::default())?.rows;
+    *blend = blend_to_continue(blend, &rows, path);
     let has_times = rows.iter().any(|row| row.outcome.cost(blend).is_some());
     ensure!(has_times, "{}: it has no times for {blend}", path.display());
     Recording::new(rows).with_context(|| path.display().to_string())
@@ -86,7 +89,7 @@ impl Plan {
         let Some(path) = &options.replay else {
             return Ok(Self { measurable: options.shapes.clone(), recording: None, options });
         };
-        let recording = read_recording(path, &options.blend)?;
+        let recording = read_recording(path, &mut options.blend)?;
         if !options.shapes_are_named {
             options.shapes = recording.shapes();
         }

@@ -138,7 +138,7 @@ impl<'a> Polishing<'a> {
         let pool = Pool::new(estimator, &self.blend, &self.history, &novelty, seed);
         let picked = pool.pick(count - picks.len(), OPTIMISM, &mut novelty);
         picks.extend(Pick::each(picked, Reason::Model));
-        Job::new(shape, picks, self.blend.main())
+        Job::new(shape, picks, &self.blend)
     }
 
     /// A shape's final, if it is due.
@@ -153,7 +153,7 @@ impl<'a> Polishing<'a> {
             }
         }
         let picks = Pick::each(finalists, Reason::Final);
-        (picks.len() > 1).then(|| Job { rounds: FINAL_ROUNDS, ..Job::new(shape, picks, self.blend.main()) })
+        (picks.len() > 1).then(|| Job { rounds: FINAL_ROUNDS, ..Job::new(shape, picks, &self.blend) })
     }
 
     fn next_job(&mut self, room: Room) -> Option<Job> {

@@ -16,5 +16,5 @@ pub use comparison::Comparison;
 pub use compile::{Compilation, compile_only};
 #[cfg(feature = "cuda")]
 pub use live::on_gpu;
-pub use sample::{Options, Sample};
+pub use sample::{Options, Sample, workloads_for};
 pub use schema::{Kernel, ShapeResult, Speedup, Validation};

@@ -9,7 +9,7 @@ use rand::seq::SliceRandom;
 
 use super::lineup::Lineup;
 use crate::formats::Table;
-use crate::kernel::{Config, Shape, Workload, fallback, random};
+use crate::kernel::{Blend, Config, Shape, Workload, fallback, random};
 use crate::model::{Model, shipped};
 
 /// What the user asks for.
@@ -94,6 +94,11 @@ fn take(mut shapes: Vec<Shape>, options: &Options) -> Vec<Shape> {
     shapes.truncate(count);
     shapes.sort();
     shapes
+}
+
+/// Those of a blend, or for the default one all that have names.
+pub fn workloads_for(blend: &Blend) -> Vec<Workload> {
+    if *blend == Blend::standard() { Workload::STANDARD.to_vec() } else { blend.workloads() }
 }
 
 impl Sample {

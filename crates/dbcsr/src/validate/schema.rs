@@ -156,7 +156,7 @@ impl Validation {
         let validation: Self = serde_json::from_str(json)?;
         validation.setup.device.limits.checked()?;
         let main = validation.workloads.first().context("it names no workload")?;
-        Workload::new(main.stack_size, main.run_min, main.run_max)?;
+        main.checked()?;
         for result in &validation.shapes {
             let kernels = result.rivals.iter().chain([&result.entry]).flatten();
             let mut times = kernels.flat_map(|kernel| &kernel.us);

@@ -63,8 +63,16 @@ fn describe_cards(cards: &[Card]) -> Result<String> {
 
 fn try_one_kernel(node: &Node, seed: u64) -> Result<String> {
     let kernels = Kernels::builtin();
-    let settings = Settings { kernels, nvrtc: None, ptx: false, reference: Reference::Cpu, timeout: PATIENCE, seed };
-    Live::on(node, device_of(node.card())?, settings)?.try_one_kernel(PATIENCE)?;
+    let settings = Settings {
+        kernels,
+        nvrtc: None,
+        ptx: false,
+        reference: Reference::Cpu,
+        timeout: PATIENCE,
+        seed,
+        stack_files: Vec::new(),
+    };
+    Live::on(node, device_of(node.card())?, settings, &[])?.try_one_kernel(PATIENCE)?;
     Ok("a built-in kernel compiled, ran and gave the right result".into())
 }
 

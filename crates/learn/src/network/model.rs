@@ -1,7 +1,7 @@
 //! The network's parts, and its forward pass.
 
 use anyhow::{Result, ensure};
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis, concatenate};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +58,21 @@ impl Network {
         let embedding_width = self.trunk.check(item_width)?;
         ensure!(self.head.check(embedding_width + context_width)? == output_width, "a network has other outputs");
         Ok(())
+    }
+
+    /// The highest value that a column of the contexts had in training.
+    pub fn highest_context(&self, column: usize) -> f32 {
+        self.context_scaler.highest(column)
+    }
+
+    /// Lets a checked network read `count` more columns of the contexts, from `column` on. They have no effect until it
+    /// is trained on them.
+    pub fn insert_contexts(&mut self, column: usize, count: usize) {
+        let weights = &mut self.head.layers[0].weights;
+        let embedding_width = weights.nrows() - self.context_scaler.width();
+        let (before, behind) = weights.view().split_at(Axis(0), embedding_width + column);
+        *weights = concatenate![Axis(0), before, Array2::zeros((count, weights.ncols())), behind];
+        self.context_scaler.insert(column, count);
     }
 
     /// The scaled features of each item of a batch.

@@ -38,6 +38,22 @@ impl Scaler {
         }
     }
 
+    pub fn width(&self) -> usize {
+        self.mean.len()
+    }
+
+    pub fn highest(&self, column: usize) -> f32 {
+        self.high[column]
+    }
+
+    /// Adds `count` columns from `column` on, in which only 0 has been seen.
+    pub fn insert(&mut self, column: usize, count: usize) {
+        let Self { mean, scale, low, high } = self;
+        for (values, value) in [(mean, 0.0), (scale, 1.0), (low, 0.0), (high, 0.0)] {
+            values.splice(column..column, std::iter::repeat_n(value, count));
+        }
+    }
+
     pub fn apply(&self, raw: &[f32], scaled: &mut [f32]) {
         // Slices of one known length, and comparisons that ignore NaN, let this loop vectorise.
         let width = scaled.len();

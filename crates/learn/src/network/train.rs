@@ -190,6 +190,21 @@ mod tests {
     }
 
     #[test]
+    fn inserted_contexts_change_nothing() {
+        let examples = planted(1, 0.0);
+        let network = Network::fit(&examples, ARCHITECTURE, Hyperparameters { samples: 2000, ..USUAL });
+        let mut wider = network.clone();
+        wider.insert_contexts(0, 2);
+        let contexts = Array2::from_shape_fn(
+            (2000, 3),
+            |(row, column)| if column == 2 { examples.contexts[[row, 0]] } else { 7.0 },
+        );
+        let items = examples.items.view();
+        assert_eq!(wider.predict(items, contexts.view()), network.predict(items, examples.contexts.view()));
+        assert!(wider.highest_context(1) == 0.0 && wider.highest_context(2) > 0.9);
+    }
+
+    #[test]
     fn it_does_not_extrapolate() {
         let network = Network::fit(&planted(1, 0.0), ARCHITECTURE, USUAL);
         let far = network.predict(array![[1e6, 0.0, 0.0, 0.0]].view(), array![[1.0]].view());

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::operands::{Operands, Reference};
 use crate::kernel::{Config, Outcome, Resources, Shape, Status, Timing, Workload};
+use crate::stacks::{Batch, RecordedStacks};
 
-/// Timed launches of a kernel on one stack in one turn: the fewest whose median ignores an outlier.
+/// Timed launches of a kernel on a lone random stack in one turn: the fewest whose median ignores an outlier.
 const LAUNCHES: usize = 3;
 /// Turns a normal sample's median absolute deviation into its standard deviation (1.4826), and that into the standard
 /// error of its median, times the root of its size (the root of half pi).
@@ -21,6 +22,7 @@ const MAD_TO_ERROR: f32 = 1.4826 * 1.2533;
 pub struct Setup {
     pub(super) attachment: Attachment,
     pub(super) reference: Reference,
+    pub(super) recorded: Option<RecordedStacks>,
     pub(super) seed: u64,
 }
 
@@ -71,6 +73,8 @@ fn outcome_of(failure: Failure) -> Outcome {
 pub struct Harness {
     gpu: Gpu,
     operands: Operands,
+    recorded: Option<RecordedStacks>,
+    seed: u64,
 }
 
 impl Service for Harness {
@@ -81,13 +85,16 @@ impl Service for Harness {
 
     fn start(setup: Setup, _: &mut Steps) -> Result<Self> {
         let gpu = Gpu::attach(setup.attachment)?;
-        Ok(Self { operands: Operands::new(&gpu, setup.reference, setup.seed)?, gpu })
+        let operands = Operands::new(&gpu, setup.reference, setup.seed)?;
+        Ok(Self { gpu, operands, recorded: setup.recorded, seed: setup.seed })
     }
 
     /// Checks the job's kernels, then times the right ones in turns.
     fn answer(&mut self, Request { task, compiled }: Request<Task>, steps: &mut Steps) -> Result<Vec<Outcome>> {
         let mut outcomes: Vec<_> = compiled.failures.into_iter().map(|failure| failure.map(outcome_of)).collect();
-        self.operands.prepare(task.shape, &task.workloads)?;
+        let batch_of = |&workload| Batch::new(task.shape, workload, self.recorded.as_ref(), self.seed);
+        let batches: Vec<Batch> = task.workloads.iter().map(batch_of).collect::<Result<_>>()?;
+        self.operands.prepare(task.shape, &batches)?;
         let loaded = self.load(compiled.modules, &task, &mut outcomes);
         self.gpu.stopwatch.wait()?;
 
@@ -102,7 +109,7 @@ impl Service for Harness {
 
         let times = in_turns(&right, task.rounds, |kernel| {
             steps.begin(kernel.place)?;
-            self.time(kernel, task.workloads.len())
+            self.time(kernel, &task.workloads, &batches)
         })?;
         for (kernel, rounds) in right.iter().zip(times) {
             outcomes[kernel.place] = Some(summarise(&task.workloads, &rounds, kernel.resources()?));
@@ -146,11 +153,22 @@ impl Harness {
         Ok(None)
     }
 
-    /// One turn: the microseconds of a launch on each workload.
-    fn time(&mut self, kernel: &Kernel, workloads: usize) -> Result<Vec<f32>> {
-        let launch = |workload| Ok(self.operands.launch(&kernel.function, &kernel.config, workload)?);
-        let ms = self.gpu.stopwatch.time(workloads, LAUNCHES, launch)?;
-        Ok(ms.into_iter().map(|launches| 1e3 * median(launches)).collect())
+    /// One turn: the microseconds of a stack of each workload.
+    fn time(&mut self, kernel: &Kernel, workloads: &[Workload], batches: &[Batch]) -> Result<Vec<f32>> {
+        let Kernel { function, config, .. } = kernel;
+        let mut times = Vec::with_capacity(workloads.len());
+        for (place, (workload, batch)) in workloads.iter().zip(batches).enumerate() {
+            let ms = if workload.is_lone_random() {
+                let launch = |_| Ok(self.operands.launch(function, config, place)?);
+                median(self.gpu.stopwatch.time(1, LAUNCHES, launch)?.concat())
+            } else {
+                let launch = |streams: &_| Ok(self.operands.launch_all(function, config, place, streams)?);
+                let stacks = batch.products() as f32 / workload.stack_size as f32;
+                self.gpu.stopwatch.time_on_streams(workload.streams.into(), launch)? / stacks
+            };
+            times.push(1e3 * ms);
+        }
+        Ok(times)
     }
 }
 

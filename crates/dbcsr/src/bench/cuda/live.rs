@@ -11,9 +11,11 @@ use kernelseer_cuda::{Attachment, Card, Compiled, Compiler, Family, Node, Pipeli
 use super::compile::{check_source, compile};
 use super::harness::{self, Harness, Task};
 use super::kernels::Kernels;
+use super::memory::stacks_that_fit;
 use super::operands::Reference;
 use crate::bench::job::{Job, Pick};
 use crate::kernel::{Device, Limits, Observation, Outcome, Reason, Setup, Shape, Status, Workload, fallback};
+use crate::stacks::RecordedStacks;
 
 /// How to measure.
 #[derive(Clone, Debug)]
@@ -30,12 +32,14 @@ pub struct Settings {
     pub timeout: Duration,
     /// Fixes the data and the stacks.
     pub seed: u64,
+    /// The files of a recorded workload.
+    pub stack_files: Vec<PathBuf>,
 }
 
 impl Settings {
-    /// The files that the user named for compiling, with the headers that they include.
+    /// The files that the user named for compiling and replaying, with the headers that they include.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.kernels.files().chain(&self.nvrtc)
+        self.kernels.files().chain(&self.nvrtc).chain(&self.stack_files)
     }
 
     /// The GPUs and the compiler, or else everything that is missing.
@@ -47,6 +51,7 @@ impl Settings {
 /// Kernels with the stack calling convention.
 pub struct StackKernels {
     settings: Settings,
+    recorded: Option<RecordedStacks>,
     setup: Arc<Setup>,
 }
 
@@ -59,7 +64,8 @@ impl Family for StackKernels {
     const HELPERS: &str = include_str!("../../../kernels/harness.cu");
 
     fn setup(&self, attachment: Attachment) -> harness::Setup {
-        harness::Setup { attachment, reference: self.settings.reference, seed: self.settings.seed }
+        let Settings { reference, seed, .. } = self.settings;
+        harness::Setup { attachment, reference, recorded: self.recorded.clone(), seed }
     }
 
     fn compile(&self, compiler: &mut Compiler, job: &Job) -> Result<Compiled> {
@@ -102,19 +108,20 @@ pub struct Live {
 }
 
 impl Live {
-    /// Starts the workers, or says everything that is missing.
-    pub fn open(settings: Settings) -> Result<Self> {
+    /// Starts the workers for these shapes, or says everything that is missing.
+    pub fn open(settings: Settings, shapes: &[Shape]) -> Result<Self> {
         let node = settings.find_node()?;
-        Self::on(&node, device_of(node.card())?, settings)
+        Self::on(&node, device_of(node.card())?, settings, shapes)
     }
 
     /// Starts the workers on a node, whose measurements count as those of `device`.
-    pub fn on(node: &Node, device: Device, settings: Settings) -> Result<Self> {
+    pub fn on(node: &Node, device: Device, settings: Settings, shapes: &[Shape]) -> Result<Self> {
+        let recorded = stacks_that_fit(&settings.stack_files, shapes, node.card())?;
         check_source(&mut node.installation.compiler(), &settings.kernels)?;
         let kernel_set = settings.kernels.set().clone();
         let setup = Arc::new(Setup { device, kernel_set, compiler: node.installation.describe() });
         let timeout = settings.timeout;
-        let pipeline = Pipeline::start(node, StackKernels { settings, setup: setup.clone() }, timeout)?;
+        let pipeline = Pipeline::start(node, StackKernels { settings, recorded, setup: setup.clone() }, timeout)?;
         Ok(Self { setup, pipeline })
     }
 

@@ -4,8 +4,9 @@ mod compile;
 mod harness;
 mod kernels;
 mod live;
+mod memory;
 mod operands;
-mod stack;
+mod reference;
 
 pub use compile::compile_each;
 pub use kernels::Kernels;

@@ -1,5 +1,6 @@
 //! A, B, C and the stacks on the GPU, and the check of what a kernel left in C. This runs in a worker process.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -7,9 +8,10 @@ use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, DeviceRepr, DriverErro
 use kernelseer_cuda::{Gpu, Stopwatch, grid, sweep};
 use serde::{Deserialize, Serialize};
 
-use super::stack::{Seeds, Stack, element};
-use crate::kernel::features::OPERAND_BLOCKS;
+use super::memory::with_room_to_grow;
+use super::reference::{Seeds, block_sum, element, sums};
 use crate::kernel::{Config, Shape, Workload};
+use crate::stacks::{Batch, Launch, Stack};
 
 /// The relative error allowed in an element of C: far above what another order of summing gives, since all terms are
 /// positive, and far below what one missing term gives.
@@ -28,13 +30,14 @@ pub enum Reference {
     Gpu,
 }
 
-/// One workload's stack on the device, with the sums that it should add to C.
-struct DeviceStack {
+/// One workload's stacks on the device, with the sums that the first should add to C.
+struct DeviceBatch {
     entries: CudaSlice<i32>,
+    /// Where each stack lies in them.
+    stacks: Vec<Range<usize>>,
+    launches: Vec<Launch>,
     sums: CudaSlice<f64>,
-    /// Its products.
-    size: i32,
-    /// The elements of C that it adds to.
+    /// The elements of C that the first stack reaches.
     length: usize,
 }
 
@@ -42,7 +45,7 @@ struct DeviceStack {
 fn grow<T: DeviceRepr + ValidAsZeroBits>(buffer: &mut CudaSlice<T>, length: usize) -> Result<bool> {
     let too_short = buffer.len() < length;
     if too_short {
-        *buffer = buffer.stream().alloc_zeros(length + length / 4).context("the GPU is out of memory")?;
+        *buffer = buffer.stream().alloc_zeros(with_room_to_grow(length)).context("the GPU is out of memory")?;
     }
     Ok(too_short)
 }
@@ -59,7 +62,6 @@ pub(super) struct Operands {
     stream: Arc<CudaStream>,
     helpers: Helpers,
     reference: Reference,
-    stack_seed: u64,
     seeds: Seeds,
     /// That of the last [`Self::prepare`].
     shape: Shape,
@@ -67,7 +69,7 @@ pub(super) struct Operands {
     b: CudaSlice<f64>,
     c: CudaSlice<f64>,
     /// One for each workload, and maybe more from earlier jobs.
-    stacks: Vec<DeviceStack>,
+    batches: Vec<DeviceBatch>,
     /// The two words in which `compare` answers.
     verdict: CudaSlice<u64>,
 }
@@ -83,13 +85,12 @@ impl Operands {
         let mut operands = Self {
             helpers,
             reference,
-            stack_seed: seed,
             seeds: Seeds::new(seed),
             shape: Shape { m: 3, n: 4, k: 5 },
             a: stream.alloc_zeros(1)?,
             b: stream.alloc_zeros(1)?,
             c: stream.alloc_zeros(1)?,
-            stacks: Vec::new(),
+            batches: Vec::new(),
             verdict: stream.alloc_zeros(2)?,
             stream,
         };
@@ -99,9 +100,9 @@ impl Operands {
 
     /// The comparison has to pass a right result, and find an error just above the tolerance in it.
     fn test_the_check(&mut self, stopwatch: &Stopwatch) -> Result<()> {
-        let workload = Workload::new(50, 1, 7)?;
-        self.prepare(self.shape, &[workload])?;
-        let sums = Stack::new(self.shape, workload, self.stack_seed).sums(self.seeds);
+        let batch = Batch::new(self.shape, Workload::new(50, 1, 7)?, None, 0)?;
+        let sums = sums(&batch.stacks[0], self.seeds);
+        self.prepare(self.shape, &[batch])?;
         let mut c: Vec<f64> = (0..sums.len() + 2 * GUARD).map(|index| element(self.seeds.c, index)).collect();
         for (element, sum) in c[GUARD..].iter_mut().zip(&sums) {
             *element += sum;
@@ -131,53 +132,65 @@ impl Operands {
 
     /// Gives C and its guard zones the contents that [`Self::mismatch`] takes them to have started from.
     pub fn fill_c(&self, workload: usize) -> Result<()> {
-        self.fill(&self.c, self.stacks[workload].length + 2 * GUARD, self.seeds.c)
+        self.fill(&self.c, self.batches[workload].length + 2 * GUARD, self.seeds.c)
     }
 
-    /// Puts each workload's stack and expected sums on the device. Other methods name a workload by its place here.
-    pub fn prepare(&mut self, shape: Shape, workloads: &[Workload]) -> Result<()> {
+    /// Puts each workload's stacks and expected sums on the device. Other methods name a workload by its place here.
+    pub fn prepare(&mut self, shape: Shape, batches: &[Batch]) -> Result<()> {
         self.shape = shape;
-        let length = |side: u32| (OPERAND_BLOCKS * side * shape.k) as usize + GUARD;
-        let lost_a = grow(&mut self.a, length(shape.m))?;
-        let lost_b = grow(&mut self.b, length(shape.n))?;
-        if lost_a || lost_b {
+        let mut is_lost = false;
+        for Batch { extent, .. } in batches {
+            is_lost |= grow(&mut self.a, extent.a + GUARD)?;
+            is_lost |= grow(&mut self.b, extent.b + GUARD)?;
+            grow(&mut self.c, extent.c + 2 * GUARD)?;
+        }
+        if is_lost {
             self.fill_a_and_b()?;
         }
-        while self.stacks.len() < workloads.len() {
+        while self.batches.len() < batches.len() {
             let entries = self.stream.alloc_zeros(1)?;
             let sums = self.stream.alloc_zeros(1)?;
-            self.stacks.push(DeviceStack { entries, sums, size: 0, length: 0 });
+            self.batches.push(DeviceBatch { entries, stacks: Vec::new(), launches: Vec::new(), sums, length: 0 });
         }
-        for (index, workload) in workloads.iter().enumerate() {
-            let stack = Stack::new(shape, *workload, self.stack_seed);
-            let on_device = &mut self.stacks[index];
-            on_device.size = workload.stack_size as i32;
-            on_device.length = stack.runs() * stack.block_length();
-            grow(&mut on_device.entries, stack.entries.len())?;
-            grow(&mut on_device.sums, on_device.length)?;
-            grow(&mut self.c, on_device.length + 2 * GUARD)?;
-            self.stream.memcpy_htod(&stack.entries, &mut on_device.entries)?;
-            match self.reference {
-                Reference::Cpu => self.stream.memcpy_htod(&stack.sums(self.seeds), &mut on_device.sums)?,
-                Reference::Gpu => self.sum_on_gpu(index, &stack)?,
-            }
+        batches.iter().enumerate().try_for_each(|(workload, batch)| self.upload(workload, batch))
+    }
+
+    fn upload(&mut self, workload: usize, batch: &Batch) -> Result<()> {
+        let on_device = &mut self.batches[workload];
+        let mut entries = Vec::new();
+        on_device.stacks.clear();
+        for stack in &batch.stacks {
+            let start = entries.len();
+            entries.extend(stack.entries());
+            on_device.stacks.push(start..entries.len());
         }
-        Ok(())
+        on_device.launches.clone_from(&batch.launches);
+        grow(&mut on_device.entries, entries.len())?;
+        self.stream.memcpy_htod(&entries, &mut on_device.entries)?;
+
+        let first = &batch.stacks[0];
+        on_device.length = first.extent().c;
+        grow(&mut on_device.sums, on_device.length)?;
+        match self.reference {
+            Reference::Cpu => Ok(self.stream.memcpy_htod(&sums(first, self.seeds), &mut on_device.sums)?),
+            Reference::Gpu => self.sum_on_gpu(workload, first),
+        }
     }
 
     fn sum_on_gpu(&mut self, workload: usize, stack: &Stack) -> Result<()> {
-        let DeviceStack { entries, sums, size, length } = &mut self.stacks[workload];
+        let DeviceBatch { entries, sums, length, .. } = &mut self.batches[workload];
         self.stream.memset_zeros(&mut sums.slice_mut(..*length))?;
         let shape = self.shape;
+        let size = stack.products.len();
         let [m, n, k] = [shape.m, shape.n, shape.k].map(|side| side as i32);
         let mut launch = self.stream.launch_builder(&self.helpers.reference);
         launch.arg(&*entries).arg(&m).arg(&n).arg(&k).arg(&self.a).arg(&self.b).arg(&*sums);
         // SAFETY: the arguments are those of `reference`, and the offsets lie within the buffers.
-        unsafe { launch.launch(grid(*size as u32, REFERENCE_THREADS))? };
+        unsafe { launch.launch(grid(size as u32, REFERENCE_THREADS))? };
 
-        for run in [0, stack.runs() / 2] {
-            let expected = stack.run_sum(run, self.seeds);
-            let start = run * expected.len();
+        for product in [stack.products[0], stack.products[size / 2]] {
+            let expected = block_sum(stack, product.c, self.seeds);
+            let start = product.c as usize;
             let found = self.stream.clone_dtoh(&sums.slice(start..start + expected.len()))?;
             let agree = found.iter().zip(&expected).all(|(found, expected)| (found / expected - 1.0).abs() < TOLERANCE);
             ensure!(agree, "{shape}: this GPU's reference result does not agree with the CPU");
@@ -185,13 +198,38 @@ impl Operands {
         Ok(())
     }
 
-    /// Queues a kernel under test on one workload's stack.
+    /// Queues a kernel under test on the first stack of a workload.
     pub fn launch(&self, kernel: &CudaFunction, config: &Config, workload: usize) -> Result<(), DriverError> {
-        let stack = &self.stacks[workload];
-        let c = self.c.slice(GUARD..);
-        let blocks = (stack.size as u32).div_ceil(config.grouping);
-        let mut launch = self.stream.launch_builder(kernel);
-        launch.arg(&stack.entries).arg(&stack.size).arg(&self.a).arg(&self.b).arg(&c);
+        let batch = &self.batches[workload];
+        self.queue(kernel, config, batch, batch.launches[0], &self.stream)
+    }
+
+    /// Queues it on all stacks of a workload, each on its stream.
+    pub fn launch_all(
+        &self,
+        kernel: &CudaFunction,
+        config: &Config,
+        workload: usize,
+        streams: &[Arc<CudaStream>],
+    ) -> Result<(), DriverError> {
+        let batch = &self.batches[workload];
+        batch.launches.iter().try_for_each(|&launch| self.queue(kernel, config, batch, launch, &streams[launch.stream]))
+    }
+
+    fn queue(
+        &self,
+        kernel: &CudaFunction,
+        config: &Config,
+        batch: &DeviceBatch,
+        Launch { stack, c_start, .. }: Launch,
+        stream: &CudaStream,
+    ) -> Result<(), DriverError> {
+        let entries = batch.entries.slice(batch.stacks[stack].clone());
+        let size = entries.len() as i32 / 3;
+        let c = self.c.slice(GUARD + c_start..);
+        let blocks = (size as u32).div_ceil(config.grouping);
+        let mut launch = stream.launch_builder(kernel);
+        launch.arg(&entries).arg(&size).arg(&self.a).arg(&self.b).arg(&c);
         // SAFETY: the arguments follow the stack calling convention, and the offsets lie within the
         // buffers. What the kernel does cannot be checked, which is why this is a child process.
         unsafe { launch.launch(grid(blocks, config.threads))? };
@@ -200,7 +238,7 @@ impl Operands {
 
     /// Compares every element of C and of the guard zones, and describes what is wrong.
     pub fn mismatch(&mut self, workload: usize, stopwatch: &Stopwatch) -> Result<Option<String>> {
-        let DeviceStack { sums, length, .. } = &self.stacks[workload];
+        let DeviceBatch { sums, length, .. } = &self.batches[workload];
         self.stream.memset_zeros(&mut self.verdict)?;
         let [elements, guard] = [*length, GUARD].map(|count| count as u64);
         let mut launch = self.stream.launch_builder(&self.helpers.compare);

@@ -1,9 +1,9 @@
 //! How an existing file spells its rows, so that new ones fit in after a spreadsheet has saved it.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use csv::{ReaderBuilder, Terminator, WriterBuilder};
 
-use super::columns::HEADER;
+use super::columns::{ADDED, HEADER};
 use super::writer::write_rows;
 use crate::formats::sheet::Header;
 use crate::kernel::Observation;
@@ -37,12 +37,14 @@ impl Default for Layout {
 }
 
 impl Layout {
-    /// Of a file with this header, which has to have all of our columns, and which starts with these bytes.
+    /// Of a file with this header, which has to have all columns of version 1, and which starts with these bytes.
     pub fn of(header: &Header, start: &[u8]) -> Result<Self> {
         let mut columns = vec![None; header.names.len()];
         for (ours, name) in our_columns().enumerate() {
-            let place = header.place_of(name).with_context(|| format!("it lacks the column {name}"))?;
-            columns[place] = Some(ours);
+            match header.place_of(name) {
+                Some(place) => columns[place] = Some(ours),
+                None => ensure!(ADDED.contains(&name), "it lacks the column {name}"),
+            }
         }
         Ok(Self { separator: header.separator, line_end: line_end_of(start), columns })
     }
@@ -59,6 +61,9 @@ impl Layout {
         let mut writer = WriterBuilder::new().delimiter(self.separator).terminator(terminator).from_writer(Vec::new());
         for record in ReaderBuilder::new().has_headers(false).from_reader(&ours[..]).records() {
             let record = record?;
+            for (ours, name) in our_columns().enumerate().filter(|(ours, _)| !self.columns.contains(&Some(*ours))) {
+                ensure!(record[ours].is_empty(), "the output lacks the column {name}; name another one");
+            }
             writer.write_record(self.columns.iter().map(|column| column.map_or("", |ours| &record[ours])))?;
         }
         Ok(writer.into_inner()?)

@@ -11,7 +11,7 @@ mod layout;
 mod reader;
 mod writer;
 
-pub(super) use columns::{HEADER, VERSION};
+pub(super) use columns::{HEADER, VERSION, headers};
 pub use contents::{Defaults, Observations};
 pub(crate) use detect::count_rows;
 pub(super) use detect::read_any;

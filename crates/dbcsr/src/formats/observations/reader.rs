@@ -19,10 +19,13 @@ use crate::kernel::{
 };
 
 /// The columns of times, and their workloads. The last one's is in further columns of the row.
-const TIME_COLUMNS: [(&str, Option<Workload>); 4] = [
+const TIME_COLUMNS: [(&str, Option<Workload>); 7] = [
     ("us_tuning", Some(Workload::TUNING)),
     ("us_long", Some(Workload::LONG)),
     ("us_short", Some(Workload::SHORT)),
+    ("us_full", Some(Workload::FULL)),
+    ("us_lone", Some(Workload::LONE)),
+    ("us_small", Some(Workload::SMALL)),
     ("us_custom", None),
 ];
 /// A thread has at most 255 registers on NVIDIA's GPUs, and 512 on AMD's.
@@ -44,7 +47,7 @@ pub(crate) fn open_any_sheet(path: &Path) -> Result<Sheet> {
 
 /// Reads the open sheet of the file at `path`.
 pub(crate) fn read_sheet(mut sheet: Sheet, path: &Path, defaults: &Defaults) -> Result<Observations> {
-    ensure!(has_times(&sheet), "{}: no column holds times (us_tuning, us_long, us_short or us_custom)", path.display());
+    ensure!(has_times(&sheet), "{}: no column holds times (such as us_tuning, us_full or us_custom)", path.display());
     let mut default_device = defaults.device_for(path);
     let has_first_layout = !sheet.has("format") && !sheet.has("device");
     if default_device.is_none() && has_first_layout {
@@ -212,7 +215,7 @@ fn timings(row: &SheetRow, shape: Shape, device: &Device, left_out: &mut LeftOut
         has_time = true;
         let workload = match standard {
             Some(workload) => workload,
-            None => Workload::new(row.count("stack_size")?, row.count("run_min")?, row.count("run_max")?)?,
+            None => custom_workload(row)?,
         };
         if is_possible_time(us, shape, workload, device) {
             timings.push(Timing { workload, us: us as f32 });
@@ -223,6 +226,14 @@ fn timings(row: &SheetRow, shape: Shape, device: &Device, left_out: &mut LeftOut
     ensure!(has_time, "the status is ok, but there is no time");
     // Millions are kept, so the copy has no room to spare.
     Ok(timings.to_vec())
+}
+
+/// Without the columns of version 2, it is a lone random stack.
+fn custom_workload(row: &SheetRow) -> Result<Workload> {
+    let lone = Workload::new(row.count("stack_size")?, row.count("run_min")?, row.count("run_max")?)?;
+    let Some(kind) = row.text("stacks") else { return Ok(lone) };
+    let kind = kind.parse().ok().with_context(|| format!("stacks is {kind:?}, not random, generated or recorded"))?;
+    Workload { kind, ..lone }.with_fill(row.whole("fill_percent")?)?.with_streams(row.whole("streams")?)
 }
 
 /// `None` without registers. The other cells may be empty.

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use kernelseer_core::files::{self, Holdings, Lines, write_output};
 use serde::Serialize;
 
-use super::columns::{HEADER, VERSION};
+use super::columns::{HEADER, VERSION, headers};
 use crate::formats::cell::as_text;
 use crate::kernel::{Observation, Outcome, Setup, StandardWorkload, Timing, Workload};
 
@@ -19,7 +19,7 @@ fn holdings(path: &Path) -> Result<Holdings> {
     let mut holdings = Holdings::default();
     while let Some(line) = lines.next_line()? {
         if line.number == 1 {
-            ensure!(line.bytes == HEADER.trim_end().as_bytes(), "it has another header");
+            ensure!(headers().iter().any(|ours| line.bytes == ours.trim_end().as_bytes()), "it has another header");
         } else if !line.bytes.is_empty() {
             holdings.add(line.bytes);
         }
@@ -73,6 +73,12 @@ struct Cells<'a> {
     us_tuning: Option<String>,
     us_long: Option<String>,
     us_short: Option<String>,
+    us_full: Option<String>,
+    us_lone: Option<String>,
+    us_small: Option<String>,
+    stacks: Option<&'a str>,
+    fill_percent: Option<u8>,
+    streams: Option<u16>,
     stack_size: Option<u32>,
     run_min: Option<u32>,
     run_max: Option<u32>,
@@ -87,9 +93,11 @@ impl<'a> Cells<'a> {
         let Setup { device, kernel_set, compiler } = &**setup;
         let resources = outcome.resources;
         let custom = custom_timing(outcome)?;
+        let beyond_version_1 = custom.map(|timing| timing.workload).filter(|workload| !workload.is_lone_random());
+        let fits_version_1 = outcome.timings.iter().all(|timing| timing.workload.is_lone_random());
         let time = |us: f32| format!("{us:.2}");
         Ok(Self {
-            format: VERSION,
+            format: if fits_version_1 { 1 } else { VERSION },
             device: as_text(&device.name),
             device_limits: (!device.is_in_catalogue()).then(|| device.limits.to_string()),
             kernel_set: as_text(&kernel_set.name),
@@ -115,6 +123,12 @@ impl<'a> Cells<'a> {
             us_tuning: outcome.us(Workload::TUNING).map(time),
             us_long: outcome.us(Workload::LONG).map(time),
             us_short: outcome.us(Workload::SHORT).map(time),
+            us_full: outcome.us(Workload::FULL).map(time),
+            us_lone: outcome.us(Workload::LONE).map(time),
+            us_small: outcome.us(Workload::SMALL).map(time),
+            stacks: beyond_version_1.map(|workload| workload.kind.into()),
+            fill_percent: beyond_version_1.map(|workload| workload.fill_percent),
+            streams: beyond_version_1.map(|workload| workload.streams),
             stack_size: custom.map(|timing| timing.workload.stack_size),
             run_min: custom.map(|timing| timing.workload.run_min),
             run_max: custom.map(|timing| timing.workload.run_max),

@@ -10,8 +10,10 @@ use super::column::{Column, Group, concatenate, features, log2};
 
 /// [`KernelFeatures`] as a learner reads them.
 pub(crate) type KernelRow = [f32; KernelFeatures::WIDTH];
-/// [`WorkloadFeatures`] as a learner reads them.
-pub(crate) type WorkloadRow = [f32; WorkloadFeatures::WIDTH];
+/// [`WorkloadFeatures`] and then [`StreamFeatures`], as a learner reads them.
+pub(crate) type WorkloadRow = [f32; WORKLOAD_WIDTH];
+/// Its columns.
+pub(crate) const WORKLOAD_WIDTH: usize = WorkloadFeatures::WIDTH + StreamFeatures::WIDTH;
 
 features! {
     /// What follows from the shape and the parameters alone.
@@ -215,6 +217,33 @@ features! {
             takes_one_wave in Grouping,
             /// How far the grid exceeds one wave, squeezed into -1..1.
             first_wave_overflow in Grouping,
+        }
+    }
+}
+
+features! {
+    /// What tells DBCSR's own stacks, and several streams, from a lone random stack. Models of version 1 lack these.
+    struct StreamFeatures {
+        logarithmic {
+            streams in Problem,
+            /// The products that read one block of A or B.
+            reuse in Problem,
+            /// The share of the matrices' blocks that are set.
+            fill in Problem,
+            /// The bins that a binned stack's C blocks reach, over all. With few, their products alternate.
+            reachable_bins in Problem,
+            /// A product's roofline time over that on the tuning workload, which a kernel's own costs refer to.
+            relative_roofline in Problem,
+            /// How often the grids of all streams fill the GPU.
+            concurrent_waves in Grouping,
+            /// Adjacent runs share their blocks of A.
+            runs_per_group in Grouping,
+        }
+        linear {
+            is_binned in Problem,
+            is_concurrent in Problem,
+            /// It is the last, where a stored network is asked whether it has seen any.
+            is_like_dbcsrs in Problem,
         }
     }
 }

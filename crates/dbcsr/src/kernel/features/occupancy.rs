@@ -1,14 +1,11 @@
 //! The features that follow from a kernel's estimated registers: its occupancy, and its waves on a workload.
 
-use super::column::{flag, softsign};
-use super::definitions::{OccupancyFeatures, WorkloadFeatures};
+use super::column::{concatenate, flag, softsign};
+use super::definitions::{OccupancyFeatures, WorkloadFeatures, WorkloadRow};
 use super::kernel::Kernel;
+use super::stacks::Stacks;
 use crate::kernel::config::DOUBLE_BYTES;
-use crate::kernel::roofline::roofline_us;
 use crate::kernel::{Shape, Workload};
-
-/// A and B each hold this many blocks while a kernel is timed, as in DBCSR's autotuner.
-pub const OPERAND_BLOCKS: u32 = 10_000;
 
 /// A lower estimate of a thread's registers is not believed.
 const LEAST_REGISTERS: u32 = 16;
@@ -135,20 +132,26 @@ impl<'a> EstimatedKernel<'a> {
         }
     }
 
+    /// `stacks` are of this kernel's shape and device.
     #[inline]
-    pub fn workload_features(&self, workload: Workload) -> WorkloadFeatures {
+    pub fn workload_row(&self, stacks: &Stacks) -> WorkloadRow {
+        let of_streams = stacks.stream_features(self.waves(stacks.workload).exact, self.kernel.config.grouping);
+        concatenate(&self.workload_features(stacks).to_row(), &of_streams.to_row())
+    }
+
+    #[inline]
+    fn workload_features(&self, stacks: &Stacks) -> WorkloadFeatures {
         let Kernel { shape, config, device } = self.kernel;
+        let Stacks { workload, roofline_us, mean_run, operand_blocks, .. } = *stacks;
         let Shape { m, n, k } = shape;
         let stack_size = workload.stack_size as f32;
-        let mean_run = workload.mean_run();
         let grouping = config.grouping as f32;
-        let roofline_us = roofline_us(shape, workload, device);
         let grid = self.grid(workload);
         let waves = self.waves(workload);
         // An entry ends a run, or else it may end a group.
         let flushes_per_entry = 1.0 / mean_run + (1.0 - 1.0 / mean_run) / grouping;
         let result_size = (m * n) as f32;
-        let operand_footprint = stack_size.min(OPERAND_BLOCKS as f32) * (k * (m + n)) as f32;
+        let operand_footprint = operand_blocks * (k * (m + n)) as f32;
         let result_footprint = stack_size / mean_run * result_size;
         WorkloadFeatures {
             stack_size,
@@ -173,17 +176,22 @@ mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::kernel::features::{Column, Group, KernelFeatures};
+    use crate::kernel::features::{Column, Group, KernelFeatures, StreamFeatures};
     use crate::kernel::{Device, Space, random};
 
     fn all_columns() -> Vec<Column> {
-        [KernelFeatures::COLUMNS, OccupancyFeatures::COLUMNS, WorkloadFeatures::COLUMNS].concat()
+        [KernelFeatures::COLUMNS, OccupancyFeatures::COLUMNS, WorkloadFeatures::COLUMNS, StreamFeatures::COLUMNS]
+            .concat()
     }
 
     fn whole_row(kernel: Kernel, estimate: ResourceEstimate, workload: Workload) -> Vec<f32> {
         let estimated = EstimatedKernel::new(kernel, estimate);
-        [&kernel.row()[..], &estimated.occupancy_features().to_row(), &estimated.workload_features(workload).to_row()]
-            .concat()
+        [
+            &kernel.row()[..],
+            &estimated.occupancy_features().to_row(),
+            &estimated.workload_row(&Stacks::new(kernel.shape, workload, kernel.device)),
+        ]
+        .concat()
     }
 
     #[test]
@@ -196,7 +204,7 @@ mod tests {
             let kernel = Kernel { shape: space.shape, config: space.sample(&mut random), device };
             let estimate =
                 ResourceEstimate { registers: kernel.live_registers(), spill: random.random(), resident_blocks: 3.0 };
-            rows.push(whole_row(kernel, estimate, Workload::SHORT));
+            rows.push(whole_row(kernel, estimate, Workload::SMALL));
         }
         for (index, column) in all_columns().into_iter().enumerate() {
             let is_constant = rows.iter().all(|row| row[index] == rows[0][index]);

@@ -49,7 +49,15 @@ impl KernelFlags {
 
     pub fn settings(&self, reference: Reference, seed: u64) -> Result<Settings> {
         let kernels = self.kernels()?;
-        Ok(Settings { kernels, nvrtc: self.nvrtc.clone(), ptx: self.ptx, reference, timeout: self.timeout, seed })
+        Ok(Settings {
+            kernels,
+            nvrtc: self.nvrtc.clone(),
+            ptx: self.ptx,
+            reference,
+            timeout: self.timeout,
+            seed,
+            stack_files: Vec::new(),
+        })
     }
 }
 

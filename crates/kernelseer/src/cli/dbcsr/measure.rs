@@ -16,7 +16,8 @@ use crate::cli::dbcsr::workload::WorkloadFlags;
 use crate::cli::flags::Common;
 
 #[derive(Args)]
-#[command(after_help = "Each configuration is timed on the three standard workloads, and on a named one too.")]
+#[command(after_help = "Each configuration is timed on the standard workloads, and on a described one too. \
+    With a workload of lone random stacks, it is timed on those alone.")]
 pub struct Flags {
     /// Observations, any CSV file with shapes and parameters, or a DBCSR table
     file: PathBuf,
@@ -30,10 +31,10 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
-    let settings = flags.kernels.settings(Reference::Gpu, common.seed)?;
+    let settings = flags.workload.replayed_by(flags.kernels.settings(Reference::Gpu, common.seed)?);
     check_output(&flags.output, settings.files().chain([&flags.file]))?;
     let kernels = Listing::read(&flags.file)?.kernels;
-    let workload = flags.workload.options().blend()?.main();
-    let summary = tune::measure_list(kernels, workload, &flags.output, settings, &Interrupt::on_signals()?)?;
+    let blend = flags.workload.options().blend()?;
+    let summary = tune::measure_list(kernels, &blend, &flags.output, settings, &Interrupt::on_signals()?)?;
     console::summary(common.json, &summary, || summary.lines())
 }

@@ -31,6 +31,9 @@ pub struct Flags {
     /// Pool the files of several GPUs for this one. The nearer a GPU is to it, the more it counts
     #[arg(long, value_name = "GPU", value_parser = named_device)]
     transfer_to: Option<NamedDevice>,
+    /// Learn nothing from the shapes of this list, table or CSV file, so that the model can be scored on them
+    #[arg(long, value_name = "FILE")]
+    leave_out: Option<PathBuf>,
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
@@ -46,6 +49,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         output: flags.output,
         start,
         transfer_to: flags.transfer_to.map(|named| named.device),
+        leave_out: flags.leave_out,
         seed: common.seed,
     })?;
     console::summary(common.json, &summary, || summary.lines())

@@ -123,7 +123,7 @@ impl Flags {
 
 pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
     let to_gather = flags.shards.to_gather(ObservationJournal::EXTENSION, &flags.output)?;
-    let settings = flags.kernels.settings(Reference::Gpu, common.seed)?;
+    let settings = flags.workload.replayed_by(flags.kernels.settings(Reference::Gpu, common.seed)?);
     flags.check_outputs(&settings, to_gather.as_ref().map_or(&[], |files| &files.paths))?;
     let plan = Plan::new(flags.options(common.seed)?)?;
     if let Some(files) = to_gather {

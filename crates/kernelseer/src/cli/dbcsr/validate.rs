@@ -16,7 +16,7 @@ use crate::cli::console;
 use crate::cli::flags::Common;
 
 #[derive(Args)]
-#[command(after_help = "Without a workload or a GPU log, all three standard ones are checked and timed.")]
+#[command(after_help = "Without a workload or a GPU log, all standard ones are checked and timed.")]
 pub struct Flags {
     /// A DBCSR table
     table: PathBuf,
@@ -49,7 +49,7 @@ pub struct Flags {
 pub fn run(flags: Flags, common: Common) -> Result<bool> {
     let request = flags.shapes.source().request()?;
     let sample = Sample::draw(Options {
-        workloads: request.blend(&flags.workload.options())?.workloads(),
+        workloads: validate::workloads_for(&request.blend(&flags.workload.options())?),
         table: flags.table,
         against: flags.against,
         sample: flags.sample as usize,
@@ -59,7 +59,7 @@ pub fn run(flags: Flags, common: Common) -> Result<bool> {
         unseen: flags.unseen,
         seed: common.seed,
     })?;
-    let settings = flags.kernels.settings(Reference::Cpu, common.seed)?;
+    let settings = flags.workload.replayed_by(flags.kernels.settings(Reference::Cpu, common.seed)?);
     if flags.compile_only {
         let compilation = validate::compile_only(&sample, flags.device.as_ref(), &settings)?;
         console::summary(common.json, &compilation, || compilation.lines())?;

@@ -1,0 +1,65 @@
+//! What follows from a workload for one shape, whatever the kernel.
+
+use super::column::flag;
+use super::definitions::StreamFeatures;
+use crate::kernel::binning::{BINS, is_binned, reachable_bins};
+use crate::kernel::roofline::roofline_us;
+use crate::kernel::{Limits, Shape, StackKind, Workload};
+
+/// A random stack draws from this many blocks of A and of B, as in DBCSR's autotuner.
+pub const OPERAND_BLOCKS: u32 = 10_000;
+/// Binning breaks a run after about so many products: a bin holds 16, and other blocks share it.
+const BINNED_RUN: f32 = 10.0;
+
+/// A workload's stacks for one shape on one device.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stacks {
+    pub workload: Workload,
+    pub roofline_us: f32,
+    /// As the kernel gets them.
+    pub(super) mean_run: f32,
+    /// Those of A that a stack reads, and as many of B.
+    pub(super) operand_blocks: f32,
+    /// `None` unless the stacks are binned.
+    reachable_bins: Option<u32>,
+    tuning_roofline_us: f32,
+}
+
+impl Stacks {
+    pub fn new(shape: Shape, workload: Workload, device: &Limits) -> Self {
+        let is_random = workload.kind == StackKind::Random;
+        let reachable_bins = (!is_random && is_binned(shape)).then(|| reachable_bins(shape));
+        let mean_run = match reachable_bins {
+            Some(_) => (1.0 / workload.mean_run() + 1.0 / BINNED_RUN).recip().max(1.0),
+            None => workload.mean_run(),
+        };
+        let random_blocks = workload.stack_size.min(OPERAND_BLOCKS) as f32;
+        Self {
+            workload,
+            roofline_us: roofline_us(shape, workload, device),
+            mean_run,
+            operand_blocks: if is_random { random_blocks } else { workload.distinct_blocks() },
+            reachable_bins,
+            tuning_roofline_us: roofline_us(shape, Workload::TUNING, device),
+        }
+    }
+
+    /// For a kernel whose grid fills the GPU `waves` times.
+    #[inline]
+    pub(super) fn stream_features(&self, waves: f32, grouping: u32) -> StreamFeatures {
+        let Workload { stack_size, streams, fill_percent, kind, .. } = self.workload;
+        let relative_size = stack_size as f32 / Workload::TUNING.stack_size as f32;
+        StreamFeatures {
+            streams: streams.into(),
+            reuse: stack_size as f32 / self.operand_blocks,
+            fill: f32::from(fill_percent) / 100.0,
+            reachable_bins: self.reachable_bins.unwrap_or(BINS) as f32 / BINS as f32,
+            relative_roofline: self.roofline_us / (relative_size * self.tuning_roofline_us),
+            concurrent_waves: waves * f32::from(streams),
+            runs_per_group: grouping as f32 / self.mean_run,
+            is_binned: flag(self.reachable_bins.is_some()),
+            is_concurrent: flag(streams > 1),
+            is_like_dbcsrs: flag(kind != StackKind::Random),
+        }
+    }
+}
