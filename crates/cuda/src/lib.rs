@@ -35,7 +35,7 @@ pub use monitor::driver_version;
 pub use node::Node;
 pub use nvrtc::Image;
 pub use pipeline::Pipeline;
-pub use source::Source;
+pub use source::{Definition, Outline, Source, SourceFile, fingerprint};
 pub use stopwatch::Stopwatch;
 
 /// The services that this crate runs in worker processes.

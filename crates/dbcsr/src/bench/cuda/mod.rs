@@ -9,7 +9,7 @@ mod operands;
 mod reference;
 
 pub use compile::compile_each;
-pub use kernels::Kernels;
+pub use kernels::{KernelOptions, Kernels};
 use kernelseer_core::worker::Entry;
 pub use live::{Live, Settings, device_of};
 pub use operands::Reference;
