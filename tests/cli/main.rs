@@ -13,6 +13,7 @@ mod import;
 mod install;
 mod misreads;
 mod opencl;
+mod own_kernels;
 mod predict;
 mod published;
 mod released;

@@ -53,7 +53,8 @@ pub fn gather(plan: &Plan, shards: &shard::Files, budget: Option<Budget>, kernel
     let output = &plan.options.output;
     let mut files: Vec<&Path> = shards.paths.iter().map(PathBuf::as_path).collect();
     if output.exists() {
-        files.push(output);
+        // Rows are admitted in the order in which they will be read back, since that decides which old hashes pool.
+        files.insert(0, output);
     }
     ObservationJournal::refuse_too_many_rows(&files)?;
     let mut conditions = None;

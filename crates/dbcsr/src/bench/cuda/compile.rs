@@ -38,7 +38,8 @@ pub(super) fn check_source(compiler: &mut Compiler, kernels: &Kernels) -> Result
         && let Some(config) = fallback(shape)
         && let Err(log) = compiler.run(kernels.source(), &kernels.options(shape, &config), Vec::new())?
     {
-        bail!("the kernels do not compile:\n{log}");
+        let advice = kernels.macro_advice().map(|advice| format!("\n{advice}")).unwrap_or_default();
+        bail!("the kernels do not compile:\n{}{advice}", log.trim_end());
     }
     Ok(())
 }
@@ -52,16 +53,24 @@ pub(super) fn compile(
     configs: &[Config],
 ) -> Result<Compiled> {
     let singly = |places: Vec<usize>| places.into_iter().map(|place| vec![place]).collect::<Vec<_>>();
-    let all: Vec<usize> = (0..configs.len()).collect();
-    let mut programs = if kernels.compile_singly() || all.is_empty() { singly(all) } else { vec![all] };
+    let entries: Vec<Option<String>> = configs.iter().map(|config| kernels.entry(shape, config)).collect();
+    let (named, unnamed): (Vec<usize>, Vec<usize>) = (0..configs.len()).partition(|&place| entries[place].is_some());
     let mut compiled = Compiled::of(configs.len());
+    for place in unnamed {
+        let detail = format!("--source has no kernel named after {}", configs[place].algorithm);
+        compiled.failures[place] = Some(Failure::new(FailureKind::Compile, detail));
+    }
+    let mut programs = if kernels.compile_singly() || named.is_empty() { singly(named) } else { vec![named] };
     while let Some(places) = programs.pop() {
-        let entries = places.iter().map(|&place| kernels.entry(shape, &configs[place])).collect();
+        let entries = places.iter().filter_map(|&place| entries[place].clone()).collect();
         let options = kernels.options(shape, &configs[places[0]]);
         match compiler.run(kernels.source(), &options, entries)? {
             Ok(image) => compiled.modules.push(Module { image, places }),
             Err(_) if places.len() > 1 => programs.extend(singly(places)),
-            Err(log) => compiled.failures[places[0]] = Some(Failure::new(FailureKind::Compile, log)),
+            Err(log) => {
+                kernels.warn_of_macros();
+                compiled.failures[places[0]] = Some(Failure::new(FailureKind::Compile, log));
+            }
         }
     }
     Ok(compiled)

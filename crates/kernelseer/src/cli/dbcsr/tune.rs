@@ -132,6 +132,12 @@ pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
     }
 
     let budget = flags.budget.context("say how much to measure with --budget")?;
+    if flags.table.is_some() && flags.replay.is_none() && flags.kernels.are_builtin() {
+        log::warn!(
+            "Without --source, the table is tuned on kernelseer's own kernels, and DBCSR's may prefer other entries. \
+             For a table that goes into DBCSR, give --source the folder of its kernels."
+        );
+    }
     if let Some(tasks) = flags.shards.slurm.slurm {
         let divided = tune::divide(&plan, budget, tasks)?;
         // A round's budget might have another default.
