@@ -18,7 +18,7 @@ mod sheet;
 mod stack_file;
 mod table;
 
-pub use cp2k::{Log, Usage};
+pub use cp2k::{Log, Runs, Seconds, Settings, Timing, Usage};
 pub use dimensions::Dimensions;
 pub use journal::ObservationJournal;
 pub use kind::{FileKind, kind_of};

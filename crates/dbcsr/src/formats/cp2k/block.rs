@@ -1,14 +1,23 @@
-//! One run's block of statistics: where it ends, and the stacks that it reports.
+//! One run's block of statistics, with the settings above it and the timing report below.
 
-use super::line::{Count, Line};
+use super::line::{Count, Line, flops_of_product};
+use super::settings::Settings;
+use super::timing::Timing;
 
 /// What is known so far of the block that is being read.
 #[derive(Default)]
 pub(super) struct Block {
     pub first_line: usize,
     pub has_total: bool,
+    pub timing: Option<Timing>,
+    settings: Settings,
     has_header: bool,
     has_shapes: bool,
+    shape_flops: f64,
+    shape_products: u128,
+    has_gpu_flops: bool,
+    has_mixed_flops: bool,
+    mixed_products: Option<Count>,
     products: Option<Count>,
     stacks: Option<Count>,
     gpu_stack_size: Option<f64>,
@@ -23,8 +32,8 @@ pub(super) struct GpuStacks {
 }
 
 impl Block {
-    pub fn starting_at(first_line: usize) -> Self {
-        Self { first_line, ..Self::default() }
+    pub fn starting_at(first_line: usize, settings: Settings) -> Self {
+        Self { first_line, settings, ..Self::default() }
     }
 
     /// Whether this line belongs to the next run. Excerpts may lack the banner and the header.
@@ -32,6 +41,7 @@ impl Block {
         match line {
             Line::Banner => true,
             Line::Header => self.has_statistics(),
+            Line::Setting(_) => self.has_total,
             Line::Shape { .. } | Line::Skipped(_) => self.has_shapes && self.has_total,
             _ => false,
         }
@@ -46,13 +56,38 @@ impl Block {
     pub fn add(&mut self, line: &Line) {
         match *line {
             Line::Header => self.has_header = true,
-            Line::Shape { .. } | Line::Skipped(_) => self.has_shapes = true,
+            Line::Shape { dimensions, flops, .. } => {
+                self.has_shapes = true;
+                self.shape_flops += flops.all as f64;
+                self.shape_products += flops.all / flops_of_product(dimensions);
+                self.has_gpu_flops |= flops.gpu > 0.0;
+            }
+            Line::Skipped(_) => self.has_shapes = true,
+            Line::MixedFlops(flops) => self.has_mixed_flops = flops.all > 0,
+            Line::MixedProducts(count) => self.mixed_products = Some(count),
             Line::Total => self.has_total = true,
             Line::Products(count) => self.products = Some(count),
             Line::Stacks(count) => self.stacks = Some(count),
             Line::GpuStackSize(size) => self.gpu_stack_size = Some(size),
-            Line::Banner | Line::Setting { .. } | Line::MixedFlops(_) => {}
+            Line::Banner | Line::Setting(_) | Line::TimingHeader => {}
         }
+    }
+
+    /// Those of its shapes.
+    pub fn flops(&self) -> f64 {
+        self.shape_flops
+    }
+
+    /// Flops on a GPU show that there was one, even in an excerpt.
+    pub fn settings(&self) -> Settings {
+        let has_gpu = if self.has_gpu_flops { Some(true) } else { self.settings.has_gpu };
+        Settings { has_gpu, ..self.settings }
+    }
+
+    /// From their own row, or else what the shapes leave of all products.
+    pub fn mixed_products(&self) -> Option<Count> {
+        let all = self.products.filter(|_| self.has_mixed_flops);
+        self.mixed_products.or(all.map(|count| Count { all: count.all.saturating_sub(self.shape_products), gpu: 0.0 }))
     }
 
     /// `None` if no stack went to the GPU, or the block does not say.

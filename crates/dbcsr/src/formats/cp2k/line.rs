@@ -1,4 +1,4 @@
-//! What one line of a CP2K output says about DBCSR's statistics.
+//! What one line of a CP2K output says about DBCSR.
 //!
 //! Widths have changed, and pasted copies lose their blanks and their `COUNTER` line. So a line is
 //! split on blanks, and its own fields tell its layout: a total and three percentages with `%` signs
@@ -8,10 +8,12 @@ use std::str::FromStr;
 
 use strum::Display;
 
+use super::settings::Setting;
 use crate::formats::dimensions::Dimensions;
 
 /// Every line that matters holds one of these.
-pub(super) const KEYWORDS: [&str; 7] = ["flops", "matmuls", "stack", "COUNTER", "STATISTICS", "DBCSR|", "CP2K|"];
+pub(super) const KEYWORDS: [&str; 9] =
+    ["flops", "matmuls", "stack", "COUNTER", "STATISTICS", "DBCSR|", "CP2K|", "GLOBAL|", "SUBROUTINE"];
 /// The longest line that matters has ten words after its name. With room for more, a longer one is seen to be damaged.
 const MAX_WORDS: usize = 12;
 /// The field of a dimension has five digits.
@@ -48,7 +50,7 @@ enum Unit {
 #[derive(Debug, PartialEq)]
 pub(super) enum Line {
     /// A setting, which shows that the file comes from CP2K.
-    Setting { densification: bool },
+    Setting(Setting),
     /// `DBCSR STATISTICS`.
     Banner,
     /// `COUNTER`, and the names of the other columns.
@@ -61,12 +63,16 @@ pub(super) enum Line {
     MixedFlops(Count),
     /// `flops total`, which follows the last shape.
     Total,
+    /// `matmuls inhomo. stacks`.
+    MixedProducts(Count),
     /// `matmuls total`.
     Products(Count),
     /// `number of processed stacks`.
     Stacks(Count),
     /// The last column of `average stack size`.
     GpuStackSize(f64),
+    /// The names of the columns of the timing report.
+    TimingHeader,
 }
 
 impl Line {
@@ -103,6 +109,7 @@ impl Line {
             ("flops" | "matmuls", [m, "x", ..]) if m.parse::<u32>().is_ok() => Self::Skipped(Flaw::Damaged),
             ("flops", ["inhomo.", "stacks", fields @ ..]) => Self::MixedFlops(Count::read(fields).ok()?),
             ("flops", ["total", ..]) => Self::Total,
+            ("matmuls", ["inhomo.", "stacks", fields @ ..]) => Self::MixedProducts(Count::read(fields).ok()?),
             ("matmuls", ["total", fields @ ..]) => Self::Products(Count::read(fields).ok()?),
             ("stacks", fields) if previous == "processed" => Self::Stacks(Count::read(fields).ok()?),
             ("stack", ["size", _, gpu] | ["size", _, _, gpu]) if previous == "average" => {
@@ -110,10 +117,10 @@ impl Line {
             }
             ("COUNTER", ["TOTAL", "BLAS", ..] | ["CPU", "ACC" | "GPU", ..]) => Self::Header,
             ("STATISTICS", _) if previous == "DBCSR" => Self::Banner,
-            ("DBCSR", ["|", "Use", "multiplication", "densification", "T", ..]) => {
-                Self::Setting { densification: true }
-            }
-            ("DBCSR", ["|", ..]) | ("CP", ["2K|", ..]) => Self::Setting { densification: false },
+            ("DBCSR", ["|", words @ ..]) => Self::Setting(Setting::of_dbcsr(words)),
+            ("GLOBAL", ["|", words @ ..]) => Self::Setting(Setting::of_global(words)),
+            ("CP", ["2K|", ..]) => Self::Setting(Setting::Other),
+            ("SUBROUTINE", ["CALLS", "ASD", "SELF", "TIME", ..]) => Self::TimingHeader,
             _ => return None,
         })
     }
@@ -130,11 +137,16 @@ impl Line {
         let count = Count::read(fields)?;
         let flops_of_each = match unit {
             Unit::Flops => 1,
-            Unit::Products => 2 * dimensions.sides().into_iter().map(u128::from).product::<u128>(),
+            Unit::Products => flops_of_product(dimensions),
         };
         let flops = Count { all: count.all * flops_of_each, gpu: count.gpu * flops_of_each as f64 };
         Ok(Self::Shape { dimensions, flops, generic })
     }
+}
+
+/// A multiplication and an addition for each term.
+pub(super) fn flops_of_product(dimensions: Dimensions) -> u128 {
+    2 * dimensions.sides().into_iter().map(u128::from).product::<u128>()
 }
 
 fn first_keyword(line: &[u8]) -> Option<usize> {

@@ -3,14 +3,19 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::mem::take;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use kernelseer_core::files;
 
-use super::block::{Block, GpuStacks};
-use super::line::{Count, KEYWORDS, Line};
-use super::scan::lines_with;
+use super::block::Block;
+use super::input::refuse_input;
+use super::line::{Count, KEYWORDS, Line, flops_of_product};
+use super::runs::Runs;
+use super::scan::{Next, lines_with};
+use super::settings::{Setting, Settings};
+use super::timing::Report;
 use crate::formats::dimensions::Dimensions;
 
 /// A real run has hundreds. This keeps the memory below 100 MB.
@@ -23,6 +28,8 @@ const MAX_WARNINGS: usize = 10;
 pub struct Usage {
     /// Floating-point operations. Sums over many runs pass 64 bits.
     pub flops: u128,
+    /// Products of two blocks.
+    pub products: u128,
     gpu_flops: f64,
     /// Whether a run marked it as having used the generic kernel.
     pub generic: bool,
@@ -42,15 +49,17 @@ pub struct Log {
     pub blocks: usize,
     /// Each shape once.
     pub shapes: BTreeMap<Dimensions, Usage>,
-    /// The flops in stacks of mixed shapes, which no GPU kernel takes.
+    /// The flops in stacks of mixed shapes, which no GPU kernel takes. It is an upper bound, since DBCSR counts
+    /// each of their products at the largest block sizes.
     pub mixed_flops: u128,
     /// Whether a run merged blocks into larger ones, as GPU runs do not by default.
     pub densified: bool,
     /// Shapes' rows that could not be used.
     pub skipped_rows: usize,
+    /// Their settings and times.
+    pub runs: Runs,
     /// Whether any line shows that the latest file comes from CP2K.
     is_from_cp2k: bool,
-    gpu_stacks: GpuStacks,
     warnings: Vec<String>,
     further_warnings: usize,
 }
@@ -58,7 +67,7 @@ pub struct Log {
 fn lacks_block(path: &Path) -> String {
     format!(
         "{}: there is no DBCSR STATISTICS block. CP2K prints it at the end of a run, \
-         so a run that was killed or is still going has none",
+         so a run that was killed, has aborted or is still going has none",
         path.display()
     )
 }
@@ -73,48 +82,40 @@ impl Log {
         Ok(log)
     }
 
-    /// Adds the blocks of one more file. Returns `false` if nothing in it comes from CP2K.
+    /// Adds the blocks of one more file. Returns `false` if it has nothing to do with CP2K.
     pub(crate) fn add_if_log(&mut self, path: &Path) -> Result<bool> {
         let blocks_before = self.blocks;
         self.is_from_cp2k = false;
         self.add_file(path)?;
         let has_block = self.blocks > blocks_before;
         ensure!(has_block || !self.is_from_cp2k, lacks_block(path));
+        if !has_block {
+            refuse_input(path)?;
+        }
         Ok(has_block)
     }
 
     /// Adds the blocks of a file, if it has any.
     fn add_file(&mut self, path: &Path) -> Result<()> {
-        let mut open: Option<Block> = None;
-        let visit = |number: usize, bytes: &[u8]| {
-            let Some(line) = Line::read(bytes) else { return Ok(()) };
-            // Settings stand far above the block.
-            if !matches!(line, Line::Setting { .. }) {
-                if let Some(ended) = open.take_if(|block| block.ends_before(&line)) {
-                    self.add_block(&ended, path);
-                }
-                open.get_or_insert_with(|| Block::starting_at(number)).add(&line);
-            }
-            self.add_line(&line, path, number)
-        };
-        let scanned = lines_with(&KEYWORDS, files::open(path)?, visit);
+        let mut reader = FileReader { log: self, path, settings: Settings::default(), block: None, report: None };
+        let scanned = lines_with(&KEYWORDS, files::open(path)?, |number, bytes| reader.visit(number, bytes));
         scanned.with_context(|| format!("{}: cannot read it", path.display()))?;
-        if let Some(last) = open {
-            self.add_block(&last, path);
-        }
+        reader.end_report();
+        reader.end_block();
         Ok(())
     }
 
     /// Adds what a line says regardless of its block.
     fn add_line(&mut self, line: &Line, path: &Path, number: usize) -> Result<()> {
         match *line {
-            Line::Setting { densification } => {
+            Line::Setting(setting) => {
                 self.is_from_cp2k = true;
-                self.densified |= densification;
+                self.densified |= setting == Setting::Densification;
             }
             Line::Shape { dimensions, flops: Count { all, gpu }, generic } => {
                 let usage = self.shapes.entry(dimensions).or_default();
                 usage.flops = usage.flops.saturating_add(all);
+                usage.products += all / flops_of_product(dimensions);
                 usage.gpu_flops += gpu;
                 usage.generic |= generic;
                 ensure!(self.shapes.len() <= MAX_SHAPES, "line {number}: more shapes than the limit of {MAX_SHAPES}");
@@ -138,10 +139,7 @@ impl Log {
             let warning = "this block ends before its totals; if it is cut short, it lacks its heaviest shapes";
             self.warn(path, block.first_line, warning);
         }
-        if let Some(stacks) = block.gpu_stacks() {
-            self.gpu_stacks.count += stacks.count;
-            self.gpu_stacks.products += stacks.products;
-        }
+        self.runs.add(block);
     }
 
     fn warn(&mut self, path: &Path, line: usize, warning: impl Display) {
@@ -168,8 +166,16 @@ impl Log {
 
     /// The mean number of products in a stack that went to the GPU; `None` if none did.
     pub fn gpu_stack_size(&self) -> Option<f64> {
-        let GpuStacks { count, products } = self.gpu_stacks;
-        (count > 0.0).then(|| products / count)
+        self.runs.gpu_stack_size()
+    }
+
+    /// How many streams launch on one GPU at once: the threads of a rank, times the ranks that share a GPU. Runs count
+    /// by their flops. `None` if no run gives its threads, as an excerpt does not.
+    ///
+    /// A log does not give its nodes. Its ranks are taken to share the GPUs of one node (a single GPU, for a CPU run)
+    /// as long as that gives a GPU no more than 16 threads, and beyond that to be on other nodes.
+    pub fn streams(&self) -> Option<u32> {
+        self.runs.streams()
     }
 
     /// The shapes by falling flops.
@@ -177,5 +183,52 @@ impl Log {
         let mut shapes: Vec<_> = self.shapes.iter().map(|(&dimensions, usage)| (dimensions, usage)).collect();
         shapes.sort_by_key(|(_, usage)| Reverse(usage.flops));
         shapes
+    }
+}
+
+/// Deals the lines of one file to its runs.
+struct FileReader<'a> {
+    log: &'a mut Log,
+    path: &'a Path,
+    /// Those of the run whose block is still to come.
+    settings: Settings,
+    block: Option<Block>,
+    report: Option<Report>,
+}
+
+impl FileReader<'_> {
+    fn visit(&mut self, number: usize, bytes: &[u8]) -> Result<Next> {
+        match Line::read(bytes) {
+            Some(line) => self.add_line(&line, number)?,
+            None if self.report.as_mut().is_some_and(|report| report.add(bytes)) => {}
+            None => self.end_report(),
+        }
+        Ok(if self.report.is_some() { Next::Line } else { Next::Keyword })
+    }
+
+    fn add_line(&mut self, line: &Line, number: usize) -> Result<()> {
+        self.end_report();
+        if self.block.as_ref().is_some_and(|block| block.ends_before(line)) {
+            self.end_block();
+        }
+        match *line {
+            Line::Setting(setting) => self.settings.add(setting),
+            Line::TimingHeader => self.report = Some(Report::default()),
+            _ => self.block.get_or_insert_with(|| Block::starting_at(number, take(&mut self.settings))).add(line),
+        }
+        self.log.add_line(line, self.path, number)
+    }
+
+    /// A report belongs to the block above it.
+    fn end_report(&mut self) {
+        if let (Some(report), Some(block)) = (self.report.take(), &mut self.block) {
+            block.timing = block.timing.or(report.timing());
+        }
+    }
+
+    fn end_block(&mut self) {
+        if let Some(block) = self.block.take() {
+            self.log.add_block(&block, self.path);
+        }
     }
 }

@@ -40,16 +40,26 @@ fn line_end(text: &[u8], place: usize) -> usize {
     memchr2(b'\n', b'\r', &text[place..]).map_or(text.len(), |length| place + length)
 }
 
-/// Gives `visit` each line that holds a keyword, with its number. A line that fills a whole buffer,
-/// such as the zeros that a crash leaves, is not kept whole.
+/// Which line a visitor wants to see next.
+#[derive(Clone, Copy)]
+pub(super) enum Next {
+    /// The next that holds a keyword.
+    Keyword,
+    /// The next that is not empty.
+    Line,
+}
+
+/// Gives `visit` each line that holds a keyword or that it asks for, with its number. A line that fills a whole
+/// buffer, such as the zeros that a crash leaves, is not kept whole.
 pub(super) fn lines_with(
     keywords: &[&str],
     mut text: impl Read,
-    mut visit: impl FnMut(usize, &[u8]) -> Result<()>,
+    mut visit: impl FnMut(usize, &[u8]) -> Result<Next>,
 ) -> Result<()> {
     let finders: Vec<Finder> = keywords.iter().map(Finder::new).collect();
     let mut buffer = Vec::new();
     let mut line_ends = LineEnds::default();
+    let mut next = Next::Keyword;
     loop {
         let is_at_end = text.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut buffer)? == 0;
         // The last line waits for its rest, unless there is none or it has grown too long.
@@ -60,16 +70,19 @@ pub(super) fn lines_with(
 
         let mut hits: Vec<usize> = finders.iter().flat_map(|finder| finder.find_iter(lines)).collect();
         hits.sort();
+        let mut hits = hits.into_iter();
         let mut visited = 0;
-        for hit in hits {
-            // A line may hold several keywords.
-            if hit < visited {
-                continue;
-            }
-            let start = line_start(lines, hit);
-            let end = line_end(lines, hit);
+        loop {
+            let place = match next {
+                // A line may hold several keywords.
+                Next::Keyword => hits.find(|hit| *hit >= visited),
+                Next::Line => (visited..lines.len()).find(|place| !b"\r\n".contains(&lines[*place])),
+            };
+            let Some(place) = place else { break };
+            let start = line_start(lines, place);
+            let end = line_end(lines, place);
             line_ends.count(&lines[visited..start]);
-            visit(line_ends.next_line(), &lines[start..end])?;
+            next = visit(line_ends.next_line(), &lines[start..end])?;
             visited = end;
         }
         line_ends.count(&lines[visited..]);
@@ -97,10 +110,22 @@ mod tests {
             let mut found = Vec::new();
             let keep = |number, bytes: &[u8]| {
                 found.push((number, String::from_utf8(bytes.into())?));
-                Ok(())
+                Ok(Next::Keyword)
             };
             lines_with(&["word", "key"], text.as_bytes(), keep).unwrap();
             assert!(found.into_iter().eq((3..=30_000).step_by(3).map(|number| (number, line(number)))));
         }
+    }
+
+    #[test]
+    fn a_visitor_can_follow_lines_without_a_keyword_across_buffers() {
+        let text = format!("before\r\nkey\r\n{}last\r\nafter\r\nkey", "row\r\n\r\n".repeat(50_000));
+        let mut numbers = Vec::new();
+        let follow = |number, bytes: &[u8]| {
+            numbers.push(number);
+            Ok(if bytes == b"last" { Next::Keyword } else { Next::Line })
+        };
+        lines_with(&["key"], text.as_bytes(), follow).unwrap();
+        assert!(numbers.into_iter().eq([2].into_iter().chain((3..=100_005).step_by(2))));
     }
 }
