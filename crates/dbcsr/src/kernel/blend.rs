@@ -11,9 +11,10 @@ pub struct Blend {
 }
 
 impl Blend {
-    /// For DBCSR's threads at once, without giving up a lone stream or the autotuner's benchmark.
+    /// For the full stacks of DBCSR's threads. Alone, those would choose groups too long to fill the GPU with one stream
+    /// or with small stacks; a tenth for each of these keeps nearly all of their speed.
     pub fn standard() -> Self {
-        Self { parts: vec![(Workload::TUNING, 0.2), (Workload::FULL, 0.6), (Workload::LONE, 0.2)] }
+        Self { parts: vec![(Workload::TUNING, 0.1), (Workload::FULL, 0.8), (Workload::SMALL, 0.1)] }
     }
 
     /// For measurements that have only the lone random stacks.
@@ -23,8 +24,10 @@ impl Blend {
 
     /// For a run whose average stack is this one. An average counts stacks and not flops, so full stacks count too.
     pub fn around(average: Workload) -> Self {
-        let full = if average.streams == 1 { Workload::LONE } else { Workload::FULL };
-        if average == full { Self::only(full) } else { Self { parts: vec![(average, 0.5), (full, 0.5)] } }
+        if average == Workload::FULL {
+            return Self::only(average);
+        }
+        Self { parts: vec![(average, 0.5), (Workload::FULL, 0.5)] }
     }
 
     /// One workload alone.
@@ -82,7 +85,7 @@ mod tests {
     fn a_run_of_small_stacks_is_never_chosen_for_those_alone() {
         assert_eq!(Blend::around(Workload::SMALL).workloads(), [Workload::SMALL, Workload::FULL]);
         let lone_small = Workload::SMALL.with_streams(1).unwrap();
-        assert_eq!(Blend::around(lone_small).workloads(), [lone_small, Workload::LONE]);
+        assert_eq!(Blend::around(lone_small).workloads(), [lone_small, Workload::FULL]);
     }
 
     #[test]

@@ -27,7 +27,7 @@ const RANDOM_STACK_RARITY: u32 = 5;
 const SAMPLED_FILLS: [u8; 4] = [100, 60, 30, 15];
 
 /// The streams of a sampled workload. One comes twice, since it differs most from the others.
-const SAMPLED_STREAMS: [u16; 6] = [1, 1, 2, 4, 8, 16];
+const SAMPLED_STREAMS: [u16; 6] = [1, 1, 2, 4, 8, Workload::MOST_KNOWN_STREAMS];
 
 /// The workloads that have names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, EnumString, IntoStaticStr, VariantNames)]
@@ -142,7 +142,9 @@ impl Workload {
 
     /// As many as the driver gives queues of their own. More overlap little better.
     pub const USUAL_STREAMS: u16 = 8;
-    /// The sizes that the models learn from.
+    /// The most that the models learn from.
+    pub const MOST_KNOWN_STREAMS: u16 = 16;
+    /// The sizes that they learn from.
     pub const KNOWN_STACK_SIZES: RangeInclusive<u32> = 500..=30_000;
     /// The same for random stacks.
     pub const KNOWN_RANDOM_STACK_SIZES: RangeInclusive<u32> = 1000..=30_000;

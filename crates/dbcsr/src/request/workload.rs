@@ -108,8 +108,14 @@ fn known_stack_size(average: f64) -> u32 {
     size
 }
 
-fn streams_of(_log: &Log) -> u32 {
-    Workload::USUAL_STREAMS.into()
+/// Those of the log's run, up to as many as the models know. Says how many.
+fn streams_of(log: &Log) -> u32 {
+    let Some(streams) = log.streams() else {
+        log::info!("The log does not give its threads; taking {} streams.", Workload::USUAL_STREAMS);
+        return Workload::USUAL_STREAMS.into();
+    };
+    log::info!("The log's threads and ranks launch on {streams} streams of a GPU; --streams says otherwise.");
+    streams.min(Workload::MOST_KNOWN_STREAMS.into())
 }
 
 #[cfg(test)]

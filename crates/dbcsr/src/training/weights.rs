@@ -11,9 +11,6 @@ use crate::kernel::{Limits, Observation, Shape, Timing, Workload, random};
 const SHARPNESS: f32 = 3.5;
 /// Even the slowest count this much, or the search would stray among them.
 const LEAST_WEIGHT: f32 = 0.03;
-/// The weight of a time on any workload but the tuning one, which has twice the weight of any other in the standard
-/// blend.
-const OTHER_WORKLOAD_WEIGHT: f32 = 0.4;
 /// The networks learn from at most this many rows, which they then see about ten times each. Their inputs take five
 /// times the memory of the rows themselves.
 const MOST_ROWS: usize = 400_000;
@@ -89,16 +86,25 @@ fn subsample<'a>(rows: &[&'a Observation], most: usize, seed: u64) -> Vec<&'a Ob
     tickets.iter().map(|ticket| rows[ticket.row as usize]).collect()
 }
 
+/// Those that the default choice rests on count most.
+fn workload_weight(workload: Workload) -> f32 {
+    match workload {
+        Workload::FULL => 3.0,
+        Workload::TUNING => 1.0,
+        _ if workload.is_lone_random() => 0.4,
+        _ => 1.0,
+    }
+}
+
 /// The examples of `rows`, whose times are set against the best among `all`.
 fn weigh<'a>(rows: &[&'a Observation], all: &[&'a Observation], target: &Limits) -> Vec<Example<'a>> {
     let best_times = best_times(rows, all);
     let relevances = relevance(rows.iter().map(|row| &row.setup.device.limits), target);
     let example = |(&row, relevance): (&&'a Observation, f32)| {
         let weighted = |&timing: &Timing| {
-            let workload_weight = if timing.workload == Workload::TUNING { 1.0 } else { OTHER_WORKLOAD_WEIGHT };
             let relative_speed = best_times[&(Stratum::of(row), timing.workload)] / timing.us;
             let speed_weight = relative_speed.powf(SHARPNESS) + LEAST_WEIGHT;
-            WeightedTiming { timing, weight: relevance * workload_weight * speed_weight }
+            WeightedTiming { timing, weight: relevance * workload_weight(timing.workload) * speed_weight }
         };
         let timings = row.outcome.timings.iter().map(weighted).collect();
         Example { kernel: kernel_of(row), resources: row.outcome.resources, timings, ranking_weight: 0.0 }
