@@ -10,6 +10,7 @@ mod evaluate;
 mod import;
 mod kernels;
 mod measure;
+mod patch;
 mod predict;
 mod report;
 pub mod request;

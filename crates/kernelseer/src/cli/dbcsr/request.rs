@@ -8,7 +8,7 @@ use kernelseer_dbcsr::request::ShapeSource;
 
 #[derive(Args)]
 pub struct ShapeFlags {
-    /// 4..45 (the whole cube), 5,13,23 (all triples of these) or 23x23x5,13x5x5 (just these)
+    /// 4..45 (the whole cube), 5,13,23 (all triples of these), 23x23x5,13x5x5 (just these), or the set full or common
     #[arg(long, value_name = "SPEC")]
     shapes: Option<String>,
     /// Take the shapes of CP2K logs, with their flops, stacks and threads; or those of tables, CSV files and lists
