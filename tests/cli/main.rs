@@ -14,6 +14,7 @@ mod install;
 mod misreads;
 mod opencl;
 mod own_kernels;
+mod patch;
 mod predict;
 mod published;
 mod released;

@@ -19,6 +19,7 @@ pub mod formats;
 mod gain;
 pub mod gpu;
 pub mod import;
+pub mod install;
 pub mod kernel;
 mod merge;
 pub mod model;

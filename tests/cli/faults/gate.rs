@@ -10,11 +10,11 @@ use super::*;
 
 /// What the values of flags are called that name no file. A GPU's may, and is always an input.
 const NO_PATHS: &str = "ARCHITECTURE BYTES FACTOR FORMAT GPU I/N K LIMIT LIST METHOD,.. N N,.. NAME NAME=VALUE \
-    NAME[=VALUE] NUMBER N|A..B OPTION SHAPE SIZE SIZES SPEC TEMPLATE TEXT TIME TIME|COUNT TIME|N TYPE VENDOR VERSION \
+    NAME[=VALUE] NUMBER N|A..B OPTION PERCENT SHAPE SIZE SIZES SPEC TEMPLATE TEXT TIME TIME|COUNT TIME|N TYPE VENDOR VERSION \
     WHAT [TYPE:]N";
 /// The flags that name a file which is only read, unless it is an output as well.
-const INPUTS: &str = "--after --against --clblast --cover --device-from --gather --include --into --known --merge \
-    --model --nvrtc --problem --replay --shapes-from --source";
+const INPUTS: &str = "--after --against --clblast --cover --device-from --gather --include --into --known --leave-out --merge \
+    --model --nvrtc --patch-base --problem --replay --shapes-from --source --stacks";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -40,14 +40,16 @@ const HEADER: Kind = Kind::Folder("out.json/xaxpy_32.hpp");
 const TIMINGS: &str = "out.json/clblast_xaxpy_32.json";
 
 /// Inputs are in `in/`. The word `in/own` is another output of the command.
-const OUTPUTS: [Output; 26] = [
+const OUTPUTS: [Output; 28] = [
     file("dbcsr predict --shapes-from in/shapes --model in/model --device in/card --output"),
     file("dbcsr predict --shapes-from in/shapes --merge in/table --device in/card -o in/own --estimates"),
+    file("dbcsr predict --shapes-from in/shapes --merge in/table --device in/card -o in/own --patch"),
     Output {
         line: "dbcsr tune --replay in/rows --budget 9 --merge in/table --output",
         kind: Kind::Journal("out.json"),
     },
     file("dbcsr tune --replay in/rows --budget 9 --model in/model -o in/own --table"),
+    file("dbcsr tune --replay in/rows --budget 9 --patch-base in/table -o in/own --patch"),
     file("dbcsr tune --replay in/rows --budget 120 --from-nothing -o in/own --save-model"),
     Output { line: "dbcsr measure in/table --output", kind: Kind::Journal("out.json") },
     file("dbcsr train in/rows --from-nothing --device in/card --transfer-to in/other-card --output"),

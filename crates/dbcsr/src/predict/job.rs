@@ -1,7 +1,6 @@
 //! From the options to the table and its summary.
 
 use anyhow::Result;
-use kernelseer_core::files::write_output;
 
 use super::estimates::{self, RankedConfig};
 use super::explanation::Explanation;
@@ -9,6 +8,7 @@ use super::options::Options;
 use super::summary::{Summary, Totals};
 use crate::formats::Table;
 use crate::gpu::ensure_launchable;
+use crate::install::Destination;
 use crate::kernel::{Blend, Shape};
 use crate::merge;
 use crate::model::Confidence;
@@ -27,13 +27,17 @@ pub struct Prediction {
 pub fn predict(options: &Options) -> Result<Prediction> {
     options.check_outputs()?;
     let request = options.request()?;
-    let shapes = request.or_usual()?;
+    let mut shapes = request.named.clone().map_or_else(Shape::of_full_table, Ok)?;
     let blend = request.blend(&options.workload)?;
     let chosen = options.model.choose_beside(None, &options.tables(), &options.other_files())?;
     if let Some(output) = &options.output {
         ensure_launchable(output, &chosen.device)?;
     }
     let mut table = merge::read_for_merging(options.merge.as_deref(), &shapes, &chosen.device)?;
+    let destination = Destination::open(options.output.as_deref(), options.patch.as_ref(), &chosen.device)?;
+    if request.named.is_none() {
+        shapes = destination.with_old_shapes(&shapes, &table);
+    }
 
     let estimator = chosen.estimator();
     let confidence = Confidence::new(estimator);
@@ -51,14 +55,14 @@ pub fn predict(options: &Options) -> Result<Prediction> {
     if let Some(path) = &options.estimates {
         estimates::write_csv(path, &ranked, estimator, &blend)?;
     }
-    if let Some(path) = &options.output {
-        write_output(path, Table::holdings, |out| table.write(out))?;
-    }
+    let is_delivered = destination.is_named() || options.asks_only_for_the_table();
+    let patch = if is_delivered { destination.write(&table)? } else { None };
 
     let summary = Summary {
         transfer: !chosen.model.about.knows(&chosen.device.limits),
         dbcsr_file: chosen.device.dbcsr_file(),
         merged,
+        patch,
         by_flops,
         outside: estimates::count_marks(&ranked),
         totals: Totals { choices: choices.len(), estimates: ranked.len() },
@@ -131,9 +135,8 @@ mod tests {
         assert_eq!(std::fs::read_to_string(folder.path("estimates.csv")).unwrap().lines().count(), 1 + 4);
         assert!(summary.suggested.len() == 1 && summary.suggested[0].is_first());
         assert!(summary.transfer && summary.outside[&Outside::Device] == 2);
-        let wrote =
-            "2 entries for the A100, 1 of them newly predicted for the tuning, long and short workloads at 2:1:1.";
-        assert!(summary.lines().last().unwrap().ends_with(wrote));
+        let wrote = format!("2 entries for the A100, 1 of them newly predicted for {}.", Blend::standard());
+        assert!(summary.lines().last().unwrap().ends_with(&wrote));
     }
 
     #[test]

@@ -6,6 +6,7 @@ use anyhow::Result;
 use kernelseer_core::files::{check_output, is_same_file};
 
 use crate::gpu::ModelOptions;
+use crate::install::PatchOptions;
 use crate::kernel::Shape;
 use crate::request::{Request, ShapeSource, WorkloadOptions};
 
@@ -14,6 +15,8 @@ use crate::request::{Request, ShapeSource, WorkloadOptions};
 pub struct Options {
     /// The table to write.
     pub output: Option<PathBuf>,
+    /// The patch to write.
+    pub patch: Option<PatchOptions>,
     /// The shapes to predict.
     pub shapes: ShapeSource,
     /// Who chooses, and for which GPU.
@@ -44,6 +47,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             output: None,
+            patch: None,
             shapes: ShapeSource::default(),
             model: ModelOptions::default(),
             device_file: None,
@@ -67,10 +71,10 @@ impl Options {
     }
 
     fn needs_many_shapes(&self) -> bool {
-        self.output.is_some() || self.suggest.is_some() || self.estimates.is_some()
+        self.output.is_some() || self.patch.is_some() || self.suggest.is_some() || self.estimates.is_some()
     }
 
-    /// No output may be the other one, or an input. Only the table may take the place of the merged one.
+    /// No output may be another one, or an input. Only the table may take the place of the merged or the patched one.
     pub(super) fn check_outputs(&self) -> Result<()> {
         let merge = self.merge.as_deref();
         let mut used: Vec<&Path> = self.model.path.iter().chain(&self.device_file).map(PathBuf::as_path).collect();
@@ -80,8 +84,13 @@ impl Options {
             check_output(output, &used)?;
             used.push(output);
         }
+        used.extend(merge);
+        if let Some(patch) = &self.patch {
+            patch.check_output(used.iter().copied())?;
+            used.extend([patch.path.as_path(), &patch.base]);
+        }
         if let Some(estimates) = &self.estimates {
-            check_output(estimates, used.into_iter().chain(merge))?;
+            check_output(estimates, used)?;
         }
         Ok(())
     }
@@ -97,7 +106,11 @@ impl Options {
 
     /// The tables whose names may say the GPU.
     pub(super) fn tables(&self) -> Vec<&Path> {
-        [self.merge.as_deref(), self.output.as_deref()].into_iter().flatten().collect()
+        let base = self.patch.as_ref().map(|patch| patch.base.as_path());
+        let mut tables: Vec<&Path> = [self.merge.as_deref(), base].into_iter().flatten().collect();
+        tables.dedup();
+        tables.extend(self.output.as_deref());
+        tables
     }
 
     /// The files whose names may seem to say the GPU, and do not.

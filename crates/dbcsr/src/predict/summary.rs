@@ -9,6 +9,7 @@ use super::estimates::{self, RankedConfig};
 use super::explanation::Explanation;
 use super::options::Options;
 use crate::gain::WeightedGain;
+use crate::install::WrittenPatch;
 use crate::kernel::Blend;
 use crate::merge::Merged;
 use crate::model::{About, Outside};
@@ -30,6 +31,8 @@ pub struct Summary {
     pub(super) model: About,
     #[serde(rename = "table")]
     pub(super) merged: Merged,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) patch: Option<WrittenPatch>,
     /// The gain for a log's run.
     pub(super) by_flops: Option<WeightedGain>,
     pub(super) dbcsr_file: String,
@@ -94,16 +97,16 @@ impl Summary {
         if let Some(path) = &self.options.estimates {
             lines.push(format!("Wrote {}: {} estimates.", path.display(), self.totals.estimates));
         }
+        let contents = format!(
+            "{} entries for the {}, {} of them newly predicted for {}",
+            self.merged.entries, self.device, self.merged.predicted, self.chosen_for
+        );
         if let Some(path) = &self.options.output {
-            lines.push(format!(
-                "Wrote {}: {} entries for the {}, {} of them newly predicted for {}.",
-                path.display(),
-                self.merged.entries,
-                self.device,
-                self.merged.predicted,
-                self.chosen_for
-            ));
+            lines.push(format!("Wrote {}: {contents}.", path.display()));
+        } else if self.patch.is_some() {
+            lines.push(format!("The new table has {contents}."));
         }
+        lines.extend(self.patch.iter().flat_map(WrittenPatch::lines));
         lines
     }
 }

@@ -1,9 +1,7 @@
 //! From the model and the table that `tune` starts with to those that it writes.
 
-use std::path::Path;
-
 use anyhow::{Context, Result};
-use kernelseer_core::files::{file_name, write_model, write_output};
+use kernelseer_core::files::{file_name, write_model};
 
 use super::history::{History, comparable_blend};
 use super::plan::{Method, Options};
@@ -13,6 +11,7 @@ use super::verdict::{Incumbents, Verdict};
 use crate::bench::cuda::Kernels;
 use crate::dataset::thinning::{MOST_TIMED, thin_out};
 use crate::formats::Table;
+use crate::install::Destination;
 use crate::kernel::{KernelSet, Observation, Setup, Shape};
 use crate::merge;
 use crate::model::{Estimator, Model, shipped};
@@ -28,6 +27,7 @@ pub(super) struct Ending<'a> {
     method: Method,
     pub prior: Option<Model>,
     table: Table,
+    destination: Destination,
 }
 
 fn read_prior(start: &Start, setup: &Setup) -> Result<Option<Model>> {
@@ -48,7 +48,8 @@ impl<'a> Ending<'a> {
     pub fn new(options: &'a Options, setup: &'a Setup, kernels: &'a Kernels, method: Method) -> Result<Self> {
         let table = merge::read_for_merging(options.merge.as_deref(), &options.shapes, &setup.device)?;
         let prior = read_prior(&options.start, setup)?;
-        Ok(Self { options, setup, kernels, method, prior, table })
+        let destination = Destination::open(options.table.as_deref(), options.patch.as_ref(), &setup.device)?;
+        Ok(Self { options, setup, kernels, method, prior, table, destination })
     }
 
     pub fn incumbents(&self) -> Incumbents {
@@ -73,7 +74,7 @@ impl<'a> Ending<'a> {
         }
     }
 
-    /// Writes the model, and the table of these shapes, if they are asked for.
+    /// Writes the model, and the table of these shapes or its patch, if they are asked for.
     pub fn finish(mut self, history: History, shapes: &[Shape], rows: Rows) -> Result<Summary> {
         let options = self.options;
         let mut summary = Summary::new(&options.output, rows);
@@ -92,16 +93,23 @@ impl<'a> Ending<'a> {
             to_predict.retain(|shape| !entered.contains_key(shape));
         }
 
-        let needs_fit = options.save_model.is_some() || options.table.is_some() && self.method != Method::Polish;
+        if !options.shapes_are_named && options.replay.is_none() {
+            to_predict = self.destination.with_old_shapes(&to_predict, &self.table);
+        }
+
+        let needs_table = self.destination.is_named();
+        let needs_fit = options.save_model.is_some() || needs_table && self.method != Method::Polish;
         let refitted = if needs_fit { self.refit(history.into_rows())? } else { None };
         if let (Some(path), Some(model)) = (&options.save_model, &refitted) {
             write_model(path, &model.to_bytes()?)?;
             summary.model = Some(WrittenModel { path: path.clone(), about: model.about.to_string() });
         }
-        if let (Some(path), Some(model)) = (&options.table, refitted.or(self.prior.take())) {
-            let merged = self.write_table(path, &model, &to_predict)?;
+        if needs_table && let Some(model) = refitted.or(self.prior.take()) {
+            let merged = self.predict(&model, &to_predict);
+            let patch = self.destination.write(&self.table)?;
             let dbcsr_file = self.setup.device.dbcsr_file();
-            summary.table = Some(WrittenTable { merged, dbcsr_file, path: path.clone(), why_predicted });
+            summary.table =
+                Some(WrittenTable { merged, dbcsr_file, patch, path: options.table.clone(), why_predicted });
         }
         Ok(summary)
     }
@@ -130,13 +138,11 @@ impl<'a> Ending<'a> {
         }
     }
 
-    fn write_table(&mut self, path: &Path, model: &Model, shapes: &[Shape]) -> Result<merge::Merged> {
+    fn predict(&mut self, model: &Model, shapes: &[Shape]) -> merge::Merged {
         let estimator = Estimator { model, device: &self.setup.device.limits };
         let predictor =
             Predictor { estimator, blend: &self.options.blend, top: 1, effort: 1.0, seed: self.options.seed };
         let choices = merge::search(&predictor, shapes);
-        let merged = merge::merge(&mut self.table, &choices, &predictor, None);
-        write_output(path, Table::holdings, |out| self.table.write(out))?;
-        Ok(merged)
+        merge::merge(&mut self.table, &choices, &predictor, None)
     }
 }

@@ -12,6 +12,7 @@ use crate::bench::Recording;
 use crate::formats::observations::{self, Defaults};
 use crate::formats::parse_shape_list;
 use crate::gpu::{Hints, ensure_launchable, ensure_own};
+use crate::install::PatchOptions;
 use crate::kernel::{Blend, Device, Shape};
 use crate::model::shipped;
 use crate::training::{Start, Training};
@@ -40,7 +41,8 @@ pub struct Options {
     pub output: PathBuf,
     /// Those to write entries for, sorted.
     pub shapes: Vec<Shape>,
-    /// Whether the user named them. If not, a replay takes all that its recording has.
+    /// Whether the user named them. If not, a replay takes all that its recording has, and any other run measures
+    /// these and writes the full table.
     pub shapes_are_named: bool,
     /// Each shape's, if they come from a log.
     pub flops: Option<HashMap<Shape, f64>>,
@@ -58,6 +60,8 @@ pub struct Options {
     pub table: Option<PathBuf>,
     /// Whether that may have another GPU's name.
     pub allows_foreign_table: bool,
+    /// The patch to write at the end.
+    pub patch: Option<PatchOptions>,
     /// The model to write at the end.
     pub save_model: Option<PathBuf>,
     /// The arrays of tasks that the budget is divided among; 1 without Slurm.
@@ -69,7 +73,7 @@ pub struct Options {
 /// Checked options, with the recording that they name.
 pub struct Plan {
     pub(super) options: Options,
-    /// All of the shapes, or those that the recording has.
+    /// The shapes that were asked for, or those of them that the recording has.
     measurable: Vec<Shape>,
     pub(super) recording: Option<Recording>,
 }
@@ -87,7 +91,11 @@ impl Plan {
     /// Reads the recording, if there is one.
     pub fn new(mut options: Options) -> Result<Self> {
         let Some(path) = &options.replay else {
-            return Ok(Self { measurable: options.shapes.clone(), recording: None, options });
+            let measurable = options.shapes.clone();
+            if !options.shapes_are_named {
+                options.shapes = Shape::of_full_table()?;
+            }
+            return Ok(Self { measurable, recording: None, options });
         };
         let recording = read_recording(path, &mut options.blend)?;
         if !options.shapes_are_named {
@@ -101,8 +109,8 @@ impl Plan {
 
     /// Refuses a table that is not for this GPU, and warns if the merged one is not.
     pub(super) fn check_tables(&self, device: &Device) -> Result<()> {
-        let Options { table, merge, allows_foreign_table, .. } = &self.options;
-        if let Some(table) = table {
+        let Options { table, patch, merge, allows_foreign_table, .. } = &self.options;
+        for table in table.iter().chain(patch.as_ref().map(|patch| &patch.base)) {
             ensure_launchable(table, device)?;
             if !allows_foreign_table {
                 ensure_own(table, device)?;
@@ -154,6 +162,7 @@ mod tests {
             merge: None,
             table: None,
             allows_foreign_table: false,
+            patch: None,
             save_model: None,
             rounds: 1,
             seed: 0,

@@ -23,6 +23,9 @@ fn check(plan: &Plan, method: Method, budget: Budget, shapes: usize) -> Result<(
     if let Some(path) = &options.merge {
         Table::read(path)?;
     }
+    if let Some(patch) = &options.patch {
+        Table::read(&patch.base)?;
+    }
     if options.output.exists() {
         ObservationJournal::read(&options.output)?;
     }

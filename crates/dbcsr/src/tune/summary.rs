@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::polish_summary::PolishSummary;
 use crate::bench::Testbed;
+use crate::install::WrittenPatch;
 use crate::kernel::{Observation, Setup, Status};
 use crate::merge::Merged;
 
@@ -116,8 +117,11 @@ pub(super) struct WrittenTable {
     #[serde(rename = "table")]
     pub merged: Merged,
     pub dbcsr_file: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<WrittenPatch>,
+    /// `None` if there is only the patch.
     #[serde(skip)]
-    pub path: PathBuf,
+    pub path: Option<PathBuf>,
     /// Why no new entry is marked as autotuned, if none is.
     #[serde(skip)]
     pub why_predicted: Option<&'static str>,
@@ -129,12 +133,16 @@ impl WrittenTable {
         if let Some(why) = self.why_predicted {
             lines.push(format!("All new entries are marked predicted, since {why}."));
         }
-        lines.push(format!(
-            "Wrote {} with {} entries; it should replace DBCSR's src/acc/libsmm_acc/parameters/{}",
-            self.path.display(),
-            self.merged.entries,
-            self.dbcsr_file
-        ));
+        let entries = self.merged.entries;
+        lines.push(match &self.path {
+            Some(path) => format!(
+                "Wrote {} with {entries} entries; it should replace DBCSR's src/acc/libsmm_acc/parameters/{}",
+                path.display(),
+                self.dbcsr_file
+            ),
+            None => format!("The new table has {entries} entries."),
+        });
+        lines.extend(self.patch.iter().flat_map(WrittenPatch::lines));
         lines
     }
 }

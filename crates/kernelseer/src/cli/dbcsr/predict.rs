@@ -9,18 +9,22 @@ use kernelseer_dbcsr::kernel::Shape;
 use kernelseer_dbcsr::predict::{Options, Prediction, predict};
 
 use super::devices::ModelFlags;
+use super::patch::PatchFlags;
 use super::request::ShapeFlags;
 use super::workload::WorkloadFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
 
 #[derive(Args)]
-#[command(after_help = "Without --shapes, the shapes are 4..45. \
-    Without a workload or a GPU log, each choice is for the standard three at 2:1:1.")]
+#[command(after_help = "Without --shapes, the shapes are the set full, and those of the table that is written over. \
+    --shapes common gives a small table. \
+    Without a workload or a GPU log, each choice is for the standard blend of workloads.")]
 pub struct Flags {
     /// The table to write [default: standard output]
     #[arg(short, long, value_name = "TABLE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    patch: PatchFlags,
     #[command(flatten)]
     shapes: ShapeFlags,
     #[command(flatten)]
@@ -63,8 +67,9 @@ fn gain(text: &str) -> Result<f64> {
 }
 
 impl Flags {
-    fn options(self, seed: u64) -> Options {
-        Options {
+    fn options(self, seed: u64) -> Result<Options> {
+        Ok(Options {
+            patch: self.patch.options(self.merge.as_deref())?,
             output: self.output,
             shapes: self.shapes.source(),
             model: self.model.options(),
@@ -78,12 +83,12 @@ impl Flags {
             estimates: self.estimates,
             effort: self.effort.into(),
             seed,
-        }
+        })
     }
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
-    let options = flags.options(common.seed);
+    let options = flags.options(common.seed)?;
     let prints_the_table = options.asks_only_for_the_table();
     ensure!(!(prints_the_table && common.json), "--json prints the summary, so the table needs -o");
     let Prediction { table, summary } = predict(&options)?;

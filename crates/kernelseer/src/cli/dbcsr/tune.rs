@@ -12,6 +12,7 @@ use kernelseer_dbcsr::training::Start;
 use kernelseer_dbcsr::tune::{self, Method, Options, Plan};
 
 use super::kernels::KernelFlags;
+use super::patch::PatchFlags;
 use super::request::ShapeFlags;
 use super::workload::WorkloadFlags;
 use crate::cli::console;
@@ -19,8 +20,8 @@ use crate::cli::flags::{Common, Typed};
 use crate::cli::shards::ShardFlags;
 
 #[derive(Args)]
-#[command(after_help = "Without --shapes, the shapes are 4..45, or all of a replay. \
-    Without a workload or a GPU log, choices are for the standard three at 2:1:1.")]
+#[command(after_help = "Without --shapes, it measures 4..45 and writes the set full, or takes all of a replay. \
+    Without a workload or a GPU log, choices are for the standard blend of workloads.")]
 pub struct Flags {
     /// How long to measure (90s, 10m), or how many configurations (200). Earlier runs on the same file count
     #[arg(long, value_name = "TIME|COUNT", required_unless_present = "gather")]
@@ -33,6 +34,8 @@ pub struct Flags {
     /// The DBCSR table to write at the end
     #[arg(long, value_name = "TABLE")]
     table: Option<PathBuf>,
+    #[command(flatten)]
+    patch: Box<PatchFlags>,
     /// Write --table even if its name says another GPU than the measured one
     #[arg(long)]
     foreign_table: bool,
@@ -73,16 +76,22 @@ enum Strategy {
 }
 
 impl Flags {
-    /// No output may be another one, or an input. Only the table may take the place of the merged one.
+    /// No output may be another one, or an input. Only the table may take the place of the merged or the patched one.
     fn check_outputs(&self, settings: &Settings, shards: &[PathBuf]) -> Result<()> {
         let is_merged = |path: &&PathBuf| self.merge.as_ref().is_some_and(|merge| is_same_file(merge, path));
         let mut used: Vec<&PathBuf> = [&self.model, &self.replay, &self.shards.after].into_iter().flatten().collect();
         used.extend(self.shapes.shapes_from.iter().filter(|path| !is_merged(path)));
         used.extend(settings.files());
         used.extend(shards);
+        let patch = self.patch.options(self.merge.as_deref())?;
+        let old_tables = self.merge.iter().chain(patch.as_ref().map(|patch| &patch.base));
         for output in [&self.output].into_iter().chain(&self.save_model) {
-            check_output(output, used.iter().copied().chain(&self.merge))?;
+            check_output(output, used.iter().copied().chain(old_tables.clone()))?;
             used.push(output);
+        }
+        if let Some(patch) = &patch {
+            patch.check_output(used.iter().copied().chain(old_tables).map(PathBuf::as_path))?;
+            used.push(&patch.path);
         }
         if let Some(table) = &self.table {
             check_output(table, used)?;
@@ -114,6 +123,7 @@ impl Flags {
             merge: self.merge.clone(),
             table: self.table.clone(),
             allows_foreign_table: self.foreign_table,
+            patch: self.patch.options(self.merge.as_deref())?,
             save_model: self.save_model.clone(),
             rounds: self.shards.slurm.rounds,
             seed,
@@ -125,14 +135,16 @@ pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
     let to_gather = flags.shards.to_gather(ObservationJournal::EXTENSION, &flags.output)?;
     let settings = flags.workload.replayed_by(flags.kernels.settings(Reference::Gpu, common.seed)?);
     flags.check_outputs(&settings, to_gather.as_ref().map_or(&[], |files| &files.paths))?;
-    let plan = Plan::new(flags.options(common.seed)?)?;
+    let options = flags.options(common.seed)?;
+    let writes_table = options.table.is_some() || options.patch.is_some();
+    let plan = Plan::new(options)?;
     if let Some(files) = to_gather {
         let summary = tune::gather(&plan, &files, flags.budget, &settings.kernels)?;
         return console::summary(common.json, &summary, || summary.lines());
     }
 
     let budget = flags.budget.context("say how much to measure with --budget")?;
-    if flags.table.is_some() && flags.replay.is_none() && flags.kernels.are_builtin() {
+    if writes_table && flags.replay.is_none() && flags.kernels.are_builtin() {
         log::warn!(
             "Without --source, the table is tuned on kernelseer's own kernels, and DBCSR's may prefer other entries. \
              For a table that goes into DBCSR, give --source the folder of its kernels."
@@ -142,7 +154,12 @@ pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
         let divided = tune::divide(&plan, budget, tasks)?;
         // A round's budget might have another default.
         let command = typed.command_line()?.with("strategy", plan.method(budget)?);
-        return flags.shards.submit(&divided, &command, &["table", "save-model", "json"], common);
+        return flags.shards.submit(
+            &divided,
+            &command,
+            &["table", "patch", "patch-base", "save-model", "json"],
+            common,
+        );
     }
 
     let interrupt = Interrupt::on_signals()?;

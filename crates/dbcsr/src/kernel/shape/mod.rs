@@ -1,5 +1,7 @@
 //! Shapes, and the notation for sets of them.
 
+mod sets;
+
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
@@ -27,6 +29,11 @@ impl Shape {
     /// Refuses a dimension outside 1..=80.
     pub fn new(m: u32, n: u32, k: u32) -> Result<Self> {
         Ok(Self { m: checked(m)?, n: checked(n)?, k: checked(k)? })
+    }
+
+    /// Those that a table has by default, sorted.
+    pub fn of_full_table() -> Result<Vec<Self>> {
+        parse_shapes(sets::FULL)
     }
 
     /// Floating-point operations of one product.
@@ -80,29 +87,50 @@ impl FromStr for Shape {
     }
 }
 
+/// A size such as `5`, or an inclusive range such as `4..45`.
+fn parse_sizes(text: &str) -> Result<Vec<u32>> {
+    let (low, high) = text.split_once("..").unwrap_or((text, text));
+    let low = parse_dimension(low.trim())?;
+    let high = parse_dimension(high.trim_start_matches('=').trim())?;
+    ensure!(low <= high, "the range {text} is empty");
+    Ok((low..=high).collect())
+}
+
+/// Adds every shape with one of each of these sizes.
+fn add_triples(shapes: &mut BTreeSet<Shape>, [ms, ns, ks]: [&[u32]; 3]) {
+    for &m in ms {
+        for &n in ns {
+            shapes.extend(ks.iter().map(|&k| Shape { m, n, k }));
+        }
+    }
+}
+
+fn add_set(shapes: &mut BTreeSet<Shape>, spec: &str) -> Result<()> {
+    let mut sizes = BTreeSet::new();
+    for item in spec.split([',', ';']).map(str::trim).filter(|item| !item.is_empty()) {
+        if let Some(parts) = sets::parts_of(item) {
+            parts.iter().try_for_each(|part| add_set(shapes, part))?;
+            continue;
+        }
+        ensure!(!item.chars().all(char::is_alphabetic), "{item:?} is not a dimension, nor the set full or common");
+        match item.split(TIMES_SIGNS).collect::<Vec<_>>()[..] {
+            [_] => sizes.extend(parse_sizes(item)?),
+            [m, n, k] => add_triples(shapes, [&parse_sizes(m)?, &parse_sizes(n)?, &parse_sizes(k)?]),
+            _ => bail!("{item:?} is not a shape such as 23x23x5"),
+        }
+    }
+    let sizes: Vec<u32> = sizes.into_iter().collect();
+    add_triples(shapes, [&sizes; 3]);
+    Ok(())
+}
+
 /// Reads a comma-separated set of shapes, and returns it sorted.
 ///
-/// Sizes (`5`) and inclusive ranges (`4..45`) give every triple of them; `23x23x5` gives itself.
+/// Sizes (`5`) and inclusive ranges (`4..45`) give every triple of them; `23x23x5` gives itself, and `23x23x1..31`
+/// a shape for each k. `full` gives the shapes of the default table, and `common` those of the usual basis sets.
 pub fn parse_shapes(spec: &str) -> Result<Vec<Shape>> {
-    let mut sizes = BTreeSet::new();
     let mut shapes = BTreeSet::new();
-    for item in spec.split([',', ';']).map(str::trim).filter(|item| !item.is_empty()) {
-        if let Some((low, high)) = item.split_once("..") {
-            let low = parse_dimension(low.trim())?;
-            let high = parse_dimension(high.trim_start_matches('=').trim())?;
-            ensure!(low <= high, "the range {item} is empty");
-            sizes.extend(low..=high);
-        } else if item.contains(TIMES_SIGNS) {
-            shapes.insert(item.parse()?);
-        } else {
-            sizes.insert(parse_dimension(item)?);
-        }
-    }
-    for &m in &sizes {
-        for &n in &sizes {
-            shapes.extend(sizes.iter().map(|&k| Shape { m, n, k }));
-        }
-    }
+    add_set(&mut shapes, spec)?;
     ensure!(!shapes.is_empty(), "no shape is named; write 4..45, or 5,13,23, or 23x23x5,13x5x5");
     Ok(shapes.into_iter().collect())
 }
@@ -120,12 +148,30 @@ mod tests {
     }
 
     #[test]
+    fn named_sets_and_ranges_of_one_side_join_the_other_notations() {
+        assert_eq!(parse_shapes("5x1..2x 7").unwrap(), parse_shapes("5x1x7,5x2x7").unwrap());
+        let common = parse_shapes("common").unwrap();
+        assert_eq!(parse_shapes("47, Common ,48").unwrap().len(), common.len() + 8);
+        for shape in ["1x1x13", "5x32x13", "13x7x32", "23x23x23", "76x30x76"] {
+            assert!(common.contains(&shape.parse().unwrap()), "{shape}");
+        }
+    }
+
+    #[test]
+    fn the_full_table_has_the_usual_cube_and_at_most_a_fifth_more() {
+        let full = Shape::of_full_table().unwrap();
+        assert_eq!(parse_shapes("full,common,1,2,4..45").unwrap(), full);
+        assert!(full.len() <= 74_088 * 6 / 5, "{}", full.len());
+    }
+
+    #[test]
     fn a_bad_set_names_its_cause() {
         for (spec, cause) in [
             ("0..4", "dimension 0"),
             ("4x81x4", "dimension 81"),
             ("9..4", "is empty"),
             ("4x4", "not a shape"),
+            ("usual", "nor the set full or common"),
             ("-3", "not a dimension"),
             (" ", "no shape"),
         ] {
