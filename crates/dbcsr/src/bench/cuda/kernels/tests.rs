@@ -36,7 +36,7 @@ fn kernels_are_dbcsrs_by_their_source_and_not_by_their_name() {
 #[test]
 fn dbcsrs_kernels_get_its_name_where_they_are_found() {
     let folder = Folder::new();
-    let file = folder.write("medium.h", &format!("// {DBCSR_NOTICE}\n{}", kernel("smm_acc_dnt_medium")));
+    let file = folder.write("medium.h", format!("// {DBCSR_NOTICE}\n{}", kernel("smm_acc_dnt_medium")));
     assert_eq!(read(&[&file], None, &[]).set.name, "dbcsr");
     assert_eq!(read(&[&file], Some("smm_acc_dnt_{algorithm}<{params}>"), &[]).set.name, "custom");
 }
@@ -45,10 +45,10 @@ fn dbcsrs_kernels_get_its_name_where_they_are_found() {
 fn one_set_of_kernels_has_one_hash_however_it_is_named() {
     let folder = Folder::new();
     let common = folder.write("common.h", "#define WIDTH 4");
-    let small = folder.write("small.h", &kernel("my_small"));
-    let medium = folder.write("medium.h", &kernel("my_medium"));
+    let small = folder.write("small.h", kernel("my_small"));
+    let medium = folder.write("medium.h", kernel("my_medium"));
     let other = folder.write("transpose.h", "#include \"common.h\"\n__global__ void transpose(double* a) {}");
-    folder.write("notes.py", &kernel("old_medium"));
+    folder.write("notes.py", kernel("old_medium"));
     let all = small.parent().unwrap().to_path_buf();
     let hash = |sources: &[&PathBuf], entry, defines: &[&str]| read(sources, entry, defines).set.hash;
 
@@ -68,8 +68,8 @@ fn one_set_of_kernels_has_one_hash_however_it_is_named() {
 #[test]
 fn a_file_that_another_includes_is_compiled_once() {
     let folder = Folder::new();
-    folder.write("a_small.h", &kernel("my_small"));
-    let medium = folder.write("medium.h", &format!("#include \"a_small.h\"\n{}", kernel("my_medium")));
+    folder.write("a_small.h", kernel("my_small"));
+    let medium = folder.write("medium.h", format!("#include \"a_small.h\"\n{}", kernel("my_medium")));
     let kernels = read(&[&medium.parent().unwrap().into()], None, &[]);
     assert!(!kernels.source().contains("my_small"));
     assert_eq!(kernels.entries.into_keys().collect::<Vec<_>>(), [Algorithm::Small, Algorithm::Medium]);
@@ -78,7 +78,6 @@ fn a_file_that_another_includes_is_compiled_once() {
 #[test]
 fn files_with_the_built_in_names_keep_the_built_in_entry() {
     let folder = Folder::new();
-    let file =
-        folder.write("k.cu", &format!("{}{}#define smm_medium a_medium", kernel("a_medium"), kernel("b_medium")));
+    let file = folder.write("k.cu", format!("{}{}#define smm_medium a_medium", kernel("a_medium"), kernel("b_medium")));
     assert_eq!(read(&[&file], None, &[]).entries, Kernels::builtin().entries);
 }
