@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use crate::formats::{Entry, Table};
+use crate::formats::{Entry, Log, Table};
 use crate::kernel::{Config, Shape, fallback};
 
 /// A scratch folder.
@@ -65,6 +65,22 @@ pub fn cp2k_log(stack_size: f64, flops_by_k: &[(u32, u64)]) -> String {
     let row = |(k, flops): &(u32, u64)| format!("flops 4 x 4 x {k} {flops} 0.0% 0.0% 100.0%\n");
     let rows: String = flops_by_k.iter().map(row).collect();
     format!("{rows}flops total 1E+03\naverage stack size 0.0 0.0 {stack_size:.1}\n")
+}
+
+/// A GPU run with these rows of statistics. With `timers`, it has a report of 100 seconds that ends at 2.
+pub fn gpu_run(rows: &str, timers: &[(&str, f64)]) -> String {
+    let mut text = format!("DBCSR| ACC: Number of devices/node 1\n{rows}flops total 1E+03\n");
+    if !timers.is_empty() {
+        text += "SUBROUTINE CALLS ASD SELF TIME TOTAL TIME\n";
+        for (name, seconds) in [&[("CP2K", 100.0)], timers, &[("least", 2.0)]].concat() {
+            text += &format!("{name} 1 1.0{}\n", format!(" {seconds:.3}").repeat(4));
+        }
+    }
+    text
+}
+
+pub fn log_of(text: &str) -> Log {
+    Log::read(&[Folder::new().write("run.out", text)]).unwrap()
 }
 
 /// A line of the autotuner's log, for 4 x 4 x `k`.

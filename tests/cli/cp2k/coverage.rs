@@ -27,8 +27,8 @@ fn a_table_tells_tuned_from_predicted_and_the_saving_follows_from_the_gains() {
     assert_eq!(each(&report["rows"], "status")[..5], ["tuned", "generic", "generic", "too_large", "predicted"]);
 
     scratch.write("one.out", "flops 13 x 13 x 13 4394000000 0.0% 0.0% 100.0%\naverage stack size 0.0 0.0 5000.0\n");
-    let report = scratch.run("coverage one.out --table t.json --json").succeeds().json();
-    let scored = rows(&scratch.run("score t.json --stack-size 5000").succeeds().stdout);
+    let report = scratch.run("coverage one.out --table t.json --workload long --json").succeeds().json();
+    let scored = rows(&scratch.run("score t.json --workload long").succeeds().stdout);
     let seconds = |key: &str| report["estimate"][key].as_f64().unwrap();
     let now = seconds("kernel_seconds");
     let gain = report["rows"][0]["estimated_gain"].as_f64().unwrap();
@@ -59,7 +59,7 @@ fn a_pasted_or_tagged_copy_reads_the_same() {
     let text = run_text();
     let rows: Vec<_> = text.lines().skip(7).map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     let tagged: String = text.lines().map(|line| format!("[1,0]<stdout>:{line}\n")).collect();
-    let clean = scratch.run(&format!("coverage {RUN} --json")).succeeds().stdout;
+    let clean = scratch.write("copy", &text).run("coverage copy --json").succeeds().stdout;
     for copy in [format!("\u{feff}{}", rows.join("\r\n")), tagged] {
         let done = scratch.write("copy", copy).run("coverage copy --json").succeeds();
         assert!(done.stdout == clean && !done.stderr.contains("warning"), "{done:?}");
@@ -74,6 +74,7 @@ fn what_is_wrong_with_a_log_is_said() {
     scratch.write("killed.out", &text[..text.find("-----").unwrap()]);
     scratch.run(&format!("coverage {RUN} killed.out")).refuses("killed.out: there is no DBCSR STATISTICS block");
     scratch.run("predict --shapes-from killed.out").refuses("a run that was killed");
+    scratch.write("empty.out", "").run("coverage empty.out").refuses("empty.out: the file is empty");
 
     scratch.write("thin.out", text.replace("2493.1", "1.8")).run("coverage thin.out").prints("held only 1.8 products");
 

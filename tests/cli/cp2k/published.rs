@@ -15,5 +15,7 @@ fn published_logs_have_the_totals_that_their_sources_state() {
         assert_eq!([log.shapes.len().to_string(), log.flops().to_string()], cells[1..3], "{line}");
         assert!(log.blocks == 1 && log.warnings().count() == 0, "{line}");
         assert_eq!(log.gpu_stack_size().is_some(), cells[0].contains("gpu"), "{line}");
+        assert_eq!(log.runs.settings.has_gpu, Some(cells[0].contains("gpu")), "{line}");
+        assert!(log.streams().is_none() && log.runs.timing.is_none(), "an excerpt has neither: {line}");
     }
 }

@@ -29,16 +29,18 @@ fn cover_takes_the_fewest_shapes_and_large_ones_are_only_reported() {
 #[test]
 fn the_stack_size_is_the_logs_within_the_known_range() {
     let scratch = Scratch::new();
-    let same = |average: &str, flags: &str, equivalent: &str| {
+    let predict = |average: &str, flags: &str| {
         scratch.write("run.out", run_text().replace("2493.1", average));
-        let done = scratch.run(&format!("predict --shapes-from run.out --cover 1% --top 3 {flags}")).succeeds();
-        done.prints(&scratch.run(&format!("predict --shapes 13 --top 3 {equivalent}")).succeeds().stdout)
+        scratch.run(&format!("predict --shapes-from run.out --cover 1% --top 3 {flags}")).succeeds()
     };
-    same("2493.1", "", "--stack-size 2493").notes("is 2493.1; using 2493.");
-    same("1.8", "--run-length 2", "--stack-size 1000 --run-length 2").notes("using 1000, clamped to the range");
-    same("45000.0", "", "--stack-size 30000").notes("clamped");
-    same("0.0", "", "").notes("no GPU stack size");
-    same("1.8", "--workload long", "--workload long");
+    let of_log = predict("2493.1", "").notes("is 2493.1; using 2493").stdout;
+    assert_eq!(of_log, predict("9000.0", "--stack-size 2493").stdout);
+    assert_ne!(of_log, predict("9000.0", "").stdout);
+    assert_eq!(predict("45000.0", "").notes("clamped").stdout, predict("30000.0", "").stdout);
+    predict("1.8", "").notes("clamped to the range");
+    predict("0.0", "").notes("no GPU stack size");
+    let typed = scratch.run("predict --shapes 13 --top 3 --workload long").succeeds();
+    predict("1.8", "--workload long").prints(&typed.stdout);
 }
 
 #[test]

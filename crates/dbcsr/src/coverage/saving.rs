@@ -1,29 +1,21 @@
 //! The kernel time that predicted entries would save, by the model's estimate.
 
-use std::collections::HashMap;
-
-use kernelseer_core::table::percent;
 use serde::Serialize;
 
+use super::prediction::Prediction;
 use super::shapes::{RunBy, ShapeCoverage};
-use crate::gain::estimated_seconds_per_flop;
+use super::wording::duration;
+use crate::formats::Log;
+use crate::gain::{BASELINE, Kernels, RunChange, WeightedGain};
 use crate::gpu::ModelOnGpu;
-use crate::kernel::{Blend, Config, Shape};
-use crate::merge;
-use crate::model::Estimator;
-use crate::search::Predictor;
-
-/// Only the heaviest this many shapes are searched, which takes seconds and leaves out next to nothing.
-const MOST_SHAPES: usize = 1000;
-/// Shorter than the search of `predict`, since only the times are wanted and they hardly differ.
-const EFFORT: f64 = 0.3;
+use crate::kernel::Blend;
 
 /// Times are seconds of kernels, summed over all GPUs.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Saving {
     device: String,
     workload: String,
-    /// The shapes that the times cover.
+    /// The shapes that the times cover: those whose present kernel is known.
     shapes: usize,
     /// Their fraction of the log's flops.
     #[serde(rename = "flops_share")]
@@ -32,77 +24,55 @@ pub struct Saving {
     kernel_seconds: f64,
     /// With predicted entries for the shapes that have no autotuned one.
     kernel_seconds_filled: f64,
-    /// Also in place of the autotuned ones that they beat; `None` if those are not known.
+    /// Also in place of the autotuned ones that they clearly beat; `None` if those are not known.
     kernel_seconds_replaced: Option<f64>,
+    /// What `predict --merge` says of the first.
+    by_flops: Option<WeightedGain>,
+    /// What it says of the second, with `--replace-tuned`.
+    by_flops_replaced: Option<WeightedGain>,
     /// Shapes that ran on the CPU and count as the generic kernel.
     counted_as_generic: usize,
     /// Shapes that an entry would move from the CPU to the GPU, whose time is not counted.
     moved_from_cpu: usize,
 }
 
-/// One shape's kernels, in estimated seconds per flop.
-struct ShapeTimes {
-    flops: f64,
-    run_by: RunBy,
-    /// `None` if that kernel is unknown, or is none that can launch.
-    present: Option<f64>,
-    predicted: f64,
-}
-
 impl Saving {
-    /// Also notes each shape's gain. `None` if no shape can have an entry.
-    pub fn estimate(shapes: &mut [ShapeCoverage], chosen: &ModelOnGpu, blend: &Blend, seed: u64) -> Option<Self> {
-        let estimator = chosen.estimator();
-        let predictions = predict_heaviest(shapes, estimator, blend, seed);
-        if predictions.is_empty() {
-            return None;
+    pub fn estimate(
+        log: &Log,
+        shapes: &[ShapeCoverage],
+        present: &Kernels,
+        prediction: &Prediction,
+        chosen: &ModelOnGpu,
+        blend: &Blend,
+    ) -> Self {
+        let change_to = |table| RunChange::estimated(log, present, table, chosen.estimator(), blend);
+        let filled = change_to(&prediction.filled);
+        let replaced = prediction.meets_tuned.then(|| change_to(&prediction.replaced));
+        let on_cpu =
+            shapes.iter().filter(|shape| shape.run_by == RunBy::Cpu).filter_map(|shape| shape.dimensions.shape());
+        let (as_generic, moved): (Vec<_>, Vec<_>) = on_cpu.partition(|shape| present.of(*shape).is_some());
+        Self {
+            device: chosen.device.name.clone(),
+            workload: blend.to_string(),
+            shapes: filled.shapes,
+            flops_fraction: filled.gain.map_or(0.0, |gain| gain.flops_fraction),
+            kernel_seconds: filled.seconds_before,
+            kernel_seconds_filled: filled.seconds_after,
+            kernel_seconds_replaced: replaced.as_ref().map(|change| change.seconds_after),
+            by_flops: filled.gain,
+            by_flops_replaced: replaced.and_then(|change| change.gain),
+            counted_as_generic: as_generic.len(),
+            moved_from_cpu: moved.len(),
         }
-        let mut times = Vec::new();
-        for covered in shapes.iter_mut() {
-            let Some(shape) = covered.dimensions.shape() else { continue };
-            let seconds_per_flop = |config| estimated_seconds_per_flop(estimator, shape, config, blend);
-            let Some(predicted) = predictions.get(&shape).copied().and_then(seconds_per_flop) else { continue };
-            let present = covered.present.and_then(seconds_per_flop);
-            covered.estimated_gain = present.map(|present| present / predicted);
-            times.push(ShapeTimes { flops: covered.flops as f64, run_by: covered.run_by, present, predicted });
-        }
-        let all_flops = shapes.iter().map(|shape| shape.flops as f64).sum();
-        Some(Self { device: chosen.device.name.clone(), workload: blend.to_string(), ..Self::sum(&times, all_flops) })
     }
 
-    fn sum(times: &[ShapeTimes], all_flops: f64) -> Self {
-        let mut saving = Self::default();
-        let mut counted_flops = 0.0;
-        let mut seconds_replaced = 0.0;
-        for &ShapeTimes { flops, run_by, present, predicted } in times {
-            let present = match present {
-                Some(present) => present,
-                // An entry that is known only from the log is taken to be as good as a predicted one.
-                None if run_by == RunBy::Tuned => predicted,
-                None => {
-                    saving.moved_from_cpu += 1;
-                    continue;
-                }
-            };
-            let best = present.min(predicted);
-            let filled = if run_by == RunBy::Tuned { present } else { best };
-            saving.shapes += 1;
-            counted_flops += flops;
-            saving.kernel_seconds += flops * present;
-            saving.kernel_seconds_filled += flops * filled;
-            seconds_replaced += flops * best;
-            if run_by == RunBy::Cpu {
-                saving.counted_as_generic += 1;
-            }
-        }
-        saving.flops_fraction = counted_flops / all_flops.max(1.0);
-        let knows_a_tuned_entry = times.iter().any(|shape| shape.run_by == RunBy::Tuned && shape.present.is_some());
-        saving.kernel_seconds_replaced = knows_a_tuned_entry.then_some(seconds_replaced);
-        saving
+    /// Whether any shape's present kernel is known.
+    pub fn has_times(&self) -> bool {
+        self.by_flops.is_some()
     }
 
     pub fn lines(&self) -> Vec<String> {
-        let mut lines = if self.kernel_seconds > 0.0 { self.time_lines() } else { Vec::new() };
+        let mut lines = self.time_lines();
         if self.counted_as_generic > 0 {
             lines.push(format!(
                 "{} shapes that ran on the CPU count as DBCSR's generic kernel, since the log has no CPU times.",
@@ -115,93 +85,29 @@ impl Saving {
                 self.moved_from_cpu
             ));
         }
-        lines.push(
-            "This is an estimate of kernel time, summed over all GPUs. It is not the run's wall time, \
-             which also holds communication, copies and the rest of CP2K."
-                .into(),
-        );
+        if self.has_times() {
+            lines.push(
+                "This is an estimate of kernel time, summed over all GPUs. It is not the run's wall time, \
+                 which also holds communication, copies and the rest of CP2K."
+                    .into(),
+            );
+        }
         lines
     }
 
     fn time_lines(&self) -> Vec<String> {
         let Self { device, workload, shapes, kernel_seconds, .. } = self;
-        let covered = percent(self.flops_fraction);
-        let saves = |after: f64| format!("{}, which saves {}", duration(after), percent(1.0 - after / kernel_seconds));
+        let Some(gain) = self.by_flops else { return Vec::new() };
         let mut lines = vec![
-            format!(
-                "Estimated kernel time on the {device} for {shapes} shapes ({covered} of the flops), on {workload}:"
-            ),
-            format!("  now: {}", duration(*kernel_seconds)),
-            format!("  with predicted entries where none is tuned: {}", saves(self.kernel_seconds_filled)),
+            format!("Estimated kernel time on the {device} for {shapes} shapes, on {workload}:"),
+            format!("  with {BASELINE}: {}", duration(*kernel_seconds)),
+            format!("  with predicted entries where none is tuned: {}", duration(self.kernel_seconds_filled)),
+            format!("    gain: {gain}"),
         ];
-        if let Some(replaced) = self.kernel_seconds_replaced {
-            lines.push(format!("  and in place of slower tuned ones: {}", saves(replaced)));
+        if let (Some(seconds), Some(gain)) = (self.kernel_seconds_replaced, self.by_flops_replaced) {
+            lines.push(format!("  and in place of slower tuned ones (--replace-tuned): {}", duration(seconds)));
+            lines.push(format!("    gain: {gain}"));
         }
         lines
-    }
-}
-
-/// The model's choice for the first shapes that can have an entry.
-fn predict_heaviest(
-    shapes: &[ShapeCoverage],
-    estimator: Estimator,
-    blend: &Blend,
-    seed: u64,
-) -> HashMap<Shape, Config> {
-    let mut heaviest: Vec<Shape> =
-        shapes.iter().filter_map(|shape| shape.dimensions.shape()).take(MOST_SHAPES).collect();
-    heaviest.sort();
-    let choices = merge::search(&Predictor { estimator, blend, top: 1, effort: EFFORT, seed }, &heaviest);
-    choices.iter().map(|choice| (choice.shape, choice.configs[0])).collect()
-}
-
-/// In the unit that suits it.
-fn duration(seconds: f64) -> String {
-    match seconds {
-        1.0.. => format!("{seconds:.1} s"),
-        1e-3.. => format!("{:.1} ms", seconds * 1e3),
-        _ => format!("{:.1} µs", seconds * 1e6),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn times(run_by: RunBy, present: Option<f64>) -> ShapeTimes {
-        ShapeTimes { flops: 10.0, run_by, present, predicted: 1.0 }
-    }
-
-    #[test]
-    fn filling_spares_tuned_entries_and_nothing_replaces_a_faster_kernel() {
-        let shapes = [
-            times(RunBy::Tuned, Some(2.0)),
-            times(RunBy::Predicted, Some(0.5)),
-            times(RunBy::Generic, Some(4.0)),
-            times(RunBy::Cpu, Some(3.5)),
-            times(RunBy::Cpu, None),
-        ];
-        let saving = Saving::sum(&shapes, 80.0);
-        // 20 + 5 + 40 + 35, then 20 + 5 + 10 + 10, then 10 + 5 + 10 + 10.
-        let expected = [
-            "  now: 100.0 s",
-            "  with predicted entries where none is tuned: 45.0 s, which saves 55.0%",
-            "  and in place of slower tuned ones: 35.0 s, which saves 65.0%",
-        ];
-        assert_eq!(saving.lines()[1..4], expected);
-        assert_eq!([saving.shapes, saving.counted_as_generic, saving.moved_from_cpu], [4, 1, 1]);
-        assert_eq!(saving.flops_fraction, 0.5);
-    }
-
-    #[test]
-    fn an_entry_that_only_the_log_knows_counts_as_a_predicted_one() {
-        let saving = Saving::sum(&[times(RunBy::Tuned, None)], 10.0);
-        assert_eq!([saving.kernel_seconds, saving.kernel_seconds_filled], [10.0, 10.0]);
-        assert_eq!(saving.kernel_seconds_replaced, None);
-    }
-
-    #[test]
-    fn a_duration_has_a_fitting_unit() {
-        assert_eq!([1.0, 0.25, 2e-5].map(duration), ["1.0 s", "250.0 ms", "20.0 µs"]);
     }
 }

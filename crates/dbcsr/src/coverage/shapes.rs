@@ -4,7 +4,7 @@ use serde::Serialize;
 use strum::{Display, VariantArray};
 
 use crate::formats::{Dimensions, Entry, Log, Table, Usage};
-use crate::kernel::{Config, Shape, fallback};
+use crate::kernel::{Shape, fallback};
 
 /// What runs a shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, VariantArray)]
@@ -39,8 +39,7 @@ impl RunBy {
     fn as_logged(usage: &Usage) -> Self {
         if usage.generic {
             Self::Generic
-        } else if usage.gpu_fraction() > 0.0 {
-            // A busy GPU leaves some stacks to the CPU, so any fraction shows that there was a kernel.
+        } else if usage.had_entry() {
             Self::Tuned
         } else {
             Self::Cpu
@@ -59,10 +58,7 @@ pub struct ShapeCoverage {
     /// The fraction of its flops that the GPU did in the log.
     #[serde(rename = "gpu_share")]
     pub gpu_fraction: f64,
-    /// The kernel that a predicted entry would take the place of, where that is known.
-    #[serde(skip)]
-    pub present: Option<Config>,
-    /// The speed of a predicted entry over that kernel's.
+    /// The speed of a predicted entry over the present entry, or else the generic kernel.
     pub estimated_gain: Option<f64>,
 }
 
@@ -79,13 +75,8 @@ impl ShapeCoverage {
                 Some(shape) if table.is_some() => RunBy::with_entry(shape, entry),
                 Some(_) => RunBy::as_logged(usage),
             };
-            let present = match run_by {
-                RunBy::Tuned | RunBy::Predicted => entry.map(|entry| entry.config),
-                RunBy::Generic | RunBy::Cpu => shape.and_then(fallback),
-                RunBy::TooLarge => None,
-            };
             let gpu_fraction = usage.gpu_fraction();
-            shapes.push(Self { dimensions, flops: usage.flops, run_by, gpu_fraction, present, estimated_gain: None });
+            shapes.push(Self { dimensions, flops: usage.flops, run_by, gpu_fraction, estimated_gain: None });
         }
         shapes
     }
@@ -94,7 +85,7 @@ impl ShapeCoverage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{Folder, config, predicted, table, tuned};
+    use crate::testing::{log_of, predicted, table, tuned};
 
     const LOG: &str = "flops 4 x 4 x 90 50 0.0% 0.0% 100.0%\n\
         flops 4 x 4 x 4 40 0.0% 99.9% 0.1%\n\
@@ -103,33 +94,18 @@ mod tests {
         flops 4 x 4 x 60 10 0.0% 100.0% 0.0%\n\
         flops total 150\n";
 
-    fn classify(table: Option<&Table>) -> Vec<(RunBy, Option<Config>)> {
-        let log = Log::read(&[Folder::new().write("run.out", LOG)]).unwrap();
-        ShapeCoverage::of_log(&log, table).iter().map(|shape| (shape.run_by, shape.present)).collect()
+    fn classify(table: Option<&Table>) -> Vec<RunBy> {
+        ShapeCoverage::of_log(&log_of(LOG), table).iter().map(|shape| shape.run_by).collect()
     }
 
     #[test]
-    fn a_log_alone_says_what_ran_but_not_with_which_entry() {
-        let generic = Some(config(256));
-        let expected = [
-            (RunBy::TooLarge, None),
-            (RunBy::Tuned, None),
-            (RunBy::Generic, generic),
-            (RunBy::Cpu, generic),
-            (RunBy::Cpu, None),
-        ];
-        assert_eq!(classify(None), expected);
+    fn a_log_alone_says_what_ran() {
+        assert_eq!(classify(None), [RunBy::TooLarge, RunBy::Tuned, RunBy::Generic, RunBy::Cpu, RunBy::Cpu]);
     }
 
     #[test]
     fn a_table_overrules_the_log() {
-        let expected = [
-            (RunBy::TooLarge, None),
-            (RunBy::Generic, Some(config(256))),
-            (RunBy::Tuned, Some(config(32))),
-            (RunBy::Predicted, Some(config(64))),
-            (RunBy::Cpu, None),
-        ];
+        let expected = [RunBy::TooLarge, RunBy::Generic, RunBy::Tuned, RunBy::Predicted, RunBy::Cpu];
         assert_eq!(classify(Some(&table(&[tuned(5, 32), predicted(6, 64)]))), expected);
     }
 }

@@ -9,12 +9,15 @@ use strum::VariantArray;
 
 use super::saving::Saving;
 use super::shapes::{RunBy, ShapeCoverage};
+use super::verdict::Verdict;
 use crate::formats::Log;
 use crate::kernel::Workload;
 
 /// Estimates are for the smallest stack that the models know, if the run's were smaller. Below this fraction of that
 /// size, the two are different enough to say so.
 const TINY_STACK_FRACTION: f64 = 0.5;
+/// With more shapes than this, the verdict has left a terminal by the time that all is printed.
+const ROWS_OF_A_SCREEN: usize = 20;
 
 #[derive(Debug, Default, Serialize)]
 struct Total {
@@ -22,14 +25,15 @@ struct Total {
     flops: u128,
 }
 
-/// The shapes of some runs by their flops, and what entries would save.
+/// The verdict on some runs, their shapes by flops, and what entries would save.
 #[derive(Debug, Serialize)]
 pub struct Summary {
+    verdict: Verdict,
     shapes: usize,
     flops: u128,
     /// One for each run.
     blocks: usize,
-    /// In stacks of mixed shapes; not part of `flops`.
+    /// In stacks of mixed shapes; an upper bound, and not part of `flops`.
     mixed_flops: u128,
     skipped_rows: usize,
     gpu_stack_size: Option<f64>,
@@ -42,7 +46,13 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(super) fn new(log: &Log, table: Option<&Path>, rows: Vec<ShapeCoverage>, saving: Option<Saving>) -> Self {
+    pub(super) fn new(
+        verdict: Verdict,
+        log: &Log,
+        table: Option<&Path>,
+        rows: Vec<ShapeCoverage>,
+        saving: Option<Saving>,
+    ) -> Self {
         let mut totals: BTreeMap<RunBy, Total> =
             RunBy::VARIANTS.iter().map(|run_by| (*run_by, Total::default())).collect();
         for row in &rows {
@@ -51,6 +61,7 @@ impl Summary {
             total.flops = total.flops.saturating_add(row.flops);
         }
         Self {
+            verdict,
             shapes: rows.len(),
             flops: log.flops(),
             blocks: log.blocks,
@@ -66,6 +77,17 @@ impl Summary {
 
     /// As the user reads it.
     pub fn lines(&self) -> Vec<String> {
+        let mut lines = self.verdict.lines();
+        lines.push(String::new());
+        lines.extend(self.details());
+        if self.rows.len() > ROWS_OF_A_SCREEN {
+            lines.push(String::new());
+            lines.push(format!("{} Its reasons are at the top.", self.verdict.first_line()));
+        }
+        lines
+    }
+
+    fn details(&self) -> Vec<String> {
         if self.rows.is_empty() {
             let mut lines = self.flops_lines();
             lines.push("There is no shape that a table could serve.".into());
@@ -79,10 +101,10 @@ impl Summary {
             Some(table) => format!("This is what DBCSR 2.7 or later would do with {table}."),
             None => "This is what the log says. It shows predicted entries as tuned; --table tells them apart.".into(),
         });
-        if let Some(saving) = &self.saving {
+        if let Some(saving) = self.saving.as_ref().filter(|saving| !saving.lines().is_empty()) {
             lines.push(String::new());
             lines.extend(saving.lines());
-            if let Some(size) = self.tiny_stack_size() {
+            if let Some(size) = self.tiny_stack_size().filter(|_| saving.has_times()) {
                 lines.push(format!(
                     "The run's stacks held only {size:.1} products on average. Launching them takes much of their \
                      time, so expect a longer time and a smaller saving."
@@ -103,7 +125,7 @@ impl Summary {
         let mut lines = vec![format!("{shapes} shapes with {flops} flops, in {blocks} {runs}.")];
         if mixed_flops > 0 {
             lines.push(format!(
-                "A further {mixed_flops} flops were in stacks of mixed shapes, which no GPU kernel takes."
+                "At most {mixed_flops} further flops were in stacks of mixed shapes, which no entry serves."
             ));
         }
         lines

@@ -1,97 +1,69 @@
-//! From two tables to their summary.
+//! From two files, of either kind, to their summary.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::Path;
 
-use anyhow::Result;
-use rayon::prelude::*;
+use anyhow::{Result, bail};
+use serde::Serialize;
 
-use super::change::EntryChange;
+use super::options::Options;
+use super::runs::RunSummary;
 use super::summary::Summary;
-use crate::check::warn_if_illegal;
-use crate::formats::Table;
-use crate::gpu::ModelOptions;
-use crate::kernel::Shape;
-use crate::request::{ShapeSource, WorkloadOptions};
+use super::tables;
+use crate::formats::{Log, Table, read_if_log};
+use crate::kernel::Blend;
+use crate::request::ShapeSource;
 
-/// What the user asks for.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// The table before the change.
-    pub old: PathBuf,
-    /// The table after it.
-    pub new: PathBuf,
-    /// The shapes to compare; by default all of both tables.
-    pub shapes: ShapeSource,
-    /// Whose estimates the gains are, and for which GPU.
-    pub model: ModelOptions,
-    /// What the gains are estimated on.
-    pub workload: WorkloadOptions,
+/// How a table or a run has changed.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Difference {
+    /// As the model estimates it.
+    Tables(Box<Summary>),
+    /// As their logs have it.
+    Runs(Box<RunSummary>),
 }
 
-/// Compares the tables shape by shape, on all cores.
-pub fn diff(options: &Options) -> Result<Summary> {
-    let old = Table::read(&options.old)?;
-    let new = Table::read(&options.new)?;
-    let request = options.shapes.request()?;
-    let blend = request.blend(&options.workload)?;
-    let chosen = options.model.choose_beside(None, &[&options.new, &options.old], &options.shapes.paths())?;
-    let estimator = chosen.estimator();
+impl Difference {
+    /// As the user reads it.
+    pub fn lines(&self) -> Vec<String> {
+        match self {
+            Self::Tables(summary) => summary.lines(),
+            Self::Runs(summary) => summary.lines(),
+        }
+    }
+}
 
-    let old_entries = old.by_shape();
-    let new_entries = new.by_shape();
-    let all_shapes = old_entries.keys().chain(new_entries.keys()).copied();
-    let shapes: BTreeSet<Shape> = all_shapes.filter(|shape| request.admits(*shape)).collect();
-    let change = |shape: &Shape| {
-        EntryChange::between(
-            *shape,
-            old_entries.get(shape).copied(),
-            new_entries.get(shape).copied(),
-            estimator,
-            &blend,
-        )
-    };
-    let changes = shapes.par_iter().filter_map(change).collect();
+/// Compares two tables, or two CP2K logs.
+pub fn diff(options: &Options) -> Result<Difference> {
+    match (read_if_log(&options.old)?, read_if_log(&options.new)?) {
+        (None, None) => Ok(Difference::Tables(tables::compare(options)?.into())),
+        (Some(old), Some(new)) => Ok(Difference::Runs(compare_runs(options, &old, &new)?.into())),
+        (Some(_), None) => refuse_pair(&options.old, &options.new),
+        (None, Some(_)) => refuse_pair(&options.new, &options.old),
+    }
+}
 
-    let mut summary = Summary::new(&chosen.device, &blend, shapes.len(), changes);
-    summary.problems = warn_if_illegal(&options.new, &new, &chosen.device);
-    summary.by_flops = request.estimated_gain(&request.kernels_in(&old), &new, estimator, &blend);
+fn refuse_pair(log: &Path, other: &Path) -> Result<Difference> {
+    if Table::read(other).is_err() {
+        bail!("{} is a CP2K log, but {} has no DBCSR STATISTICS block", log.display(), other.display());
+    }
+    bail!(
+        "{} is a CP2K log, but {} is a table; diff compares two tables or two logs. \
+         `kernelseer coverage LOG --table TABLE` says what a table does for a run",
+        log.display(),
+        other.display()
+    )
+}
+
+fn compare_runs(options: &Options, old: &Log, new: &Log) -> Result<RunSummary> {
+    let names_shapes = !matches!(options.shapes, ShapeSource::Unnamed);
+    let names_model = options.model.path.is_some() || options.model.device.is_some();
+    if names_shapes || names_model || options.workload.blend()? != Blend::standard() {
+        log::warn!("two logs are compared by their measured times, so shapes, a model and a workload have no effect");
+    }
+    let summary = RunSummary::new(&options.old, old, &options.new, new);
+    for warning in old.warnings().chain(new.warnings()).chain(summary.warnings.iter().cloned()) {
+        log::warn!("{warning}");
+    }
     Ok(summary)
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::{Value, json};
-
-    use super::*;
-    use crate::testing::{Folder, cp2k_log, predicted, tuned};
-
-    fn compare(folder: &Folder, shapes: ShapeSource) -> Value {
-        let old = folder.write_table("old.json", &[tuned(4, 32), tuned(5, 32), tuned(6, 256), predicted(7, 32)]);
-        let new = folder.write_table("new.json", &[tuned(4, 32), predicted(5, 512), tuned(7, 32), tuned(60, 32)]);
-        json!(diff(&Options { old, new, shapes, ..Options::default() }).unwrap())
-    }
-
-    #[test]
-    fn a_missing_entry_counts_as_the_generic_kernel_where_there_is_one() {
-        let summary = compare(&Folder::new(), ShapeSource::Unnamed);
-        let changes = summary["changes"].as_array().unwrap();
-        let kinds: Vec<&Value> = changes.iter().map(|change| &change["change"]).collect();
-        assert_eq!(kinds, ["changed", "lost", "relabelled", "added"]);
-        // The lost entry is the generic kernel itself, and 4x4x60 ran on the CPU.
-        assert_eq!(changes[1]["estimated_gain"], 1.0);
-        assert!(changes[3]["estimated_gain"].is_null());
-        assert_eq!(["unchanged", "autotuned_dropped", "estimated_slower"].map(|key| &summary[key]), [1, 2, 1]);
-    }
-
-    #[test]
-    fn a_log_restricts_the_shapes_and_weighs_the_unchanged_ones_too() {
-        let folder = Folder::new();
-        let path = folder.write("run.out", cp2k_log(5000.0, &[(4, 300), (5, 100)]));
-        let summary = compare(&folder, ShapeSource::Files { paths: vec![path], cover: None });
-        assert_eq!(["changed", "unchanged", "lost"].map(|key| &summary[key]), [1, 1, 0]);
-        let gain = summary["estimated_gain"]["changed"].as_f64().unwrap();
-        let weighted = summary["by_flops"]["geometric_mean"].as_f64().unwrap();
-        assert!(gain < 1.0 && (weighted - gain.powf(0.25)).abs() < 1e-12);
-    }
 }

@@ -7,7 +7,7 @@ use kernelseer_core::table;
 use serde::Serialize;
 
 use super::change::{ChangeKind, EntryChange};
-use crate::gain::WeightedGain;
+use crate::gain::{BASELINE, WeightedGain};
 use crate::kernel::{Blend, Device};
 
 /// How many entries each list of the text names, so that all fits a screen. The JSON has every change.
@@ -15,8 +15,8 @@ const LISTED: usize = 10;
 /// The kinds of change that alter a shape's kernel, with what their gain is called.
 const GAIN_LABELS: [(ChangeKind, &str); 3] = [
     (ChangeKind::Added, "added, over the generic kernel"),
-    (ChangeKind::Changed, "changed"),
-    (ChangeKind::Lost, "lost, now the generic kernel"),
+    (ChangeKind::Changed, "changed, over the old entry"),
+    (ChangeKind::Lost, "lost, the generic kernel over the old entry"),
 ];
 
 /// How a table has changed.
@@ -110,7 +110,7 @@ impl Summary {
             }
         }
         if let Some(weighted) = self.by_flops {
-            lines.push(format!("  the log's shapes: {weighted}"));
+            lines.push(format!("  the log's shapes, over {BASELINE}: {weighted}"));
         }
         lines
     }
@@ -155,7 +155,7 @@ mod tests {
             lines(vec![changed("slow", 0.5), changed("near", 0.99), changed("slowest", 0.25), changed("fast", 8.0)]);
         assert_eq!(lines[0], "0 added, 4 changed, 0 lost, 16 unchanged.");
         // 0.99^(1/4)
-        assert_eq!(lines[2], "  changed: 0.997x (geometric mean)");
+        assert_eq!(lines[2], "  changed, over the old entry: 0.997x (geometric mean)");
         assert_eq!(lines[3..], ["Estimated to be slower:", "  slowest  0.250  a  ->  b", "  slow     0.500  a  ->  b"]);
     }
 

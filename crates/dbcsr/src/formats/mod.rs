@@ -26,6 +26,7 @@ pub use listing::{AddedColumns, Listing};
 pub(crate) use order::insert_in_order;
 pub(crate) use plausible::{LeftOut, is_possible_speed};
 pub(crate) use row_limit::{COUNT_AHEAD_AT, RowCount};
+pub(crate) use shape_file::read_if_log;
 pub use shape_file::{ShapeFile, read_shapes};
 pub use shape_list::parse_shape_list;
 pub(crate) use sheet::{Sheet, SheetRow};

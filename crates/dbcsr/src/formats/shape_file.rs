@@ -19,7 +19,7 @@ use crate::kernel::Shape;
 #[derive(Debug)]
 pub enum ShapeFile {
     /// Shapes with their flops.
-    Log(Log),
+    Log(Box<Log>),
     /// Shapes alone; at least one of each file.
     List(BTreeSet<Dimensions>),
 }
@@ -32,7 +32,7 @@ impl ShapeFile {
         let mut a_log = None;
         let mut a_list = None;
         for path in paths.iter().map(AsRef::as_ref) {
-            let shapes = if kind_of(path)? == FileKind::Table && !starts_with_launcher_tag(path)? {
+            let shapes = if is_table(path)? {
                 Table::read(path)?.entries.iter().map(|entry| entry.shape.into()).collect()
             } else if let Ok(sheet) = Sheet::open(path) {
                 shapes_in_sheet(sheet)?
@@ -53,7 +53,7 @@ impl ShapeFile {
                 a_log.display(),
                 a_list.display()
             ),
-            (Some(_), None) => Ok(Self::Log(log)),
+            (Some(_), None) => Ok(Self::Log(log.into())),
             (None, _) => Ok(Self::List(listed)),
         }
     }
@@ -65,6 +65,16 @@ pub fn read_shapes(path: &Path) -> Result<Vec<Shape>> {
         ShapeFile::Log(log) => log.shapes.into_keys().filter_map(Dimensions::shape).collect(),
         ShapeFile::List(all) => all.into_iter().filter_map(Dimensions::shape).collect(),
     })
+}
+
+/// A file that is a CP2K log; `None` for any other that may be a table.
+pub(crate) fn read_if_log(path: &Path) -> Result<Option<Log>> {
+    let mut log = Log::default();
+    Ok((!is_table(path)? && log.add_if_log(path)?).then_some(log))
+}
+
+fn is_table(path: &Path) -> Result<bool> {
+    Ok(kind_of(path)? == FileKind::Table && !starts_with_launcher_tag(path)?)
 }
 
 /// Whether an opening bracket is that of an MPI launcher's tag, such as `[node7:4711]`, and not JSON's.

@@ -1,6 +1,6 @@
 //! The shapes that the user asks for: typed, listed in a file, or the heaviest of a CP2K log.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -9,8 +9,8 @@ use kernelseer_core::table::percent;
 
 use super::workload::WorkloadOptions;
 use crate::formats::{Dimensions, Log, ShapeFile, Table};
-use crate::gain::{KernelChange, WeightedGain};
-use crate::kernel::{Blend, Config, MAX_DIMENSION, Shape, fallback, parse_shapes};
+use crate::gain::{Kernels, RunChange, WeightedGain};
+use crate::kernel::{Blend, MAX_DIMENSION, Shape, parse_shapes};
 use crate::model::Estimator;
 
 /// The shapes of DBCSR's usual full table.
@@ -79,7 +79,7 @@ impl Request {
     fn of_files(paths: &[PathBuf], cover: Option<f64>) -> Result<Self> {
         let name = name_of(paths);
         match ShapeFile::read(paths)? {
-            ShapeFile::Log(log) => Self::of_log(&name, log, cover.unwrap_or(1.0)),
+            ShapeFile::Log(log) => Self::of_log(&name, *log, cover.unwrap_or(1.0)),
             ShapeFile::List(listed) => {
                 if cover.is_some() {
                     log::warn!("{name} is no log and has no flops, so --cover keeps all.");
@@ -129,25 +129,22 @@ impl Request {
         }
     }
 
-    /// What DBCSR runs on the GPU for each of a log's shapes: the table's entry, or else the generic kernel.
-    pub(crate) fn kernels_in(&self, table: &Table) -> BTreeMap<Shape, Config> {
-        let Some(flops) = &self.flops else { return BTreeMap::new() };
-        let entries = table.by_shape();
-        let kernel = |shape: Shape| entries.get(&shape).map(|entry| entry.config).or(fallback(shape));
-        flops.keys().filter_map(|&shape| Some((shape, kernel(shape)?))).collect()
+    /// What DBCSR would run on the GPU for each of a log's shapes, asked for or not.
+    pub(crate) fn kernels_in(&self, table: &Table) -> Kernels {
+        self.log.as_ref().map(|log| Kernels::in_table(log, table)).unwrap_or_default()
     }
 
     /// What the model expects a log's run to gain, from the kernels `before` to those of a table.
     pub(crate) fn estimated_gain(
         &self,
-        before: &BTreeMap<Shape, Config>,
+        before: &Kernels,
         after: &Table,
         estimator: Estimator,
         blend: &Blend,
     ) -> Option<WeightedGain> {
-        let flops = self.flops.as_ref()?;
-        let change = |(shape, new)| KernelChange::estimated(estimator, shape, *before.get(&shape)?, new, blend);
-        WeightedGain::over(self.kernels_in(after).into_iter().filter_map(change), flops)
+        let log = self.log.as_ref()?;
+        before.note_missing_entries(log);
+        RunChange::estimated(log, before, after, estimator, blend).gain
     }
 }
 
@@ -239,7 +236,7 @@ mod tests {
         assert!(request.admits(shape(6)) && !request.admits(shape(5)));
         // Without an entry, 4x4x6 has the generic kernel and 4x4x60 the CPU.
         let kernels = request.kernels_in(&table(&[tuned(4, 32)]));
-        assert_eq!(kernels, [(shape(4), config(32)), (shape(6), config(256))].into());
+        assert_eq!([4, 6, 60].map(|k| kernels.of(shape(k))), [Some(config(32)), Some(config(256)), None]);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::mem::take;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use kernelseer_core::files;
 
 use super::block::Block;
@@ -17,6 +17,8 @@ use super::scan::{Next, lines_with};
 use super::settings::{Setting, Settings};
 use super::timing::Report;
 use crate::formats::dimensions::Dimensions;
+use crate::formats::kind::kind_of;
+use crate::kernel::Shape;
 
 /// A real run has hundreds. This keeps the memory below 100 MB.
 const MAX_SHAPES: usize = 200_000;
@@ -39,6 +41,12 @@ impl Usage {
     /// The part of the flops that the GPU did, to a log's one decimal of a per cent.
     pub fn gpu_fraction(&self) -> f64 {
         self.gpu_flops / self.flops.max(1) as f64
+    }
+
+    /// Whether DBCSR's table had an entry for it, if it is small enough for one. A busy GPU leaves some stacks to the
+    /// CPU, so any fraction shows that there was a kernel.
+    pub fn had_entry(&self) -> bool {
+        !self.generic && self.gpu_flops > 0.0
     }
 }
 
@@ -77,7 +85,11 @@ impl Log {
     pub fn read(paths: &[impl AsRef<Path>]) -> Result<Self> {
         let mut log = Self::default();
         for path in paths.iter().map(AsRef::as_ref) {
-            ensure!(log.add_if_log(path)?, lacks_block(path));
+            if !log.add_if_log(path)? {
+                // This names an empty file, an archive or a web page as such.
+                kind_of(path)?;
+                bail!(lacks_block(path));
+            }
         }
         Ok(log)
     }
@@ -176,6 +188,11 @@ impl Log {
     /// as long as that gives a GPU no more than 16 threads, and beyond that to be on other nodes.
     pub fn streams(&self) -> Option<u32> {
         self.runs.streams()
+    }
+
+    /// The shapes that can have an entry.
+    pub fn served_shapes(&self) -> impl Iterator<Item = (Shape, &Usage)> {
+        self.shapes.iter().filter_map(|(dimensions, usage)| Some((dimensions.shape()?, usage)))
     }
 
     /// The shapes by falling flops.

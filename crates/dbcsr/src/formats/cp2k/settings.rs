@@ -18,6 +18,9 @@ pub(super) enum Setting {
     GpusPerNode(u32),
     /// `DBCSR_RUN_ON_GPU=0`.
     GpuDisabled,
+    /// The last line above those of sorting, which are left out if that is off.
+    BeforeSorting,
+    Sorting,
     /// Any other line that only a build for GPUs prints.
     GpuBuild,
     /// Any other line, which still shows that the file comes from CP2K.
@@ -42,6 +45,8 @@ impl Setting {
             ["ACC:", "Number", "of", "devices/node", "0", ..] => Self::GpuDisabled,
             ["ACC:", "Number", "of", "devices/node", count, ..] => positive(count, Self::GpusPerNode),
             ["ACC:", "GPU", "backend", "is", "enabled", "F", ..] => Self::GpuDisabled,
+            ["ACC:", "Min.", "flop", "for", "processing", ..] => Self::BeforeSorting,
+            ["ACC:", "Min.", "flop", "for", "sorting", ..] => Self::Sorting,
             ["ACC:", ..] => Self::GpuBuild,
             _ => Self::Other,
         }
@@ -71,6 +76,8 @@ pub struct Settings {
     pub sizes_with_stacks: Option<u32>,
     /// Whether DBCSR had a GPU to use.
     pub has_gpu: Option<bool>,
+    /// `DBCSR_ACCDRV_STACK_SORT`, which only a build for GPUs has.
+    pub sorts_stacks: Option<bool>,
     /// Whether blocks were merged into larger ones.
     pub densified: bool,
 }
@@ -94,6 +101,8 @@ impl Settings {
                 self.has_gpu = Some(false);
             }
             Setting::GpuBuild => self.has_gpu = Some(self.gpus_per_node != Some(0)),
+            Setting::BeforeSorting => self.sorts_stacks = Some(false),
+            Setting::Sorting => self.sorts_stacks = Some(true),
             Setting::Other => {}
         }
     }
@@ -108,12 +117,6 @@ impl Settings {
         let ranks_if_on_one_node = self.ranks.unwrap_or(1).div_ceil(gpus);
         let most_ranks = (MOST_THREADS_SHARING / threads).max(1);
         Some(threads * ranks_if_on_one_node.min(most_ranks))
-    }
-
-    /// Such as `4 ranks of 8 threads`.
-    pub fn ranks_and_threads(&self) -> Option<String> {
-        let counted = |count: u32, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-        Some(format!("{} of {}", counted(self.ranks?, "rank"), counted(self.threads?, "thread")))
     }
 }
 
@@ -138,7 +141,7 @@ mod tests {
     #[test]
     fn a_disabled_gpu_stays_disabled_whatever_lines_follow() {
         let mut settings = Settings::default();
-        for line in ["CPU Multiplication driver BLAS", "ACC: Number of devices/node 0", "ACC: Min. flop for sorting 9"]
+        for line in ["CPU Multiplication driver BLAS", "ACC: Number of devices/node 0", "ACC: Size of binning bins 16"]
         {
             settings.add(Setting::of_dbcsr(&line.split(' ').collect::<Vec<_>>()));
             assert_eq!(settings.has_gpu, Some(false));

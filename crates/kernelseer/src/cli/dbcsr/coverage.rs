@@ -12,9 +12,9 @@ use crate::cli::console;
 use crate::cli::flags::Common;
 
 #[derive(Args)]
-#[command(after_help = "Without a workload, the estimate is for the logs' average GPU stack size.")]
+#[command(after_help = "Without a workload, the estimate is for the logs' stacks and streams.")]
 pub struct Flags {
-    /// CP2K outputs, or excerpts with their DBCSR STATISTICS block
+    /// CP2K outputs. An excerpt needs the DBCSR STATISTICS block, and for a verdict the timing report
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<PathBuf>,
     /// Say what DBCSR would do with this table [default: what the log says it did]

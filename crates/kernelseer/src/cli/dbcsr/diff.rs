@@ -13,11 +13,12 @@ use crate::cli::console;
 use crate::cli::flags::Common;
 
 #[derive(Args)]
-#[command(after_help = "Without --shapes, all entries are compared. With a log, the effect is also weighted by flops.")]
+#[command(after_help = "Two CP2K logs are compared by their times, and by where their products ran. Of two tables, \
+    all entries are compared unless --shapes names some; with --shapes-from a log, the effect is also weighted by flops.")]
 pub struct Flags {
-    /// The DBCSR table before the change
+    /// The DBCSR table, or the CP2K log, before the change
     old: PathBuf,
-    /// The table after it
+    /// The one after it
     new: PathBuf,
     #[command(flatten)]
     shapes: ShapeFlags,
