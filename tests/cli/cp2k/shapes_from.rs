@@ -96,7 +96,8 @@ fn validation_weighs_by_flops_against_the_entry_or_else_the_generic_kernel() {
     let line = |k, threads| entry(k, PREDICTED).replace("512", threads);
     scratch.write("run.out", rows_of_log.concat()).write("old.json", table(&[line(3, "384")]));
     scratch.write("new.json", table(&[line(2, "64"), line(3, "64"), line(4, "64")]));
-    let arguments = "validate new.json --shapes-from run.out --against old.json --sample 2 --stack-size 100";
+    let arguments =
+        "validate new.json --shapes-from run.out --against old.json --sample 2 --workload tuning --stack-size 100";
     let report = scratch.run(&format!("{arguments} --json")).succeeds().json();
     assert_eq!(each(&report["shapes"], "shape"), ["4x4x2", "4x4x3"]);
     // The mock's time is proportional to 1 + threads / 256: 1.25 here, 2 for the generic kernel, 2.5 for the entry.
