@@ -86,7 +86,7 @@ fn bad_input_is_refused_and_the_old_output_stays() {
     let mut flipped = model.clone();
     flipped[50_000] ^= 1;
     scratch.write("cut.model", &model[..5000]).write("flipped.model", flipped).write("empty.model", "");
-    scratch.write("new.model", [b"kernelseer-model dbcsr 2", &model[24..]].concat());
+    scratch.write("new.model", [b"kernelseer-model dbcsr 9", &model[24..]].concat());
     scratch
         .write("bad.json", table(&[entry(4, TUNED).replace(r#""minblocks": 1"#, r#""minblocks": 5"#)]))
         .write("o.json", "old");
@@ -100,7 +100,7 @@ fn bad_input_is_refused_and_the_old_output_stays() {
         ("--model flipped.model", "checksum does not match"),
         ("--model empty.model", "empty.model: the file is empty"),
         ("--model bad.json", "bad.json: line 1: not a model"),
-        ("--model new.model", "new.model: line 1: model format 2 is newer"),
+        ("--model new.model", "new.model: line 1: model format 9 is newer"),
         ("--model o.json", "name another output"),
         ("--merge bad.json", "bad.json, line 2: 4x4x4: DBCSR's loader would refuse it"),
     ] {
