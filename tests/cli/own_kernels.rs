@@ -1,6 +1,7 @@
 //! `--source`: finding the kernels in it, and pooling what was measured on them.
 
 use crate::support::*;
+use crate::tune_live::STAND_IN;
 
 const FOLDER: &str = "--source @crates/dbcsr/kernels";
 /// A kernel that compiles only with one of two macros.
@@ -79,6 +80,20 @@ fn a_file_with_an_old_hash_is_resumed() {
     tune("--budget 6 --kernel-set mine").refuses("name another output");
     tune("--budget 6").succeeds().notes("custom (h0123456789a) has a hash of the old kind").prints("holds 6 rows");
     tune("--budget 9 --define OTHER").refuses("name another output");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn gathered_rows_are_autotuned_if_their_hash_pools_with_that_of_dbcsrs_kernels() {
+    let scratch = Scratch::with_mock_gpu();
+    scratch.run(&format!("tune --shapes 2x2x2 --budget 6 -o o.csv {STAND_IN}")).succeeds();
+    let measured = scratch.read("o.csv");
+    for (hash, autotuned) in [("h0123456789a", 1), ("s0123456789a", 0), ("", 0)] {
+        scratch.write("share.csv", measured.replace(&rows(&measured)[0]["source_hash"], hash));
+        let gather = format!("tune --shapes 2x2x2 --gather share.csv -o all{hash}.csv --table t.json {STAND_IN}");
+        scratch.run(&gather).succeeds();
+        assert_eq!(scratch.read("t.json").matches("autotuned").count(), autotuned, "{hash}");
+    }
 }
 
 #[test]

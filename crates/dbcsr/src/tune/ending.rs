@@ -63,7 +63,7 @@ impl<'a> Ending<'a> {
             Some("a replay measures nothing")
         } else if self.setup.kernel_set.name == KernelSet::BUILTIN {
             Some("the built-in kernels were measured, and DBCSR's may prefer others; --source names those")
-        } else if !self.kernels.have_hash(&self.setup.kernel_set.hash) {
+        } else if !self.kernels.gave_rows_of(&self.setup.kernel_set) {
             Some(
                 "nothing shows that DBCSR's kernels were measured; gather with the shares' --source, --entry and --define",
             )

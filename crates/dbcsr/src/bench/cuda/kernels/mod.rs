@@ -175,9 +175,11 @@ impl Kernels {
         &self.set
     }
 
-    /// Whether rows with this hash, of the old kind or the new, are certainly theirs.
-    pub fn have_hash(&self, hash: &str) -> bool {
-        hash == self.set.hash || hash == self.source.hash
+    /// Whether rows of this set are theirs: by its hash, of the old kind or the new, or since it pools with theirs.
+    /// A name without any hash does not show that.
+    pub fn gave_rows_of(&self, set: &KernelSet) -> bool {
+        let has_their_hash = set.hash == self.set.hash || set.hash == self.source.hash;
+        has_their_hash || !set.hash.is_empty() && set.matches(&self.set)
     }
 
     /// The files that they were read from, with their headers.
