@@ -11,10 +11,10 @@ pub struct Blend {
 }
 
 impl Blend {
-    /// For the full stacks of DBCSR's threads. Alone, those would choose groups too long to fill the GPU with one stream
-    /// or with small stacks; a tenth for each of these keeps nearly all of their speed.
+    /// For the full stacks of DBCSR's threads. Alone, those would choose groups so long that one stream leaves much
+    /// of the GPU idle. A little weight on lone stacks of two sizes prevents that.
     pub fn standard() -> Self {
-        Self { parts: vec![(Workload::TUNING, 0.1), (Workload::FULL, 0.8), (Workload::SMALL, 0.1)] }
+        Self { parts: vec![(Workload::TUNING, 0.15), (Workload::FULL, 0.7), (Workload::LONE, 0.15)] }
     }
 
     /// For measurements that have only the lone random stacks.

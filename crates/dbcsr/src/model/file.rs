@@ -8,22 +8,26 @@ use kernelseer_learn::Network;
 
 use super::about::About;
 use super::fitted::{Learnt, Model};
-use super::inputs::ITEM_WIDTH;
-use super::member::Member;
-use crate::kernel::features::{KernelFeatures, StreamFeatures, WorkloadFeatures};
+use super::inputs::ITEM_WIDTH_OF_VERSION_1;
+use crate::kernel::features::{AccessFeatures, KernelFeatures, StreamFeatures, WorkloadFeatures};
 use crate::kernel::{Config, Shape};
 
 /// The version has to rise with any change of the stored fields or of the features.
 const FORMAT: ModelFormat = ModelFormat { library: "dbcsr", version: 2 };
 
-/// The networks of version 1 lack them. They get weights of 0, which leaves every estimate as it was.
-fn add_stream_features(learnt: &mut Learnt) {
-    let add = |network: &mut Network| network.insert_contexts(WorkloadFeatures::WIDTH, StreamFeatures::WIDTH);
-    let is_version_1 = |member: &Member| member.speed.check(ITEM_WIDTH, WorkloadFeatures::WIDTH, 1).is_ok();
-    if learnt.members.iter().all(is_version_1) {
-        learnt.members.iter_mut().for_each(|member| add(&mut member.speed));
-        let difficulty = learnt.intervals.difficulty.iter_mut();
-        difficulty.filter(|network| network.check(ITEM_WIDTH, WorkloadFeatures::WIDTH + 1, 1).is_ok()).for_each(add);
+/// Gives the networks of version 1 the features that they lack, with weights of 0. Every estimate stays as it was.
+fn add_later_features(learnt: &mut Learnt) {
+    let add = |network: &mut Network, context_width: usize| {
+        if network.check(ITEM_WIDTH_OF_VERSION_1, context_width, 1).is_ok() {
+            network.append_items(AccessFeatures::WIDTH);
+            network.insert_contexts(WorkloadFeatures::WIDTH, StreamFeatures::WIDTH);
+        }
+    };
+    for member in &mut learnt.members {
+        add(&mut member.speed, WorkloadFeatures::WIDTH);
+    }
+    if let Some(network) = &mut learnt.intervals.difficulty {
+        add(network, WorkloadFeatures::WIDTH + 1);
     }
 }
 
@@ -45,7 +49,7 @@ impl Model {
 
     /// Decoding bypasses the constructors, so their checks are made here.
     fn checked(about: About, mut learnt: Learnt) -> Result<Self> {
-        add_stream_features(&mut learnt);
+        add_later_features(&mut learnt);
         ensure!(!about.sources.is_empty(), "the model names no GPU that it learnt from");
         for device in about.sources.iter().chain(&about.stream_sources).chain([&about.device]) {
             device.limits.checked()?;

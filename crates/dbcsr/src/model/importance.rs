@@ -5,7 +5,9 @@ use strum::IntoEnumIterator;
 
 use super::estimator::Estimator;
 use super::inputs::{KernelBatch, SpeedInputs};
-use crate::kernel::features::{Column, Group, KernelFeatures, OccupancyFeatures, StreamFeatures, WorkloadFeatures};
+use crate::kernel::features::{
+    AccessFeatures, Column, Group, KernelFeatures, OccupancyFeatures, StreamFeatures, WorkloadFeatures,
+};
 use crate::kernel::{Config, Random, Shape, Workload, random};
 
 /// Configurations around each entry. More give steadier figures, and a slower report.
@@ -46,7 +48,7 @@ impl Estimator<'_> {
 }
 
 fn permute_group(inputs: &SpeedInputs, group: Group, permutation: &[usize]) -> SpeedInputs {
-    let item_columns = [KernelFeatures::COLUMNS, OccupancyFeatures::COLUMNS].concat();
+    let item_columns = [KernelFeatures::COLUMNS, OccupancyFeatures::COLUMNS, AccessFeatures::COLUMNS].concat();
     let context_columns = [WorkloadFeatures::COLUMNS, StreamFeatures::COLUMNS].concat();
     SpeedInputs {
         items: permute_columns(&inputs.items, &item_columns, group, permutation),

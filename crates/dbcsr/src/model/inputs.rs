@@ -3,12 +3,14 @@
 use ndarray::{Array2, ArrayView2};
 
 use crate::kernel::features::{
-    EstimatedKernel, Kernel, KernelFeatures, KernelRow, OccupancyFeatures, WorkloadRow, concatenate,
+    AccessFeatures, EstimatedKernel, Kernel, KernelFeatures, KernelRow, OccupancyFeatures, WorkloadRow, concatenate,
 };
 use crate::kernel::{Config, Limits, Shape};
 
-/// The speed network's trunk reads a kernel's own features, and then those of its occupancy.
-pub(crate) const ITEM_WIDTH: usize = KernelFeatures::WIDTH + OccupancyFeatures::WIDTH;
+/// The speed network's trunk reads a kernel's own features, then those of its occupancy, and then those of its accesses.
+pub(crate) const ITEM_WIDTH: usize = ITEM_WIDTH_OF_VERSION_1 + AccessFeatures::WIDTH;
+/// Without the last.
+pub(super) const ITEM_WIDTH_OF_VERSION_1: usize = KernelFeatures::WIDTH + OccupancyFeatures::WIDTH;
 pub(crate) type ItemRow = [f32; ITEM_WIDTH];
 
 /// Kernels with their features, which are worked out once for all networks.
@@ -46,7 +48,8 @@ pub(crate) struct SpeedInputs {
 }
 
 pub(crate) fn item_row(row: &KernelRow, estimated: &EstimatedKernel) -> ItemRow {
-    concatenate(row, &estimated.occupancy_features().to_row())
+    let with_occupancy: [f32; ITEM_WIDTH_OF_VERSION_1] = concatenate(row, &estimated.occupancy_features().to_row());
+    concatenate(&with_occupancy, &estimated.kernel.access_features().to_row())
 }
 
 pub(crate) fn as_matrix<const WIDTH: usize>(rows: &[[f32; WIDTH]]) -> ArrayView2<'_, f32> {

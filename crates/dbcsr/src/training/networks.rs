@@ -20,7 +20,7 @@ const SPEED_ARCHITECTURE: Architecture = Architecture { trunk: &[80, 48, 16], he
 /// About half the size, since its estimates only feed the speed network.
 const RESOURCE_ARCHITECTURE: Architecture = Architecture { trunk: &[48, 32], head: 24 };
 /// For the same reason, it is shown only this fraction of the samples.
-const RESOURCE_SAMPLES: f32 = 0.6;
+const RESOURCE_SAMPLES: f32 = 0.4;
 /// Added to the weight of a kernel's time, since a slow kernel shows its registers as well as a fast one.
 const RESOURCE_BASE_WEIGHT: f32 = 0.5;
 

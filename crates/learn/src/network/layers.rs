@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use ndarray::linalg::general_mat_mul;
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +83,13 @@ impl Mlp {
             width = bias.len();
         }
         Ok(width)
+    }
+
+    /// Adds `count` inputs with weights of 0, from `place` on.
+    pub fn insert_inputs(&mut self, place: usize, count: usize) {
+        let weights = &mut self.layers[0].weights;
+        let (before, behind) = weights.view().split_at(Axis(0), place);
+        *weights = concatenate![Axis(0), before, Array2::zeros((count, weights.ncols())), behind];
     }
 
     pub fn forward(&self, input: ArrayView2<f32>) -> Array2<f32> {

@@ -1,7 +1,7 @@
 //! The network's parts, and its forward pass.
 
 use anyhow::{Result, ensure};
-use ndarray::{Array2, ArrayView2, Axis, concatenate};
+use ndarray::{Array2, ArrayView2};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
@@ -65,13 +65,17 @@ impl Network {
         self.context_scaler.highest(column)
     }
 
-    /// Lets a checked network read `count` more columns of the contexts, from `column` on. They have no effect until it
-    /// is trained on them.
+    /// Lets a checked network read `count` more columns of the items. They have no effect until it is trained on them.
+    pub fn append_items(&mut self, count: usize) {
+        let column = self.item_scaler.width();
+        self.trunk.insert_inputs(column, count);
+        self.item_scaler.insert(column, count);
+    }
+
+    /// The same for the contexts, from `column` on.
     pub fn insert_contexts(&mut self, column: usize, count: usize) {
-        let weights = &mut self.head.layers[0].weights;
-        let embedding_width = weights.nrows() - self.context_scaler.width();
-        let (before, behind) = weights.view().split_at(Axis(0), embedding_width + column);
-        *weights = concatenate![Axis(0), before, Array2::zeros((count, weights.ncols())), behind];
+        let embedding_width = self.head.layers[0].weights.nrows() - self.context_scaler.width();
+        self.head.insert_inputs(embedding_width + column, count);
         self.context_scaler.insert(column, count);
     }
 

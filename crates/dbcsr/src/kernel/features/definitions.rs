@@ -192,6 +192,41 @@ features! {
 }
 
 features! {
+    /// A closer count of a product's accesses to memory. Models of version 1 lack these.
+    struct AccessFeatures {
+        logarithmic {
+            /// The passes of all steps, with the pairs that the buffer's alignment allows.
+            aligned_pass_cost in SharedReads,
+            /// The warps' instructions that read shared memory, likewise.
+            aligned_read_cost in SharedReads,
+            /// The warps' instructions that load A and B, of which a partial slab takes fewer.
+            load_instruction_cost in Slabs,
+            /// The passes of reading, loading and storing, which all take the same path.
+            data_path_cost in SharedReads,
+            /// Those over the cycles of the multiplications.
+            data_path_over_arithmetic in SharedReads,
+            /// All of the warps' instructions that multiply, read, load or store.
+            instruction_cost in SharedReads,
+            /// The warps' instructions that add a block to C.
+            atomic_instructions in Slabs,
+        }
+        linear {
+            /// Whether the buffer starts at a multiple of 16 bytes. It lies behind the group's entries.
+            buffer_is_aligned in Grouping,
+            /// Whether the slab of B does, which lies behind that of A.
+            buffer_b_is_aligned in SharedReads,
+            /// The fraction of the reads of A that are then paired.
+            aligned_pairs_a in SharedReads,
+            aligned_pairs_b in SharedReads,
+            has_one_tile_row in Tiling,
+            has_one_tile_column in Tiling,
+            /// Whether a slab of C holds whole tiles.
+            tile_divides_v in Slabs,
+        }
+    }
+}
+
+features! {
     /// What follows for one workload.
     struct WorkloadFeatures {
         logarithmic {
@@ -238,8 +273,14 @@ features! {
             concurrent_waves in Grouping,
             /// Adjacent runs share their blocks of A.
             runs_per_group in Grouping,
+            /// The warps of the busiest scheduler over the mean, if the launch has the GPU to itself.
+            scheduler_imbalance in Grouping,
+            /// The atomic adds of the whole stack, without those that aligned groups save.
+            aligned_atomic_cost in Grouping,
         }
         linear {
+            /// The fraction of the groups that end where a full bin or a dense matrix's run ends.
+            aligned_groups in Grouping,
             is_binned in Problem,
             is_concurrent in Problem,
             /// It is the last, where a stored network is asked whether it has seen any.

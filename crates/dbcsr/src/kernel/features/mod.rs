@@ -3,6 +3,7 @@
 //!
 //! `definitions.rs` names every feature and fixes its column. The other files work out the values.
 
+mod access;
 mod column;
 mod definitions;
 mod kernel;
@@ -11,7 +12,8 @@ mod stacks;
 
 pub(crate) use column::{Column, Group, concatenate};
 pub(crate) use definitions::{
-    KernelFeatures, KernelRow, OccupancyFeatures, StreamFeatures, WORKLOAD_WIDTH, WorkloadFeatures, WorkloadRow,
+    AccessFeatures, KernelFeatures, KernelRow, OccupancyFeatures, StreamFeatures, WORKLOAD_WIDTH, WorkloadFeatures,
+    WorkloadRow,
 };
 pub(crate) use kernel::Kernel;
 pub(crate) use occupancy::{EstimatedKernel, ResourceEstimate};

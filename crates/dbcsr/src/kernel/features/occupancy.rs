@@ -52,7 +52,7 @@ impl Waves {
 /// A kernel with an estimate of its resources.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct EstimatedKernel<'a> {
-    kernel: Kernel<'a>,
+    pub kernel: Kernel<'a>,
     estimate: ResourceEstimate,
     /// As they follow from the estimated registers.
     resident_blocks: u32,
@@ -135,7 +135,7 @@ impl<'a> EstimatedKernel<'a> {
     /// `stacks` are of this kernel's shape and device.
     #[inline]
     pub fn workload_row(&self, stacks: &Stacks) -> WorkloadRow {
-        let of_streams = stacks.stream_features(self.waves(stacks.workload).exact, self.kernel.config.grouping);
+        let of_streams = stacks.stream_features(&self.kernel, self.waves(stacks.workload).exact);
         concatenate(&self.workload_features(stacks).to_row(), &of_streams.to_row())
     }
 
@@ -176,12 +176,18 @@ mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::kernel::features::{Column, Group, KernelFeatures, StreamFeatures};
+    use crate::kernel::features::{AccessFeatures, Column, Group, KernelFeatures, StreamFeatures};
     use crate::kernel::{Device, Space, random};
 
     fn all_columns() -> Vec<Column> {
-        [KernelFeatures::COLUMNS, OccupancyFeatures::COLUMNS, WorkloadFeatures::COLUMNS, StreamFeatures::COLUMNS]
-            .concat()
+        [
+            KernelFeatures::COLUMNS,
+            OccupancyFeatures::COLUMNS,
+            AccessFeatures::COLUMNS,
+            WorkloadFeatures::COLUMNS,
+            StreamFeatures::COLUMNS,
+        ]
+        .concat()
     }
 
     fn whole_row(kernel: Kernel, estimate: ResourceEstimate, workload: Workload) -> Vec<f32> {
@@ -189,6 +195,7 @@ mod tests {
         [
             &kernel.row()[..],
             &estimated.occupancy_features().to_row(),
+            &kernel.access_features().to_row(),
             &estimated.workload_row(&Stacks::new(kernel.shape, workload, kernel.device)),
         ]
         .concat()

@@ -1,8 +1,12 @@
 //! What follows from a workload for one shape, whatever the kernel.
 
+use num_integer::gcd;
+
 use super::column::flag;
 use super::definitions::StreamFeatures;
-use crate::kernel::binning::{BINS, is_binned, reachable_bins};
+use super::kernel::Kernel;
+use crate::kernel::binning::{BIN_SIZE, BINS, is_binned, reachable_bins};
+use crate::kernel::occupancy::SCHEDULERS;
 use crate::kernel::roofline::roofline_us;
 use crate::kernel::{Limits, Shape, StackKind, Workload};
 
@@ -22,6 +26,8 @@ pub(crate) struct Stacks {
     pub(super) operand_blocks: f32,
     /// `None` unless the stacks are binned.
     reachable_bins: Option<u32>,
+    /// A run ends at each multiple of this many entries, if there is such a number.
+    period: Option<u32>,
     tuning_roofline_us: f32,
 }
 
@@ -34,8 +40,11 @@ impl Stacks {
             None => workload.mean_run(),
         };
         let random_blocks = workload.stack_size.min(OPERAND_BLOCKS) as f32;
+        let has_equal_runs = workload.fill_percent == 100 && workload.run_min == workload.run_max;
+        let period = reachable_bins.map(|_| BIN_SIZE as u32).or(has_equal_runs.then_some(workload.run_min));
         Self {
             workload,
+            period,
             roofline_us: roofline_us(shape, workload, device),
             mean_run,
             operand_blocks: if is_random { random_blocks } else { workload.distinct_blocks() },
@@ -46,9 +55,15 @@ impl Stacks {
 
     /// For a kernel whose grid fills the GPU `waves` times.
     #[inline]
-    pub(super) fn stream_features(&self, waves: f32, grouping: u32) -> StreamFeatures {
+    pub(super) fn stream_features(&self, kernel: &Kernel, waves: f32) -> StreamFeatures {
+        let Kernel { shape, config, device } = kernel;
+        let grouping = config.grouping;
         let Workload { stack_size, streams, fill_percent, kind, .. } = self.workload;
         let relative_size = stack_size as f32 / Workload::TUNING.stack_size as f32;
+        let warps = stack_size.div_ceil(grouping) * config.threads.div_ceil(device.warp);
+        let aligned_groups = self.period.map_or(0.0, |period| gcd(grouping, period) as f32 / period as f32);
+        let run_ends = 1.0 / self.mean_run;
+        let flushes_per_entry = run_ends + (1.0 - aligned_groups.max(run_ends)) / grouping as f32;
         StreamFeatures {
             streams: streams.into(),
             reuse: stack_size as f32 / self.operand_blocks,
@@ -57,6 +72,9 @@ impl Stacks {
             relative_roofline: self.roofline_us / (relative_size * self.tuning_roofline_us),
             concurrent_waves: waves * f32::from(streams),
             runs_per_group: grouping as f32 / self.mean_run,
+            scheduler_imbalance: warps.next_multiple_of(device.multiprocessors * SCHEDULERS) as f32 / warps as f32,
+            aligned_atomic_cost: flushes_per_entry * (shape.m * shape.n) as f32 * stack_size as f32 / self.roofline_us,
+            aligned_groups,
             is_binned: flag(self.reachable_bins.is_some()),
             is_concurrent: flag(streams > 1),
             is_like_dbcsrs: flag(kind != StackKind::Random),
