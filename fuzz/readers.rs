@@ -7,7 +7,7 @@ use kernelseer_core::Journal;
 use kernelseer_core::files::file_name;
 use kernelseer_core::shard::Files;
 use kernelseer_dbcsr::formats::observations::{self, Defaults};
-use kernelseer_dbcsr::formats::{Listing, Log, ObservationJournal, Table, read_shapes};
+use kernelseer_dbcsr::formats::{Listing, Log, ObservationJournal, Table, read_shapes, read_stacks};
 use kernelseer_dbcsr::kernel::{Device, KernelSet, Setup, Shape, Workload, parse_shapes};
 use kernelseer_dbcsr::model::{Confidence, Estimator};
 use sha2::{Digest, Sha256};
@@ -40,11 +40,12 @@ fn resume_cache(path: &Path) -> Result<()> {
     gathered
 }
 
-const TEXTS: [Reader; 11] = [
+const TEXTS: [Reader; 12] = [
     |path| observations::read(path, &Defaults { device: Some(h100()), kernel_set: None }).map(drop),
     |path| Table::inspect(path, &h100().limits).map(drop),
     |path| Listing::read(path).map(drop),
     |path| read_shapes(path).map(drop),
+    |path| read_stacks(&[path.into()]).and_then(|stacks| stacks.workload(1)).map(drop),
     |path| Log::read(&[path]).map(drop),
     |path| kernelseer_dbcsr::opencl::Table::read(path).map(drop),
     |path| kernelseer_kernel_tuner::formats::read(path).map(drop),

@@ -13,6 +13,7 @@ fn furnished(scratch: Scratch) -> Scratch {
     }
     std::fs::create_dir(scratch.path("tuning_runs")).unwrap();
     let copies = [
+        ("tests/fixtures/stacks.csv", "stacks.csv"),
         ("tests/fixtures/autotuner.log", "tuning_runs/exe0.log"),
         ("training_data/scoring/h100_validation.json", "validation.json"),
     ];

@@ -22,6 +22,7 @@ mod report;
 mod routing;
 mod score;
 mod slurm;
+mod stacks;
 mod support;
 mod train;
 mod tune_live;

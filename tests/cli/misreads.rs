@@ -130,6 +130,9 @@ fn rows_past_the_limit_are_refused_without_being_parsed_also_across_files() {
     ] {
         scratch.run(arguments).refuses(".csv: this makes more rows than the limit of 13 million");
     }
+    let wide = observations(&[]).replace("us_tuning", "us_full") + &"H100,4,4,4,tiny,32,2,1,9,\n".repeat(200_001);
+    scratch.write("wide.csv", wide + &"2\n".repeat(9_900_000));
+    scratch.run("train wide.csv -o m").refuses("wide.csv: this makes more rows than the limit of 10 million");
 }
 
 #[test]

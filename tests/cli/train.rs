@@ -1,8 +1,11 @@
 //! `train`: the files that it reads, and the models that it writes.
 
 use std::collections::HashSet;
+use std::path::Path;
 
-use kernelseer_dbcsr::model::shipped;
+use kernelseer_dbcsr::kernel::Shape;
+use kernelseer_dbcsr::model::{Model, shipped};
+use kernelseer_dbcsr::validate::Validation;
 
 use crate::support::*;
 
@@ -75,7 +78,7 @@ fn bad_input_is_refused_with_its_place() {
         (good.replacen("35.87", "35,87", 1), "in.csv, line 2: 22 fields where the header has 21"),
         (good.replacen("35.87", "\"1,234\"", 1), "in.csv, line 2: us_tuning is \"1,234\", not a plain number"),
         (good.replacen(",96,", ",32,", 1), "in.csv, line 2: the status is ok, but this cannot run"),
-        (ours.replacen("\n1,", "\n2,", 1), "in.csv, line 2: format 2 is newer"),
+        (ours.replacen("\n1,", "\n3,", 1), "in.csv, line 2: format 3 is newer"),
         (ours.replacen(",1181,", ",30.000,", 1), "in.csv, line 2: stack_size is \"30.000\"; save the table without"),
         (ours.replacen("H100", "Z9", 1), "in.csv, line 2: unknown device \"Z9\""),
         (ours.replacen("H100", "H200", 1), "in.csv, line 3: this row has device H100"),
@@ -126,35 +129,98 @@ fn a_table_teaches_its_speeds_and_its_predicted_entries_nothing() {
     assert_eq!([&mixed["model"]["measurements"], &mixed["model"]["winners"]], [200, 125]);
 }
 
-#[test]
-fn stored_files_of_version_one_still_open() {
-    let scratch = Scratch::new();
-    let scored =
-        scratch.run("score --model @tests/fixtures/v1.model @tests/fixtures/observations_v1.csv").succeeds().stdout;
-    let expected = std::fs::read_to_string(repository("tests/fixtures/v1_scores.txt")).unwrap();
-    assert_eq!(rows(&scored).len(), expected.lines().count());
-    for (row, expected) in rows(&scored).iter().zip(expected.lines()) {
-        assert!(
-            (row["predicted_gflops"].parse::<f64>().unwrap() / expected.parse::<f64>().unwrap() - 1.0).abs() < 1e-3
-        );
+/// Scores a version's observations with its model, and returns how many there are.
+fn gives_its_stored_estimates(scratch: &Scratch, version: u32, workload: &str) -> usize {
+    let files = format!("--model @tests/fixtures/v{version}.model @tests/fixtures/observations_v{version}.csv");
+    let scored = rows(&scratch.run(&format!("score {files} --workload {workload}")).succeeds().stdout);
+    let expected = std::fs::read_to_string(repository(&format!("tests/fixtures/v{version}_scores.txt"))).unwrap();
+    assert_eq!(scored.len(), expected.lines().count());
+    for (row, expected) in scored.iter().zip(expected.lines()) {
+        let ratio = row["predicted_gflops"].parse::<f64>().unwrap() / expected.parse::<f64>().unwrap();
+        assert!((ratio - 1.0).abs() < 1e-3);
     }
-    let replay =
-        scratch.run("tune --replay @tests/fixtures/observations_v1.csv --budget 100 -o o.csv --json").succeeds().json();
-    assert_eq!(replay["measurements"], expected.lines().count());
-    assert_eq!(replay["failures"]["wrong_result"], 1);
+    scored.len()
 }
 
 #[test]
-fn no_built_in_model_has_seen_a_scoring_shape() {
+fn stored_files_of_version_two_still_open() {
+    let scratch = Scratch::new();
+    let count = gives_its_stored_estimates(&scratch, 2, "full");
+    scratch.run("tune --replay @tests/fixtures/observations_v2.csv --budget 100 -o o.csv").succeeds();
+    let stored = rows(&std::fs::read_to_string(repository("tests/fixtures/observations_v2.csv")).unwrap());
+    let times = |rows: &[Row]| -> HashSet<_> {
+        let columns = ["us_full", "us_lone", "us_small", "stacks", "fill_percent", "streams", "us_custom"];
+        rows.iter().map(|row| (kernel_of(row), columns.map(|column| row[column].clone()))).collect()
+    };
+    assert!(count == stored.len() && times(&rows(&scratch.read("o.csv"))) == times(&stored));
+}
+
+#[test]
+fn stored_files_of_version_one_still_open() {
+    let scratch = Scratch::new();
+    let count = gives_its_stored_estimates(&scratch, 1, "tuning");
+    let done = scratch.run("predict --model @tests/fixtures/v1.model --shapes 5").succeeds();
+    done.notes("lone random stacks stand in for them");
+    let replay =
+        scratch.run("tune --replay @tests/fixtures/observations_v1.csv --budget 100 -o o.csv --json").succeeds().json();
+    assert_eq!(replay["measurements"], count);
+    assert_eq!(replay["failures"]["wrong_result"], 1);
+}
+
+/// The shapes of a file of observations or stacks, or of a validation.
+fn scored_shapes(path: &Path) -> Vec<Shape> {
+    if !path.to_string_lossy().contains(".json") {
+        return kernelseer_dbcsr::formats::read_shapes(path).unwrap();
+    }
+    let text = kernelseer_core::files::read_whole(path).unwrap();
+    Validation::parse(&text).unwrap().shapes.iter().map(|result| result.shape).collect()
+}
+
+#[test]
+fn no_built_in_model_has_seen_a_shape_behind_a_published_figure() {
     let reserved: HashSet<_> =
         kernelseer_dbcsr::formats::parse_shape_list(shipped::RESERVED_SHAPES).unwrap().into_iter().collect();
-    assert!(reserved.len() >= 100);
-    for file in ["h100_held_out.csv.gz", "h100_deep.csv.gz"] {
-        let shapes =
-            kernelseer_dbcsr::formats::read_shapes(&repository(&format!("training_data/scoring/{file}"))).unwrap();
-        assert!(shapes.iter().all(|shape| reserved.contains(shape)));
+    let benchmarks = std::fs::read_to_string(repository("docs/benchmarks.md")).unwrap();
+    let mut files = 0;
+    for (folder, start) in [("scoring", "h100_"), ("scoring", "h200_"), ("stacks", "cp2k_")] {
+        for file in std::fs::read_dir(repository(&format!("training_data/{folder}"))).unwrap().flatten() {
+            if file.file_name().to_string_lossy().starts_with(start) {
+                assert_eq!(
+                    scored_shapes(&file.path()).iter().find(|shape| !reserved.contains(shape)),
+                    None,
+                    "{file:?}"
+                );
+                files += 1;
+            }
+        }
+    }
+    assert!(files > 10);
+    // A validation that the page cites has to be among those files.
+    let cited = benchmarks.split('`').filter(|word| word.starts_with('h') && word.contains(".json"));
+    for name in cited {
+        assert!(repository(&format!("training_data/scoring/{name}")).exists(), "{name}");
     }
     for model in shipped::all().unwrap() {
         assert_eq!(reserved.iter().find(|shape| model.has_seen(**shape)), None);
     }
+}
+
+#[test]
+fn shapes_that_are_left_out_are_not_learnt_from() {
+    let scratch = Scratch::new();
+    let first = &rows(&first_rows(1))[0];
+    let shape = format!("{}x{}x{}", first["m"], first["n"], first["k"]);
+    scratch.write("in.csv", first_rows(200)).write("out.txt", &shape);
+    let has_seen = |flags: &str| {
+        scratch.run(&format!("train in.csv -o m.model {flags}")).succeeds();
+        Model::read(&scratch.path("m.model")).unwrap().has_seen(shape.parse().unwrap())
+    };
+    assert!(has_seen("") && !has_seen("--leave-out out.txt"));
+}
+
+#[test]
+fn the_h200s_model_says_that_its_streams_are_transferred() {
+    let scratch = Scratch::new();
+    scratch.run("predict --device H200 --shapes 5").succeeds().notes("is transferred from the H100");
+    assert!(!scratch.run("predict --shapes 5").succeeds().stderr.contains("transferred"));
 }

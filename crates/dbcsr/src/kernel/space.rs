@@ -45,7 +45,7 @@ impl Space<'_> {
             return None;
         }
         config.threads = config.threads.next_multiple_of(self.device.warp).clamp(least_threads, MAX_THREADS);
-        config.grouping = config.grouping.clamp(1, MAX_GROUPING);
+        config.grouping = config.grouping.clamp(self.least_grouping(&config), MAX_GROUPING);
         self.repair_minblocks(&mut config);
         self.repair_slabs(&mut config);
         // More is legal on AMD's cards, but leaves room for only one block.
@@ -56,6 +56,14 @@ impl Space<'_> {
     /// The largest `minblocks` that both the compiler and DBCSR's loader take.
     pub(super) fn most_minblocks(&self, threads: u32) -> u32 {
         self.device.most_minblocks(threads).min(MAX_RESIDENT_THREADS / threads)
+    }
+
+    /// DBCSR's kernels leave out their barriers if one warp holds each matrix. With a group of one product, `medium`
+    /// then gives wrong results for some shapes, such as 1x4x2 on an H100.
+    fn least_grouping(&self, config: &Config) -> u32 {
+        let Shape { m, n, k } = self.shape;
+        let lacks_barriers = [m * n, m * k, n * k, config.threads].iter().all(|&count| count <= self.device.warp);
+        if lacks_barriers && !config.algorithm.is_large() { 2 } else { 1 }
     }
 
     fn repair_minblocks(&self, config: &mut Config) {
@@ -114,6 +122,15 @@ mod tests {
         // The tile is bound by m and k, w by k, and v by n. 40 threads are two warps.
         let repaired = space.repair(config(Algorithm::LargeDb2, &[8, 5, 12, 20, 40, 99, 1]));
         assert_eq!(repaired, Some(config(Algorithm::LargeDb2, &[6, 3, 3, 10, 64, 64, 1])));
+    }
+
+    #[test]
+    fn a_kernel_without_barriers_never_gets_a_group_of_one() {
+        let grouping = |k, threads| {
+            let space = Space { shape: Shape { m: 1, n: 4, k }, device: &Device::named("H100").unwrap().limits };
+            space.repair(config(Algorithm::Medium, &[1, 1, threads, 1, 1])).unwrap().grouping
+        };
+        assert_eq!([grouping(2, 32), grouping(2, 64), grouping(9, 32)], [2, 1, 1]);
     }
 
     #[test]

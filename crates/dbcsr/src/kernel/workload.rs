@@ -14,6 +14,9 @@ use super::random::Random;
 /// Keeps the element offsets of 80 x 80 blocks within 32 bits, with room to spare.
 pub(crate) const MAX_STACK_SIZE: u32 = 100_000;
 
+/// Generating a stack takes time and memory for each of them.
+const MAX_INNER_BLOCKS: u32 = 4_000_000;
+
 /// A GPU runs at most this many kernels at once.
 const MAX_STREAMS: u32 = 128;
 
@@ -172,7 +175,13 @@ impl Workload {
             1 <= run_min && run_min <= run_max && run_max <= MAX_STACK_SIZE,
             "run lengths {run_min}..{run_max} are no range within 1..{MAX_STACK_SIZE}"
         );
-        self.with_fill(fill_percent.into())?.with_streams(streams.into())
+        self.with_fill(fill_percent.into())?;
+        ensure!(
+            self.kind != StackKind::Generated || self.inner_blocks() <= MAX_INNER_BLOCKS,
+            "runs of {} at a fill of {fill_percent}% take a matrix of over {MAX_INNER_BLOCKS} blocks a row",
+            self.mean_run()
+        );
+        self.with_streams(streams.into())
     }
 
     /// The same stacks on so many streams.
@@ -224,6 +233,12 @@ impl Workload {
     /// The mean length of a run.
     pub fn mean_run(self) -> f32 {
         (self.run_min + self.run_max) as f32 / 2.0
+    }
+
+    /// The blocks along the inner dimension that give a C block its mean run. A product needs two blocks to be set.
+    pub fn inner_blocks(self) -> u32 {
+        let fill = f32::from(self.fill_percent) / 100.0;
+        (self.mean_run().min(self.stack_size as f32) / (fill * fill)).round() as u32
     }
 
     /// About how many different blocks of A a stack reads, and as many of B, if it is not a random one.

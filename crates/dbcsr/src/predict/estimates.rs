@@ -38,9 +38,14 @@ fn rank_choice(choice: &Choice, top: usize, confidence: &Confidence, blend: &Ble
     let speeds = confidence.speeds(shape, configs, blend.main());
     let mut ranked = Vec::with_capacity(configs.len());
     for (&config, speed) in configs.iter().zip(speeds) {
-        let rank = ranked.len() + 1;
-        let relative = if rank == 1 { 1.0 } else { confidence.estimator.gain(shape, config, configs[0], blend) };
-        ranked.push(RankedConfig { shape, rank, config, relative, speed });
+        let is_first = ranked.is_empty();
+        let relative = if is_first { 1.0 } else { confidence.estimator.gain(shape, config, configs[0], blend) };
+        ranked.push(RankedConfig { shape, rank: 1, config, relative, speed });
+    }
+    // The search ordered the slower ones by one member of the ensemble alone.
+    ranked[1..].sort_by(|a, b| b.relative.total_cmp(&a.relative));
+    for (rank, config) in (1..).zip(&mut ranked) {
+        config.rank = rank;
     }
     ranked
 }

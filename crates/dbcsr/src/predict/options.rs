@@ -78,6 +78,7 @@ impl Options {
     pub(super) fn check_outputs(&self) -> Result<()> {
         let merge = self.merge.as_deref();
         let mut used: Vec<&Path> = self.model.path.iter().chain(&self.device_file).map(PathBuf::as_path).collect();
+        used.extend(self.workload.stack_files.iter().map(PathBuf::as_path));
         let is_merged = |path: &&Path| merge.is_some_and(|merge| is_same_file(merge, path));
         used.extend(self.shapes.paths().into_iter().filter(|path| !is_merged(path)));
         if let Some(output) = &self.output {

@@ -147,10 +147,11 @@ pub(super) fn stack(shape: Shape, workload: Workload, random: &mut Random) -> St
     let run = workload.mean_run().min(size as f32);
     let c_blocks = size as f32 / run;
     let columns = c_blocks.sqrt().ceil();
-    // A product needs two blocks to be set.
-    let inner = (run / (fill * fill)).round();
-    let mut whole =
-        Part { rows: 0..(c_blocks / columns).ceil() as u32, columns: 0..columns as u32, inner: 0..inner as u32 };
+    let mut whole = Part {
+        rows: 0..(c_blocks / columns).ceil() as u32,
+        columns: 0..columns as u32,
+        inner: 0..workload.inner_blocks(),
+    };
 
     let mut pattern = Multiplication::pattern(&whole, fill, random);
     while pattern.len() < size {

@@ -21,7 +21,7 @@ pub(super) fn blend_to_continue(wanted: &Blend, rows: &[Observation], file: &Pat
     let blend = comparable_blend(wanted, rows);
     if blend != *wanted {
         log::warn!(
-            "{} has times of lone random stacks only, so this run is for {blend}. \
+            "{} has times of lone random stacks only, so kernels are compared on {blend}. \
              A live run with a new output times stacks like DBCSR's.",
             file.display()
         );

@@ -118,7 +118,10 @@ pub fn tune(
         own_shard.narrow(&mut tuning, &testbed, &options.output)?;
     }
     let history = History::new(tuning.take_earlier());
-    let blend = blend_to_continue(&options.blend, history.rows(), &options.output);
+    let blend = match &plan.replayed_blend {
+        Some(blend) => blend.clone(),
+        None => blend_to_continue(&options.blend, history.rows(), &options.output),
+    };
     let (run, probe_gain, history) = match (method, &ending.prior) {
         (Method::Polish, Some(model)) => {
             let incumbents = ending.incumbents();

@@ -76,15 +76,17 @@ pub struct Plan {
     /// The shapes that were asked for, or those of them that the recording has.
     measurable: Vec<Shape>,
     pub(super) recording: Option<Recording>,
+    /// What its rows are compared on.
+    pub(super) replayed_blend: Option<Blend>,
 }
 
-/// Changes the blend to one that it can answer for.
-fn read_recording(path: &Path, blend: &mut Blend) -> Result<Recording> {
+/// With the blend that it can answer for.
+fn read_recording(path: &Path, wanted: &Blend) -> Result<(Recording, Blend)> {
     let rows = observations::read(path, &Defaults::default())?.rows;
-    *blend = blend_to_continue(blend, &rows, path);
-    let has_times = rows.iter().any(|row| row.outcome.cost(blend).is_some());
+    let blend = blend_to_continue(wanted, &rows, path);
+    let has_times = rows.iter().any(|row| row.outcome.cost(&blend).is_some());
     ensure!(has_times, "{}: it has no times for {blend}", path.display());
-    Recording::new(rows).with_context(|| path.display().to_string())
+    Ok((Recording::new(rows).with_context(|| path.display().to_string())?, blend))
 }
 
 impl Plan {
@@ -95,16 +97,16 @@ impl Plan {
             if !options.shapes_are_named {
                 options.shapes = Shape::of_full_table()?;
             }
-            return Ok(Self { measurable, recording: None, options });
+            return Ok(Self { measurable, recording: None, replayed_blend: None, options });
         };
-        let recording = read_recording(path, &mut options.blend)?;
+        let (recording, blend) = read_recording(path, &options.blend)?;
         if !options.shapes_are_named {
             options.shapes = recording.shapes();
         }
         let mut measurable = options.shapes.clone();
         measurable.retain(|shape| !recording.configs(*shape).is_empty());
         ensure!(!measurable.is_empty(), "{}: it has no record of any of these shapes", path.display());
-        Ok(Self { measurable, recording: Some(recording), options })
+        Ok(Self { measurable, recording: Some(recording), replayed_blend: Some(blend), options })
     }
 
     /// Refuses a table that is not for this GPU, and warns if the merged one is not.

@@ -32,12 +32,17 @@ fn add_estimates(results: &mut [ShapeResult], sample: &Sample, model: &Model, se
     }
 }
 
-/// One for each rival and workload that has a shape where both ran.
+/// One for each rival and workload that has a shape where both ran. Those of lone random stacks come first.
 fn speedups(results: &[ShapeResult], sample: &Sample) -> Vec<Speedup> {
+    [true, false].into_iter().flat_map(|are_lone_random| speedups_on(are_lone_random, results, sample)).collect()
+}
+
+fn speedups_on(are_lone_random: bool, results: &[ShapeResult], sample: &Sample) -> Vec<Speedup> {
     let options = &sample.options;
     let mut speedups = Vec::new();
     for (rival, name) in sample.rivals().into_iter().enumerate() {
-        for (place, &workload) in options.workloads.iter().enumerate() {
+        let workloads = options.workloads.iter().enumerate();
+        for (place, &workload) in workloads.filter(|(_, workload)| workload.is_lone_random() == are_lone_random) {
             let change = |result: &ShapeResult| {
                 let pace = |kernel: &Kernel| Some(seconds_per_flop(result.shape, workload, kernel.us_on(place)?));
                 Some(KernelChange {

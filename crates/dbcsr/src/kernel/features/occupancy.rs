@@ -204,7 +204,7 @@ mod tests {
     #[test]
     fn a_feature_describes_the_problem_exactly_if_no_configuration_changes_it() {
         let device = &Device::named("H100").unwrap().limits;
-        let space = Space { shape: Shape { m: 26, n: 22, k: 23 }, device };
+        let space = Space { shape: Shape { m: 14, n: 14, k: 23 }, device };
         let mut random = random(2, 0);
         let mut rows = Vec::new();
         for _ in 0..500 {

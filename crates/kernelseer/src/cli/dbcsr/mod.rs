@@ -35,9 +35,9 @@ pub enum Command {
     Validate(validate::Flags),
     /// Say whether DBCSR would load a table, and whether each entry can launch
     Check(check::Flags),
-    /// Say which shapes of a CP2K run lack an entry, and what entries would save
+    /// Say what would make a CP2K run faster, and which of its shapes lack an entry
     Coverage(coverage::Flags),
-    /// Summarise how a DBCSR table has changed
+    /// Compare two DBCSR tables, or two CP2K runs
     Diff(diff::Flags),
     /// Fit a model to observations and tuned tables
     Train(train::Flags),

@@ -37,15 +37,17 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags, common: Common) -> Result<()> {
+    let workload = flags.workload.options();
     let mut used: Vec<&PathBuf> = flags.files.iter().chain(&flags.against).chain(&flags.model).collect();
     used.extend(flags.device.iter().flat_map(|named| &named.file));
+    used.extend(&workload.stack_files);
     for output in flags.output.iter().chain(&flags.markdown) {
         check_output(output, &used)?;
         used.push(output);
     }
     ensure!(flags.output.is_some() || !common.json, "--json prints what was written, so the report needs -o");
     let report = Report::new(&Options {
-        blend: flags.workload.options().blend()?,
+        blend: workload.blend()?,
         files: flags.files,
         against: flags.against,
         model: ModelOptions { path: flags.model, device: flags.device.map(|named| named.device) },
