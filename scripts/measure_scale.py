@@ -48,13 +48,14 @@ def table_costs(binary: Path, folder: Path, largest: int) -> Iterator[Cost]:
 
 
 def measured_lines() -> tuple[str, list[str]]:
-    """The header and the rows of our own measurements, each with four times, which is the most that a row holds."""
+    """The header and the rows of our own measurements, each with seven times, which is the most that a row holds."""
     lines = []
-    for path in sorted(DATA.glob("h100_*.csv.gz")):
+    for path in sorted(DATA.glob("h100_streams_*.csv.gz")):
         with gzip.open(path, "rt") as file:
             for row in csv.DictReader(file):
-                if "format" in row and row["us_long"] and row["origin"] != "probe":
-                    row |= {"stack_size": STACK_SIZE, "run_min": "1", "run_max": "7", "us_custom": row["us_long"]}
+                if row["us_long"] and row["origin"] != "probe":
+                    row |= {"stacks": "random", "fill_percent": "100", "streams": "1", "us_custom": row["us_long"]}
+                    row |= {"stack_size": STACK_SIZE, "run_min": "1", "run_max": "7"}
                     header = ",".join(row)
                     lines.append(",".join(row.values()) + "\n")
     return header + "\n", lines

@@ -23,8 +23,8 @@ def main() -> None:
     seconds = sorted(set(points["seconds"]))
     axes.set_xticks(seconds, [str(value) for value in seconds])
     axes.minorticks_off()
-    axes.set_xlabel("GPU-seconds of measuring, from nothing (H100)")
-    axes.set_ylabel("speed / autotuned, 100 unseen shapes")
+    axes.set_xlabel("GPU-seconds of measuring, from nothing")
+    axes.set_ylabel("speed / autotuned, 200 unseen shapes")
     axes.legend(loc="center right")
     figure.savefig(paths.picture)
 

@@ -15,7 +15,7 @@ fn furnished(scratch: Scratch) -> Scratch {
     let copies = [
         ("tests/fixtures/stacks.csv", "stacks.csv"),
         ("tests/fixtures/autotuner.log", "tuning_runs/exe0.log"),
-        ("training_data/scoring/h100_validation.json", "validation.json"),
+        ("tests/fixtures/validation_v1.json", "validation.json"),
     ];
     for (from, to) in copies {
         std::fs::copy(repository(from), scratch.path(to)).unwrap();

@@ -97,7 +97,7 @@ fn what_a_file_states_comes_before_its_name_and_a_model() {
 fn a_validation_says_the_gpu_of_a_report() {
     let scratch = Scratch::new();
     scratch.write("parameters_A100.json", table(&[entry(4, TUNED)]));
-    let done = scratch.run("report parameters_A100.json @training_data/scoring/h100_validation.json").succeeds();
+    let done = scratch.run("report parameters_A100.json @tests/fixtures/validation_v1.json").succeeds();
     done.notes("GPU: H100, from the contents of ").notes("its name says A100, but the GPU is the H100.");
 }
 

@@ -1,6 +1,6 @@
 use crate::support::*;
 
-const VALIDATION: &str = "training_data/scoring/h100_validation.json";
+const VALIDATION: &str = "tests/fixtures/validation_v1.json";
 
 #[test]
 fn a_report_shows_a_validations_own_figures_and_provenance() {
@@ -29,7 +29,7 @@ fn a_report_shows_a_validations_own_figures_and_provenance() {
 fn other_sources_under_the_same_name_are_told_apart() {
     let scratch = Scratch::new();
     let run = std::fs::read_to_string(repository(VALIDATION)).unwrap();
-    scratch.write("edited.json", run.replace("s5a87acaae02", "s00000000000"));
+    scratch.write("edited.json", run.replace("h52b28b5ba2c", "s00000000000"));
     scratch.run("report edited.json").succeeds().prints("s5a87acaae02), unlike this run");
     assert!(!scratch.run(&format!("report @{VALIDATION}")).succeeds().stdout.contains("unlike this run"));
 }
@@ -38,7 +38,7 @@ fn other_sources_under_the_same_name_are_told_apart() {
 fn summaries_of_version_1_open() {
     let scratch = Scratch::new();
     let fixture = "tests/fixtures/evaluation_v1.json";
-    scratch.run(&format!("report @{fixture} @tests/fixtures/validation_v1.json -o r.html")).succeeds();
+    scratch.run(&format!("report @{fixture} @{VALIDATION} -o r.html")).succeeds();
     let stored: serde_json::Value = serde_json::from_slice(&std::fs::read(repository(fixture)).unwrap()).unwrap();
     assert_eq!(stored["format"], 1);
     assert!(scratch.read("r.html").contains("random forest") && scratch.read("r.html").contains("580.178.04"));

@@ -24,6 +24,10 @@ const AFFORDABLE_EVALUATIONS: f64 = 1e6;
 /// But at most this many times as long, so that a few shapes are still answered at once.
 const MAX_BOOST: f64 = 8.0;
 
+/// A line of so few shapes has too few searches to make up for one that misses a family. Such lines count as a set of
+/// their own, so that a few of them in a large table are searched longer.
+const SHORT_LINE: usize = 8;
+
 /// A shape's best configurations.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
@@ -72,8 +76,12 @@ impl Predictor<'_> {
     /// Searches sorted shapes on all cores. `done` is told how many more are finished.
     pub fn choose(&self, shapes: &[Shape], done: impl Fn(usize) + Sync) -> Vec<Choice> {
         let lines: Vec<&[Shape]> = shapes.chunk_by(are_neighbours).collect();
-        let allowance = Allowance::new(self.effort, lines.len(), shapes.len());
+        let for_all = Allowance::new(self.effort, lines.len(), shapes.len());
+        let short_lines: Vec<usize> =
+            lines.iter().map(|line| line.len()).filter(|&length| length <= SHORT_LINE).collect();
+        let for_short = Allowance::new(self.effort, short_lines.len(), short_lines.iter().sum());
         let choose_along = |line: &&[Shape]| {
+            let allowance = if line.len() <= SHORT_LINE { for_short } else { for_all };
             let choices = self.choose_along(line, allowance);
             done(line.len());
             choices
@@ -126,4 +134,20 @@ fn inherit(searches: &mut [Search], from: usize, to: usize, count: usize) {
     };
     let elites = searches[from].elites(count);
     searches[to].consider_repaired(elites.into_iter().flat_map(variants));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::parse_shapes;
+    use crate::model::shipped;
+
+    #[test]
+    fn a_shape_without_neighbours_is_searched_as_long_in_a_large_table_as_alone() {
+        let model = shipped::default().unwrap();
+        let estimator = Estimator { model: &model, device: &model.about.device.limits };
+        let predictor = Predictor { estimator, blend: &Blend::standard(), top: 3, effort: 0.1, seed: 0 };
+        let last = |spec: &str| predictor.choose(&parse_shapes(spec).unwrap(), |_| {}).pop();
+        assert_eq!(last("4..16,60x70x50"), last("60x70x50"));
+    }
 }
