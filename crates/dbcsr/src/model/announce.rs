@@ -36,8 +36,8 @@ fn other_vendor_warning(device: &Device) -> String {
         );
     }
     format!(
-        "The model knows only NVIDIA's GPUs, and the {name} is AMD's. The built-in model picks the algorithm of 11% of \
-         the Mi250's tuned entries, and a model of the Mi100's table 91%; neither was timed. Train on DBCSR's nearest \
+        "The model knows only NVIDIA's GPUs, and the {name} is AMD's. The built-in model picks the algorithm of 28% of \
+         the Mi250's tuned entries, and a model of the Mi100's table 87%; neither was timed. Train on DBCSR's nearest \
          AMD table (`kernelseer train parameters_Mi250.json -o amd.model`), and name that with --model."
     )
 }

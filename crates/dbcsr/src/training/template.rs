@@ -17,8 +17,8 @@ use crate::model::failures::Failures;
 use crate::model::fitted::{Learnt, Model, SeenShapes, TunedEntry};
 use crate::model::member::Member;
 
-/// A prior has to rank a table's entries above this fraction of their rivals. The H100's reaches 0.89 on DBCSR's A100
-/// table, 0.82 on the P100's and V100's, and about 0.7 on Kepler's and AMD's.
+/// A prior has to rank a table's entries above this fraction of their rivals. The H100's does so for DBCSR's A100
+/// table, and not for the P100's, the V100's, Kepler's or AMD's.
 const LEAST_AGREEMENT: f64 = 0.85;
 /// The most entries that this is tested on. Each takes about a hundred estimates.
 const MOST_TESTED_ENTRIES: usize = 300;
