@@ -21,7 +21,7 @@ def main() -> None:
     first, second = map(times, sys.argv[1:])
     both = first.merge(second, on=KERNEL, suffixes=("_first", "_second"))
     by_shape = both.groupby(SHAPE)[["us_first", "us_second"]]
-    correlations = by_shape.apply(lambda rows: rows.corr(method="spearman").iloc[0, 1])
+    correlations = pd.Series([rows.corr(method="spearman").iloc[0, 1] for _, rows in by_shape], dtype=float)
     ratio = (both.us_first / both.us_second).median()
     print(f"{len(both)} configurations of {len(correlations)} shapes; the first time over the second: {ratio:.3f}")
     print(f"Spearman's correlation within a shape: median {correlations.median():.3f}, lowest {correlations.min():.3f}")
