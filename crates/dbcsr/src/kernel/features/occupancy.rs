@@ -204,17 +204,23 @@ mod tests {
     #[test]
     fn a_feature_describes_the_problem_exactly_if_no_configuration_changes_it() {
         let device = &Device::named("H100").unwrap().limits;
-        let space = Space { shape: Shape { m: 14, n: 14, k: 23 }, device };
         let mut random = random(2, 0);
-        let mut rows = Vec::new();
-        for _ in 0..500 {
-            let kernel = Kernel { shape: space.shape, config: space.sample(&mut random), device };
-            let estimate =
-                ResourceEstimate { registers: kernel.live_registers(), spill: random.random(), resident_blocks: 3.0 };
-            rows.push(whole_row(kernel, estimate, Workload::SMALL));
-        }
+        // Only the second is small enough for one tile to span it.
+        let rows_by_shape = [Shape { m: 26, n: 22, k: 23 }, Shape { m: 6, n: 6, k: 23 }].map(|shape| {
+            let mut rows = Vec::new();
+            for _ in 0..500 {
+                let kernel = Kernel { shape, config: Space { shape, device }.sample(&mut random), device };
+                let estimate = ResourceEstimate {
+                    registers: kernel.live_registers(),
+                    spill: random.random(),
+                    resident_blocks: 3.0,
+                };
+                rows.push(whole_row(kernel, estimate, Workload::SMALL));
+            }
+            rows
+        });
         for (index, column) in all_columns().into_iter().enumerate() {
-            let is_constant = rows.iter().all(|row| row[index] == rows[0][index]);
+            let is_constant = rows_by_shape.iter().all(|rows| rows.iter().all(|row| row[index] == rows[0][index]));
             assert_eq!(column.group == Group::Problem, is_constant, "{}", column.name);
         }
     }
