@@ -54,26 +54,18 @@ impl Stopwatch {
         Ok(self.idle.synchronize()?)
     }
 
-    /// For each of `cases`, the milliseconds of `repeats` launches that follow one to warm the caches.
-    pub fn time(
-        &mut self,
-        cases: usize,
-        repeats: usize,
-        launch: impl Fn(usize) -> Result<()>,
-    ) -> Result<Vec<Vec<f32>>> {
-        self.add_laps(cases * repeats)?;
+    /// The milliseconds of `repeats` launches that follow one to warm the caches.
+    pub fn time(&mut self, repeats: usize, launch: impl Fn() -> Result<()>) -> Result<Vec<f32>> {
+        self.add_laps(repeats)?;
         self.close_gate()?;
-        for (case, laps) in self.laps.chunks(repeats).take(cases).enumerate() {
-            launch(case)?;
-            for lap in laps {
-                lap.start.record(&self.stream)?;
-                launch(case)?;
-                lap.end.record(&self.stream)?;
-            }
+        launch()?;
+        for lap in &self.laps[..repeats] {
+            lap.start.record(&self.stream)?;
+            launch()?;
+            lap.end.record(&self.stream)?;
         }
         self.open_gate()?;
-        let laps_by_case = self.laps.chunks(repeats).take(cases);
-        laps_by_case.map(|laps| laps.iter().map(|lap| self.milliseconds(lap)).collect()).collect()
+        self.laps[..repeats].iter().map(|lap| self.milliseconds(lap)).collect()
     }
 
     /// The milliseconds until all that `launch` queues on `count` streams has run. The cache starts empty.

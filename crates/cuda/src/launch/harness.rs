@@ -229,7 +229,7 @@ impl Harness {
         let start = Instant::now();
         self.restore()?;
         let Gpu { stream, stopwatch, .. } = &mut self.gpu;
-        let ms = stopwatch.time(1, launches, |_| kernel.launch(stream, &self.parameters))?.concat();
+        let ms = stopwatch.time(launches, || kernel.launch(stream, &self.parameters))?;
         Ok(Turn { ms, took: start.elapsed() })
     }
 }

@@ -159,8 +159,8 @@ impl Harness {
         let mut times = Vec::with_capacity(workloads.len());
         for (place, (workload, batch)) in workloads.iter().zip(batches).enumerate() {
             let ms = if workload.is_lone_random() {
-                let launch = |_| Ok(self.operands.launch(function, config, place)?);
-                median(self.gpu.stopwatch.time(1, LAUNCHES, launch)?.concat())
+                let launch = || Ok(self.operands.launch(function, config, place)?);
+                median(self.gpu.stopwatch.time(LAUNCHES, launch)?)
             } else {
                 let launch = |streams: &_| Ok(self.operands.launch_all(function, config, place, streams)?);
                 let stacks = batch.products() as f32 / workload.stack_size as f32;
