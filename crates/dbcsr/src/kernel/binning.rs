@@ -3,15 +3,15 @@
 use super::shape::Shape;
 
 /// A product with more flops than this is worth a sort.
-const MOST_BINNED_FLOPS: u32 = 4000;
+const MOST_BINNED_FLOPS: f64 = 4000.0;
 /// How many bins there are.
 pub(crate) const BINS: u32 = 4096;
 /// The products that one holds.
 pub(crate) const BIN_SIZE: usize = 16;
 
 /// Whether stacks of this shape are only binned by their C blocks.
-pub(crate) fn is_binned(Shape { m, n, k }: Shape) -> bool {
-    2 * m * n * k <= MOST_BINNED_FLOPS
+pub(crate) fn is_binned(shape: Shape) -> bool {
+    shape.flops() <= MOST_BINNED_FLOPS
 }
 
 /// The bin of the C block at this one-based offset.

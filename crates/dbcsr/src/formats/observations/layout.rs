@@ -59,9 +59,11 @@ impl Layout {
         write_rows(&mut ours, observations)?;
         let terminator = if let [end] = self.line_end { Terminator::Any(*end) } else { Terminator::CRLF };
         let mut writer = WriterBuilder::new().delimiter(self.separator).terminator(terminator).from_writer(Vec::new());
+        let lacking: Vec<(usize, &str)> =
+            our_columns().enumerate().filter(|(ours, _)| !self.columns.contains(&Some(*ours))).collect();
         for record in ReaderBuilder::new().has_headers(false).from_reader(&ours[..]).records() {
             let record = record?;
-            for (ours, name) in our_columns().enumerate().filter(|(ours, _)| !self.columns.contains(&Some(*ours))) {
+            for &(ours, name) in &lacking {
                 ensure!(record[ours].is_empty(), "the output lacks the column {name}; name another one");
             }
             writer.write_record(self.columns.iter().map(|column| column.map_or("", |ours| &record[ours])))?;
