@@ -179,6 +179,10 @@ int cuLaunchKernel(const Function* f, unsigned blocks, unsigned y, unsigned z, u
                    unsigned shared, void* stream, void** arguments) {
   if (poisoned) return poisoned;
   if (!strcmp(f->name, "gate")) timing = 1;
+  /* 64 TFLOP/s, and 8 TB/s from a buffer below a megabyte, else 3. */
+  else if (!strcmp(f->name, "peak_arithmetic")) clock_ms += 128.0 * blocks * threads * ARGUMENT(int, 1) / 64e9;
+  else if (!strcmp(f->name, "peak_read"))
+    clock_ms += 16.0 * ARGUMENT(uint64_t, 1) * ARGUMENT(int, 2) / (ARGUMENT(uint64_t, 1) < 1 << 16 ? 8e9 : 3e9);
   else if (!strcmp(f->name, "compare")) compare(arguments);
   else if (!strcmp(f->name, "differ")) differ(arguments);
   else if (strstr(f->name, "scale")) return run_scale(f, blocks, threads, arguments);

@@ -9,6 +9,7 @@
 //! This crate knows no library and no model. It is internal to `kernelseer`.
 
 mod card;
+mod ceilings;
 mod compiled;
 mod compiler;
 mod family;
@@ -26,6 +27,7 @@ mod stopwatch;
 mod streams;
 
 pub use card::{Card, Properties};
+pub use ceilings::Ceilings;
 pub use compiled::{Compiled, Failure, FailureKind, Module};
 pub use compiler::{Compiler, Installation, Target};
 pub use family::{Family, Request};
@@ -39,9 +41,10 @@ pub use source::{Definition, Outline, Source, SourceFile, fingerprint};
 pub use stopwatch::Stopwatch;
 
 /// The services that this crate runs in worker processes.
-pub const WORKERS: [Entry; 4] = [
+pub const WORKERS: [Entry; 5] = [
     Entry::of::<nvrtc::Identify>(),
     Entry::of::<nvrtc::Compile>(),
     Entry::of::<card::Survey>(),
+    Entry::of::<ceilings::Gauge>(),
     Entry::of::<launch::Harness>(),
 ];

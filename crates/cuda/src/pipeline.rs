@@ -52,8 +52,8 @@ pub struct Pipeline<F: Family> {
     gpus: usize,
 }
 
-fn compile_helpers<F: Family>(node: &Node) -> Result<Image> {
-    let source = [COMMON, F::HELPERS].concat();
+pub(crate) fn compile_helpers(node: &Node, helpers: &str) -> Result<Image> {
+    let source = [COMMON, helpers].concat();
     let image = node.installation.compiler().run(&source, &[], Vec::new())?;
     image.map_err(|log| anyhow!("NVRTC does not work:\n{log}"))
 }
@@ -91,7 +91,7 @@ fn measure_jobs<F: Family>(
 impl<F: Family> Pipeline<F> {
     /// Starts the workers. A kernel that runs for longer than `timeout` has hung.
     pub fn start(node: &Node, family: F, timeout: Duration) -> Result<Self> {
-        let helpers = compile_helpers::<F>(node)?;
+        let helpers = compile_helpers(node, F::HELPERS)?;
         let first = node.card();
         let (cards, others): (Vec<Card>, Vec<Card>) = node.cards.iter().cloned().partition(|card| card.is_like(first));
         for card in others {
