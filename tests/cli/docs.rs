@@ -27,7 +27,7 @@ fn furnished(scratch: Scratch) -> Scratch {
 #[test]
 fn the_pages_on_tables_and_their_evidence_can_be_followed() {
     let scratch = furnished(Scratch::new());
-    for page in ["tables", "evidence", "without-a-gpu"] {
+    for page in ["tables", "evidence", "without-a-gpu", "tensor-cores"] {
         follow(&format!("docs/{page}.md"), &scratch);
     }
     scratch.run("check full.json --device A100").succeeds().prints("74088 entries (96 autotuned");

@@ -24,6 +24,7 @@ mod score;
 mod slurm;
 mod stacks;
 mod support;
+mod tensor_cores;
 mod train;
 mod tune_live;
 mod tune_replay;
