@@ -42,7 +42,7 @@ fn resume_cache(path: &Path) -> Result<()> {
 
 const TEXTS: [Reader; 12] = [
     |path| observations::read(path, &Defaults { device: Some(h100()), kernel_set: None }).map(drop),
-    |path| Table::inspect(path, &h100().limits).map(drop),
+    |path| Table::inspect(path).map(|(table, _)| table.illegal(&h100().limits).for_each(drop)),
     |path| Listing::read(path).map(drop),
     |path| read_shapes(path).map(drop),
     |path| read_stacks(&[path.into()]).and_then(|stacks| stacks.workload(1)).map(drop),

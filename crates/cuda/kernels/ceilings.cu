@@ -9,7 +9,8 @@ extern "C" __global__ void peak_arithmetic(double* unused, int rounds) {
 #pragma unroll 4
   for (int round = 0; round < rounds; round++) {
 #pragma unroll
-    for (double* c = sums; c < sums + 16; c += 4) {
+    for (int first = 0; first < 16; first += 4) {
+      double* const c = sums + first;
 #if __CUDA_ARCH__ >= 900
       asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%5}, {%0, %1, %2, %3};"
           : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3]) : "d"(a), "d"(b));

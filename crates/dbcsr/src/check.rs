@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use crate::formats::{Entry, Fault, Table, TableProblem};
-use crate::gpu::Hints;
+use crate::gpu::{Hints, Stated};
 use crate::kernel::Device;
 
 /// What the user asks for.
@@ -24,6 +24,8 @@ pub struct Options {
 pub struct Summary {
     #[serde(skip)]
     table: PathBuf,
+    #[serde(skip)]
+    is_list: bool,
     device: String,
     entries: usize,
     autotuned: usize,
@@ -35,14 +37,18 @@ pub struct Summary {
 
 /// Reads what it can of the table, and lists everything that DBCSR or the GPU would not take.
 pub fn check(options: &Options) -> Result<Summary> {
-    let device =
-        Hints { flag: options.device.as_ref(), files: &[&options.table], ..Hints::default() }.announce()?.device;
-    let (table, problems) = Table::inspect(&options.table, &device.limits)?;
+    let (table, mut problems) = Table::inspect(&options.table)?;
+    let stated = Stated::by_list(table.list_for.as_ref(), &options.table);
+    let hints = Hints { flag: options.device.as_ref(), stated: stated.as_ref(), model: None, files: &[&options.table] };
+    let device = hints.announce()?.device;
+    problems.extend(table.illegal(&device.limits));
+    problems.sort_by_key(|problem| problem.line);
     warn_of_ignored_bounds(&options.table, &table, &device);
     let entries = table.entries.len();
     let autotuned = table.entries.iter().filter(|entry| entry.perf.is_some()).count();
     Ok(Summary {
         table: options.table.clone(),
+        is_list: table.is_list(),
         device: device.name,
         entries,
         autotuned,
@@ -104,8 +110,11 @@ impl Summary {
     fn verdict(&self) -> String {
         let stops_the_loader = |problem: &TableProblem| matches!(problem.fault, Fault::Refused | Fault::Foreign);
         match self.problems.len() {
+            0 if self.is_list => {
+                format!("a kernel list, which is not for DBCSR's build; each can launch on the {}", self.device)
+            }
             0 => format!("DBCSR loads all, and each can launch on the {}", self.device),
-            count if self.problems.iter().any(stops_the_loader) => {
+            count if !self.is_list && self.problems.iter().any(stops_the_loader) => {
                 format!("problems: {count}. Over one refused entry, DBCSR silently builds with an empty table")
             }
             count => format!("problems: {count}"),

@@ -70,6 +70,7 @@ fn candidates(about: &About) -> &'static str {
         Scope::Autotuner => "the candidates of DBCSR's autotuner",
         Scope::Legal if about.measured_freely => "all legal configurations",
         Scope::Legal => "all legal configurations; beyond the autotuner's, only the prior speaks",
+        Scope::TensorCores => "the tensor-core kernels, and all legal configurations of DBCSR's five algorithms",
     }
 }
 
@@ -103,7 +104,7 @@ mod tests {
     fn each_built_in_model_has_a_paragraph() {
         let text = describe(None).unwrap().lines().join("\n");
         let headings: Vec<&str> = text.split("\n\n").filter_map(|paragraph| paragraph.lines().next()).collect();
-        assert_eq!(headings, ["Device: H100", "Device: H200"]);
+        assert_eq!(headings, ["Device: H100", "Device: H200", "Device: H100"]);
     }
 
     #[test]

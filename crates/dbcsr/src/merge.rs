@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use kernelseer_core::stats::geometric_mean;
 use kernelseer_core::terminal;
 use serde::Serialize;
@@ -17,9 +17,14 @@ const LEAST_GAIN: f64 = 1.02;
 
 /// Reads the table to merge into. An entry that will stay has to be legal, since one that is not
 /// makes DBCSR drop the whole table.
-pub fn read_for_merging(path: Option<&Path>, shapes: &[Shape], device: &Device) -> Result<Table> {
-    let Some(path) = path else { return Ok(Table::default()) };
-    let mut table = Table::read(path)?;
+///
+/// With `tensor_cores` it is a kernel list. A table's autotuned entries would stay, and keep the faster kernels out.
+pub fn read_for_merging(path: Option<&Path>, shapes: &[Shape], device: &Device, tensor_cores: bool) -> Result<Table> {
+    let list_for = tensor_cores.then(|| device.clone());
+    let Some(path) = path else { return Ok(Table { entries: Vec::new(), list_for }) };
+    let mut table = if tensor_cores { Table::read_any(path)? } else { Table::read(path)? };
+    ensure!(table.is_list() == tensor_cores, "{}: with --tensor-cores, --merge takes a kernel list", path.display());
+    table.list_for = list_for;
     table.entries.retain(|entry| {
         let will_be_replaced = entry.perf.is_none() && shapes.binary_search(&entry.shape).is_ok();
         !will_be_replaced || is_legal(entry.shape, &entry.config, &device.limits)
@@ -116,8 +121,8 @@ mod tests {
         let folder = Folder::new();
         let path = folder.write_table("t.json", &[tuned(4, 32), predicted(5, 48)]);
         let h100 = Device::named("H100").unwrap();
-        assert_eq!(read_for_merging(Some(&path), &[shape(5)], &h100).unwrap().entries.len(), 1);
-        let error = read_for_merging(Some(&path), &[shape(4)], &h100).unwrap_err();
+        assert_eq!(read_for_merging(Some(&path), &[shape(5)], &h100, false).unwrap().entries.len(), 1);
+        let error = read_for_merging(Some(&path), &[shape(4)], &h100, false).unwrap_err();
         assert!(error.to_string().contains("line 3: 4x4x5: cannot launch"), "{error}");
     }
 

@@ -72,8 +72,9 @@ impl Scores {
 pub fn score(options: &Options) -> Result<Scores> {
     let workload = options.workload.blend()?.main();
     let listing = Listing::read(&options.file)?;
-    let stated = Stated::in_rows_of(&options.file)?;
-    let chosen = options.model.choose(stated.as_ref(), &[&options.file])?;
+    let stated = Stated::by_list(listing.list_for(), &options.file).or(Stated::in_rows_of(&options.file)?);
+    let model = ModelOptions { tensor_cores: listing.has_tensor_kernels(), ..options.model.clone() };
+    let chosen = model.choose(stated.as_ref(), &[&options.file])?;
     let confidence = Confidence::new(chosen.estimator());
 
     let by_shape = listing.kernels.par_chunk_by(|(shape, _), (next, _)| shape == next);

@@ -47,7 +47,8 @@ impl Model {
         Ok(Self { learnt: shipped::nearest(&device).map_err(Error)?, device })
     }
 
-    /// Reads a model that `kernelseer train` or `kernelseer tune` wrote, for the GPU that it was trained for.
+    /// Reads a model that `kernelseer train` or `kernelseer tune` wrote, for the GPU that it was trained for. A
+    /// model of the tensor-core kernels chooses only among DBCSR's algorithms here.
     ///
     /// # Errors
     ///
@@ -59,7 +60,7 @@ impl Model {
     /// # Ok::<(), kernelseer::Error>(())
     /// ```
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let learnt = kernelseer_dbcsr::model::Model::read(path.as_ref()).map_err(Error)?;
+        let learnt = kernelseer_dbcsr::model::Model::read(path.as_ref()).map_err(Error)?.without_tensor_kernels();
         Ok(Self { device: learnt.about.device.clone(), learnt })
     }
 

@@ -21,6 +21,11 @@ impl Pick {
     pub fn each(configs: impl IntoIterator<Item = Config>, reason: Reason) -> Vec<Self> {
         configs.into_iter().map(|config| Self { config, reason: reason.clone() }).collect()
     }
+
+    /// Whether it runs on this program's kernels, whatever others the bench has.
+    pub fn is_own(&self) -> bool {
+        self.reason == Reason::Own
+    }
 }
 
 /// Configurations of one shape, to be checked and then timed in turns.

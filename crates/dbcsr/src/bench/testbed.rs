@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::recording::Recording;
-use crate::kernel::{Config, Setup, Shape};
+use crate::kernel::{Config, Scope, Setup, Shape};
 
 /// The conditions of a run's measurements, and which ones can be had.
 #[derive(Clone, Debug)]
@@ -22,6 +22,11 @@ impl<'a> Testbed<'a> {
     /// That of a replay.
     pub fn replaying(recording: &'a Recording) -> Self {
         Self { setup: recording.setup.clone(), recording: Some(recording) }
+    }
+
+    /// The configurations that its kernels have.
+    pub fn scope(&self) -> Scope {
+        if self.setup.kernel_set.is_tensor() { Scope::TensorCores } else { Scope::Legal }
     }
 
     /// Whether it measures anew.

@@ -89,7 +89,8 @@ impl Dataset {
         if Training::measured_freely(&self.observations) {
             return Ok(None);
         }
-        shipped::nearest(device).map(Some)
+        let is_tensor = self.setups().any(|setup| setup.kernel_set.is_tensor());
+        if is_tensor { shipped::for_tensor_cores(device) } else { shipped::nearest(device) }.map(Some)
     }
 
     /// Notes a setup, and refuses a second kernel set.

@@ -44,7 +44,7 @@ pub fn diff(options: &Options) -> Result<Difference> {
 }
 
 fn refuse_pair(log: &Path, other: &Path) -> Result<Difference> {
-    if Table::read(other).is_err() {
+    if Table::read_any(other).is_err() {
         bail!("{} is a CP2K log, but {} has no DBCSR STATISTICS block", log.display(), other.display());
     }
     bail!(

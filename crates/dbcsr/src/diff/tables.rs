@@ -10,15 +10,18 @@ use super::options::Options;
 use super::summary::Summary;
 use crate::check::warn_if_illegal;
 use crate::formats::Table;
+use crate::gpu::{ModelOptions, Stated};
 use crate::kernel::Shape;
 
 /// Compares the tables shape by shape, on all cores.
 pub fn compare(options: &Options) -> Result<Summary> {
-    let old = Table::read(&options.old)?;
-    let new = Table::read(&options.new)?;
+    let old = Table::read_any(&options.old)?;
+    let new = Table::read_any(&options.new)?;
     let request = options.shapes.request()?;
     let blend = request.blend(&options.workload)?;
-    let chosen = options.model.choose_beside(None, &[&options.new, &options.old], &options.shapes.paths())?;
+    let stated = Stated::by_list(new.list_for.as_ref(), &options.new);
+    let model = ModelOptions { tensor_cores: old.is_list() || new.is_list(), ..options.model.clone() };
+    let chosen = model.choose_beside(stated.as_ref(), &[&options.new, &options.old], &options.shapes.paths())?;
     let estimator = chosen.estimator();
 
     let old_entries = old.by_shape();

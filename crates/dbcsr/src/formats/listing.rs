@@ -13,7 +13,7 @@ use super::cell::as_text;
 use super::kind::{FileKind, kind_of};
 use super::observations::open_any_sheet;
 use super::table::{Entry, Table};
-use crate::kernel::{Config, Parameter, Shape};
+use crate::kernel::{Config, Device, Parameter, Shape};
 
 /// A file's kernels, in its order.
 #[derive(Debug)]
@@ -40,11 +40,24 @@ pub struct AddedColumns<'a> {
 }
 
 impl Listing {
-    /// Reads a DBCSR table, or a CSV file with columns for shape, algorithm and parameters.
+    /// Reads a table, a kernel list, or a CSV file with columns for shape, algorithm and parameters.
     pub fn read(path: &Path) -> Result<Self> {
         match kind_of(path)? {
-            FileKind::Table => Ok(Self::of_table(Table::read(path)?)),
+            FileKind::Table => Ok(Self::of_table(Table::read_any(path)?)),
             FileKind::Lines => Self::of_sheet(path),
+        }
+    }
+
+    /// Whether any of its kernels runs on tensor cores.
+    pub fn has_tensor_kernels(&self) -> bool {
+        self.kernels.iter().any(|(_, config)| config.algorithm.is_tensor())
+    }
+
+    /// The GPU that a kernel list states.
+    pub fn list_for(&self) -> Option<&Device> {
+        match &self.rows {
+            Rows::Table(table) => table.list_for.as_ref(),
+            Rows::Sheet(_) => None,
         }
     }
 

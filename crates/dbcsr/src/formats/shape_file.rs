@@ -33,7 +33,7 @@ impl ShapeFile {
         let mut a_list = None;
         for path in paths.iter().map(AsRef::as_ref) {
             let shapes = if is_table(path)? {
-                Table::read(path)?.entries.iter().map(|entry| entry.shape.into()).collect()
+                Table::read_any(path)?.entries.iter().map(|entry| entry.shape.into()).collect()
             } else if let Ok(sheet) = Sheet::open(path) {
                 shapes_in_sheet(sheet)?
             } else if log.add_if_log(path)? {

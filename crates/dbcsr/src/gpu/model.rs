@@ -16,6 +16,8 @@ pub struct ModelOptions {
     pub path: Option<PathBuf>,
     /// `None` leaves it to the other [`Hints`].
     pub device: Option<Device>,
+    /// Whether the job has tensor-core kernels. If not, no model chooses one.
+    pub tensor_cores: bool,
 }
 
 /// A model, and the GPU that it is applied to.
@@ -45,12 +47,22 @@ impl ModelOptions {
         let decision = Hints { flag: self.device.as_ref(), stated, model: models_device, files }.announce()?;
         decision.warn_of_names_in(others);
         let device = decision.device;
-        let model = match named {
-            Some(model) => model,
-            None => shipped::nearest(&device)?,
+        let model = match (named, self.tensor_cores) {
+            (named, true) => self.for_tensor_cores(named, &device)?,
+            (Some(model), false) => model.without_tensor_kernels(),
+            (None, false) => shipped::nearest(&device)?,
         };
         model.announce(self.path.as_deref(), &device);
         Ok(ModelOnGpu { model, device })
+    }
+
+    fn for_tensor_cores(&self, named: Option<Model>, device: &Device) -> Result<Model> {
+        device.announce_tensor_cores()?;
+        let (Some(model), Some(path)) = (named, &self.path) else { return shipped::for_tensor_cores(device) };
+        if device.limits.has_fast_fp64_mma() {
+            model.ensure_tensor_kernels(path)?;
+        }
+        Ok(model)
     }
 }
 
@@ -72,7 +84,7 @@ mod tests {
 
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, built_in.model.to_bytes().unwrap()).unwrap();
-        let named = ModelOptions { path: Some(file.path().into()), device: None };
+        let named = ModelOptions { path: Some(file.path().into()), ..ModelOptions::default() };
         assert_eq!(named.choose(None, &[Path::new("parameters_H100.json")]).unwrap().device.name, "H200");
     }
 }

@@ -42,6 +42,11 @@ impl Cells {
 }
 
 impl Stated {
+    /// That of a kernel list, if the file is one.
+    pub(crate) fn by_list(list_for: Option<&Device>, path: &Path) -> Option<Self> {
+        list_for.map(|device| Self { device: device.clone(), path: path.into() })
+    }
+
     /// Whether the file is CSV with a column for the GPU. Only its header is read.
     pub(crate) fn has_column(path: &Path) -> bool {
         Sheet::open(path).is_ok_and(|sheet| sheet.has(NAME_COLUMN))

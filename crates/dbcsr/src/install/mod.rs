@@ -6,8 +6,8 @@ mod patch;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use kernelseer_core::files::write_output;
+use anyhow::{Result, ensure};
+use kernelseer_core::files::{file_name, write_output};
 use kernelseer_core::terminal::silently;
 use patch::Patch;
 pub use patch::{PatchOptions, WrittenPatch};
@@ -57,7 +57,11 @@ pub(crate) struct Destination {
 }
 
 impl Destination {
-    pub fn open(table: Option<&Path>, patch: Option<&PatchOptions>, device: &Device) -> Result<Self> {
+    /// For a table that starts as `new`.
+    pub fn open(table: Option<&Path>, patch: Option<&PatchOptions>, new: &Table, device: &Device) -> Result<Self> {
+        if new.is_list() {
+            return Self::for_list(table, patch);
+        }
         let mut old_tables: Vec<&Path> = table.into_iter().chain(patch.map(|patch| patch.base.as_path())).collect();
         old_tables.dedup();
         Ok(Self {
@@ -65,6 +69,21 @@ impl Destination {
             patch: patch.map(|options| Patch::open(options, device)).transpose()?,
             replaced: old_tables.into_iter().filter_map(Replaced::read).collect(),
         })
+    }
+
+    /// A kernel list never takes the place of a table, which would leave DBCSR's build without one.
+    fn for_list(list: Option<&Path>, patch: Option<&PatchOptions>) -> Result<Self> {
+        ensure!(patch.is_none(), "--patch changes DBCSR's table, and that cannot hold the tensor-core kernels");
+        if let Some(path) = list {
+            let is_table = file_name(path).to_lowercase().starts_with("parameters_") || Replaced::read(path).is_some();
+            ensure!(
+                !is_table,
+                "{}: this is the place of a DBCSR table, and that cannot hold the tensor-core kernels; \
+                 name a kernel list, such as kernels.json",
+                path.display()
+            );
+        }
+        Ok(Self { table: list.map(PathBuf::from), patch: None, replaced: Vec::new() })
     }
 
     /// Whether there is anything to write.
@@ -96,7 +115,7 @@ impl Destination {
         }
         let patch = self.patch.as_ref().map(|patch| patch.write(table)).transpose()?;
         let entries = table.entries.len();
-        if entries > LARGE_TABLE && !patch.as_ref().is_some_and(WrittenPatch::has_generator) {
+        if entries > LARGE_TABLE && !table.is_list() && !patch.as_ref().is_some_and(WrittenPatch::has_generator) {
             log::info!(
                 "With {entries} entries, DBCSR's libsmm_acc.cpp takes up to 2 GB to compile, and with GCC 12 as C++17 \
                  over 20 minutes. --patch on the table in DBCSR's source tree makes that seconds; --shapes common \
@@ -116,7 +135,8 @@ mod tests {
     fn old_shapes_are_added_or_else_named_as_lost() {
         let folder = Folder::new();
         let path = folder.write_table("t.json", &[predicted(4, 32), predicted(5, 32), predicted(60, 32)]);
-        let destination = Destination::open(Some(&path), None, &Device::named("H100").unwrap()).unwrap();
+        let destination =
+            Destination::open(Some(&path), None, &Table::default(), &Device::named("H100").unwrap()).unwrap();
         let merged = table(&[predicted(5, 32)]);
         assert_eq!(destination.with_old_shapes(&[shape(6)], &merged), [4, 6, 60].map(shape));
 

@@ -16,7 +16,8 @@ pub(super) const DOUBLE_BYTES: u32 = 8;
 /// A stack's entry is three 32-bit offsets, of its blocks of A, B and C.
 pub(super) const STACK_ENTRY_BYTES: u32 = 12;
 
-/// An algorithm with its parameters. Those that the algorithm lacks are 0.
+/// An algorithm with its parameters. Those that the algorithm lacks are 0. [`Parameter`] says what they mean on tensor
+/// cores, where the tiles and slabs below do not apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Config {
     /// How it multiplies.
@@ -104,33 +105,6 @@ impl Config {
     pub fn slabs(&self, shape: Shape) -> (u32, u32) {
         if self.algorithm.is_large() { (self.w, self.v) } else { (shape.k, shape.n) }
     }
-
-    /// Static shared memory of a block: its entries of the stack, and one buffer for A and B, and later C.
-    pub fn shared_bytes(&self, shape: Shape) -> u32 {
-        DOUBLE_BYTES * self.buffer_doubles(shape) + STACK_ENTRY_BYTES * self.grouping
-    }
-
-    /// Tiles at the edge read past the end of A and of B, and the buffer has to reach that far.
-    fn buffer_doubles(&self, shape: Shape) -> u32 {
-        let Shape { m, n, k } = shape;
-        let Self { tile_m, tile_n, w, v, .. } = *self;
-        let (rows, columns) = self.grid(shape);
-        let padded_m = rows * tile_m;
-        let padded_n = columns * tile_n;
-        match self.algorithm {
-            Algorithm::Tiny => k * (m + n),
-            Algorithm::Small | Algorithm::Medium => {
-                let end_of_a = padded_m * k + 1;
-                let end_of_b = m * k + k * padded_n;
-                end_of_a.max(end_of_b).max(m * n)
-            }
-            Algorithm::LargeDb1 | Algorithm::LargeDb2 => {
-                let end_of_a = (w - 1) * m + padded_m;
-                let end_of_b = m * w + (w - 1) * n + padded_n;
-                end_of_a.max(end_of_b).max(v * m)
-            }
-        }
-    }
 }
 
 impl fmt::Display for Config {
@@ -160,14 +134,6 @@ pub(crate) mod tests {
     pub(crate) fn config(algorithm: Algorithm, values: &[u32]) -> Config {
         let mut values = values.iter();
         Config::read(algorithm, |_| Ok(*values.next().unwrap())).unwrap()
-    }
-
-    #[test]
-    fn shared_memory_is_what_the_driver_reports() {
-        let medium = config(Algorithm::Medium, &[1, 4, 96, 6, 10]);
-        assert_eq!(medium.shared_bytes(Shape { m: 11, n: 30, k: 10 }), 3512);
-        let large = config(Algorithm::LargeDb2, &[3, 2, 13, 5, 32, 4, 11]);
-        assert_eq!(large.shared_bytes(Shape { m: 26, n: 5, k: 22 }), 3280);
     }
 
     #[test]

@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use strum::VariantArray;
-
 use super::algorithm::Algorithm;
 use super::config::Config;
 use super::limits::Limits;
-use super::shape::Shape;
+use super::shape::{MAX_DIMENSION, Shape};
+use super::tensor::{Layout, STEP_DEPTH, TILE_SIDE};
 
 /// The largest block that CUDA and HIP launch.
 pub(super) const MAX_THREADS: u32 = 1024;
@@ -16,6 +15,11 @@ pub(super) const MAX_SHARED_BYTES: u32 = 49_152;
 /// What DBCSR's loader allows of `threads * minblocks`, whatever the device.
 pub(super) const MAX_RESIDENT_THREADS: u32 = 2048;
 
+/// A warp looks for the start of a run among as many entries as it has lanes.
+pub(super) const MAX_WINDOW: u32 = 32;
+/// Four products of the deepest shape. A tensor-core kernel's loop is unrolled this far.
+const MAX_DEPTH_AHEAD: u32 = 4 * MAX_DIMENSION;
+
 /// What DBCSR runs for a shape without an entry.
 const GENERIC_KERNEL: Config =
     Config { algorithm: Algorithm::Medium, tile_m: 2, tile_n: 2, w: 0, v: 0, threads: 256, grouping: 30, minblocks: 1 };
@@ -23,7 +27,7 @@ const GENERIC_KERNEL: Config =
 const CPU_DIMENSION: u32 = 50;
 
 /// A demand on a configuration.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Rule {
     WholeWarps,
     BlockSize,
@@ -33,9 +37,39 @@ enum Rule {
     ResidentThreads,
     TileMWithinV,
     TileNWithinW,
+    TensorCores,
+    WholeTeams,
+    OneTeam,
+    TilesWithinBlock,
+    WholeSteps,
+    DepthAhead,
+    Window,
 }
 
 impl Rule {
+    /// Those for an algorithm, in the order in which they are named.
+    fn of(algorithm: Algorithm) -> &'static [Self] {
+        use Rule::*;
+        match algorithm {
+            Algorithm::MmaDirect | Algorithm::MmaStrips => {
+                &[TensorCores, TilesWithinBlock, WholeTeams, BlockSize, WholeSteps, DepthAhead, Window, SharedMemory]
+            }
+            Algorithm::MmaSlabs => {
+                &[TensorCores, TilesWithinBlock, OneTeam, BlockSize, WholeSteps, Window, SharedMemory]
+            }
+            _ => &[
+                WholeWarps,
+                BlockSize,
+                ThreadForEachTile,
+                WWithinK,
+                SharedMemory,
+                ResidentThreads,
+                TileMWithinV,
+                TileNWithinW,
+            ],
+        }
+    }
+
     /// Whether a kernel that breaks it cannot run, or cannot be right.
     fn prevents_launch(self) -> bool {
         !matches!(self, Self::ResidentThreads | Self::TileMWithinV | Self::TileNWithinW)
@@ -47,7 +81,7 @@ impl Rule {
             Self::ThreadForEachTile => algorithm != Algorithm::Small,
             Self::ResidentThreads => algorithm == Algorithm::Medium || algorithm.is_large(),
             Self::TileMWithinV | Self::TileNWithinW => algorithm.is_large(),
-            Self::WholeWarps | Self::BlockSize | Self::WWithinK | Self::SharedMemory => false,
+            _ => false,
         }
     }
 
@@ -61,8 +95,19 @@ impl Rule {
             Self::ResidentThreads => (config.threads * config.minblocks, MAX_RESIDENT_THREADS),
             Self::TileMWithinV => (config.tile_m, config.v),
             Self::TileNWithinW => (config.tile_n, config.w),
+            Self::TensorCores => (device.capability, 0),
+            Self::WholeTeams | Self::OneTeam => (config.threads, Layout { shape, config: *config }.team_threads()),
+            Self::TilesWithinBlock => (config.tile_m.max(config.tile_n), MAX_DIMENSION / TILE_SIDE),
+            Self::WholeSteps => (config.w, STEP_DEPTH),
+            Self::DepthAhead => (config.w, MAX_DEPTH_AHEAD),
+            Self::Window => (config.v, MAX_WINDOW),
         };
-        let is_broken = if self == Self::WholeWarps { !value.is_multiple_of(limit) } else { value > limit };
+        let is_broken = match self {
+            Self::WholeWarps | Self::WholeTeams | Self::WholeSteps => !value.is_multiple_of(limit),
+            Self::OneTeam => value != limit,
+            Self::TensorCores => !device.has_fp64_mma(),
+            _ => value > limit,
+        };
         let refused_by_loader = self.is_checked_by_loader(config.algorithm);
         let applies = self.prevents_launch() || refused_by_loader;
         (is_broken && applies).then_some(Violation { refused_by_loader, rule: self, value, limit })
@@ -96,13 +141,20 @@ impl fmt::Display for Violation {
             Rule::ResidentThreads => write!(f, "threads * minblocks ({value}) exceeds the limit ({limit})"),
             Rule::TileMWithinV => write!(f, "tile_m ({value}) exceeds v ({limit})"),
             Rule::TileNWithinW => write!(f, "tile_n ({value}) exceeds w ({limit})"),
+            Rule::TensorCores => write!(f, "the GPU lacks the FP64 mma instructions of sm_80 and newer"),
+            Rule::WholeTeams => write!(f, "threads ({value}) is no multiple of those that hold a block of C ({limit})"),
+            Rule::OneTeam => write!(f, "threads ({value}) differs from those that hold a block of C ({limit})"),
+            Rule::TilesWithinBlock => write!(f, "a warp's tiles along a side ({value}) exceed the limit ({limit})"),
+            Rule::WholeSteps => write!(f, "w ({value}) is no multiple of an instruction's depth ({limit})"),
+            Rule::DepthAhead => write!(f, "w ({value}) exceeds the limit ({limit})"),
+            Rule::Window => write!(f, "v ({value}) exceeds a warp's lanes ({limit})"),
         }
     }
 }
 
 /// Every rule that `config` breaks for this shape on this device.
 pub fn violations(shape: Shape, config: &Config, device: &Limits) -> impl Iterator<Item = Violation> {
-    Rule::VARIANTS.iter().filter_map(move |rule| rule.check(shape, config, device))
+    Rule::of(config.algorithm).iter().filter_map(move |rule| rule.check(shape, config, device))
 }
 
 /// Whether the configuration breaks no rule.
@@ -148,6 +200,31 @@ mod tests {
             let [violation] = found[..] else { panic!("{broken} breaks {found:?}") };
             assert_eq!(violation.to_string(), message);
             assert_eq!(violation.refused_by_loader, loader, "{message}");
+        }
+    }
+
+    #[test]
+    fn each_rule_of_the_tensor_core_kernels_is_found_and_named() {
+        use Algorithm::{MmaDirect, MmaSlabs, MmaStrips};
+        let broken = |name, algorithm, values: [u32; 7]| {
+            let device = Device::named(name).unwrap().limits;
+            let config = config(algorithm, &values);
+            let found: Vec<Violation> = violations(Shape { m: 48, n: 32, k: 8 }, &config, &device).collect();
+            assert!(found.iter().all(|violation| !violation.refused_by_loader));
+            found.iter().map(Violation::to_string).collect::<Vec<_>>().join("; ")
+        };
+        assert_eq!(broken("A100", MmaStrips, [3, 4, 16, 32, 128, 7, 1]), "");
+        assert!(broken("V100", MmaStrips, [3, 4, 16, 32, 128, 7, 1]).starts_with("the GPU lacks the FP64 mma"));
+        for (algorithm, values, message) in [
+            (MmaDirect, [3, 4, 8, 1, 96, 8, 1], "threads (96) is no multiple of those that hold a block of C (64)"),
+            (MmaSlabs, [3, 4, 8, 1, 128, 8, 1], "threads (128) differs from those that hold a block of C (64)"),
+            (MmaDirect, [11, 4, 8, 1, 64, 8, 1], "a warp's tiles along a side (11) exceed the limit (10)"),
+            (MmaSlabs, [3, 4, 6, 1, 64, 8, 1], "w (6) is no multiple of an instruction's depth (4)"),
+            (MmaDirect, [3, 4, 324, 1, 64, 8, 1], "w (324) exceeds the limit (320)"),
+            (MmaDirect, [3, 4, 8, 33, 64, 8, 1], "v (33) exceeds a warp's lanes (32)"),
+            (MmaStrips, [6, 4, 8, 1, 288, 8, 1], "shared memory in bytes (55296) exceeds the limit (49152)"),
+        ] {
+            assert_eq!(broken("H100", algorithm, values), message);
         }
     }
 

@@ -6,6 +6,7 @@
 mod algorithm;
 pub(crate) mod binning;
 mod blend;
+mod block;
 mod catalogue;
 mod config;
 mod device;
@@ -26,6 +27,7 @@ mod shape;
 mod shared_reads;
 mod space;
 mod spelling;
+pub(crate) mod tensor;
 mod workload;
 
 pub use algorithm::{Algorithm, PARAMETERS, Parameter};

@@ -21,6 +21,8 @@ pub enum Reason {
     Fallback,
     /// The user listed it.
     Listed,
+    /// It is the entry of a kernel list, and so runs on this program's kernels whatever others are named.
+    Own,
     /// It was timed again, in turns with the other finalists of its shape.
     Final,
     /// It was read from a log of DBCSR's autotuner.

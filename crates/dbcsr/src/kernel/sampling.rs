@@ -87,7 +87,7 @@ const SLAB_WIDTHS: [(SlabWidth, u32); 4] =
     [(SlabWidth::Whole, 1), (SlabWidth::Free, 1), (SlabWidth::Even, 2), (SlabWidth::Any, 1)];
 
 impl Space<'_> {
-    /// A random configuration, leaning towards small tiles, few idle threads and short groups.
+    /// A random configuration of DBCSR's algorithms, leaning towards small tiles, few idle threads and short groups.
     pub fn sample(&self, random: &mut Random) -> Config {
         loop {
             let weighted = DRAWN_ALGORITHMS.choose_weighted(random, |&(_, weight)| weight);
@@ -104,22 +104,27 @@ impl Space<'_> {
         }
     }
 
-    /// A different configuration one or two steps from `from`, or a random one if none is found.
+    /// A different configuration one or two steps from `from`, or a random one if none is found. It runs on tensor
+    /// cores only if `from` does.
     pub fn mutate(&self, from: &Config, random: &mut Random) -> Config {
+        let is_tensor = from.algorithm.is_tensor();
         for _ in 0..MUTATION_ATTEMPTS {
-            let mut draft = *from;
-            self.step(&mut draft, random);
-            // Now and then it goes on, to reach what only two changes together improve.
-            while random.random_ratio(3, 10) {
-                self.step(&mut draft, random);
-            }
-            if let Some(config) = self.repair(draft)
-                && config != *from
-            {
+            let stepped = if is_tensor { self.step_tensor(from, random) } else { self.step_dbcsr(from, random) };
+            if let Some(config) = stepped.filter(|config| config != from) {
                 return config;
             }
         }
-        self.sample(random)
+        if is_tensor && self.device.has_fp64_mma() { self.sample_tensor(random) } else { self.sample(random) }
+    }
+
+    fn step_dbcsr(&self, from: &Config, random: &mut Random) -> Option<Config> {
+        let mut draft = *from;
+        self.step(&mut draft, random);
+        // Now and then it goes on, to reach what only two changes together improve.
+        while random.random_ratio(3, 10) {
+            self.step(&mut draft, random);
+        }
+        self.repair(draft)
     }
 
     fn step(&self, draft: &mut Config, random: &mut Random) {
@@ -201,7 +206,7 @@ impl Space<'_> {
 }
 
 /// One of the items, in proportion to its weight. Unlike `choose_weighted`, this does not allocate.
-fn pick<T: Copy>(weighted: &[(T, u32)], random: &mut Random) -> T {
+pub(super) fn pick<T: Copy>(weighted: &[(T, u32)], random: &mut Random) -> T {
     let total: u32 = weighted.iter().map(|&(_, weight)| weight).sum();
     let mut rest = random.random_range(0..total);
     for &(item, weight) in weighted {
@@ -218,13 +223,13 @@ fn nudge(value: u32, by: u32, random: &mut Random) -> u32 {
     if random.random() { value + by } else { value.saturating_sub(by).max(1) }
 }
 
-fn nudge_by_one_or_two(value: u32, random: &mut Random) -> u32 {
+pub(super) fn nudge_by_one_or_two(value: u32, random: &mut Random) -> u32 {
     let by = random.random_range(1..=2);
     nudge(value, by, random)
 }
 
 /// A number in `1..=most`, with each doubling about equally likely.
-fn log_uniform(random: &mut Random, most: u32) -> u32 {
+pub(super) fn log_uniform(random: &mut Random, most: u32) -> u32 {
     // It is log-uniform in 2..most + 2, less 1, which keeps 1 from taking too many of the draws.
     let log_span = ((most as f32 + 2.0) / 2.0).ln();
     let drawn = (log_span * random.random::<f32>()).exp() * 2.0 - 1.0;
@@ -261,6 +266,6 @@ mod tests {
         let space = Space { shape: Shape { m: 8, n: 8, k: 8 }, device: &Device::named("H100").unwrap().limits };
         let mut random = crate::kernel::random(1, 0);
         let drawn: BTreeSet<Algorithm> = (0..300).map(|_| space.sample(&mut random).algorithm).collect();
-        assert_eq!(drawn, BTreeSet::from(Algorithm::ALL));
+        assert_eq!(drawn, BTreeSet::from(Algorithm::DBCSR));
     }
 }

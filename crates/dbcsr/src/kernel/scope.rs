@@ -1,7 +1,8 @@
-//! The part of the legal configurations that DBCSR's autotuner tries, and moving within it.
+//! Which configurations a search takes in, above all the part that DBCSR's autotuner tries, and moving within it.
 //!
 //! Unless it says otherwise, each constant is a bound of that autotuner's.
 
+use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::algorithm::Algorithm;
@@ -44,15 +45,19 @@ const LARGE_MIN_SLAB: u32 = 4;
 /// A shape for which this many draws miss the autotuner's candidates is taken to have none.
 /// This bound is ours: a higher one finds rarer candidates, and takes longer where there are none.
 const ATTEMPTS: usize = 100;
+/// Beside the tensor-core kernels, one draw in this many is of DBCSR's algorithms. They win only for thin shapes.
+const DBCSR_RARITY: u32 = 5;
 
 /// Which configurations are searched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
-    /// All of a [`Space`].
+    /// All of DBCSR's algorithms in a [`Space`].
     Legal,
     /// Those that DBCSR's autotuner tries, where it tries any.
     Autotuner,
+    /// As `Legal`, and the tensor-core kernels on a card where they are fast.
+    TensorCores,
 }
 
 fn closest(value: u32, allowed: &[u32]) -> u32 {
@@ -88,6 +93,7 @@ impl Space<'_> {
             Algorithm::LargeDb1 | Algorithm::LargeDb2 => {
                 elements >= LARGE_MIN_ELEMENTS && self.is_large_candidate(config)
             }
+            Algorithm::MmaDirect | Algorithm::MmaStrips | Algorithm::MmaSlabs => false,
         };
         is_tried && config.shared_bytes(self.shape) * minblocks <= self.device.shared_bytes
     }
@@ -114,10 +120,17 @@ impl Space<'_> {
 }
 
 impl Scope {
+    fn has_tensor_kernels(self, space: &Space) -> bool {
+        self == Self::TensorCores && space.device.has_fast_fp64_mma()
+    }
+
     /// The nearest configuration within the scope to any other, such as a neighbouring shape's.
     pub fn repair(self, space: &Space, config: Config) -> Option<Config> {
+        if config.algorithm.is_tensor() && !self.has_tensor_kernels(space) {
+            return None;
+        }
         let mut config = space.repair(config)?;
-        if self == Self::Legal {
+        if self != Self::Autotuner {
             return Some(config);
         }
         if config.algorithm.is_large() {
@@ -134,6 +147,9 @@ impl Scope {
 
     /// A random configuration.
     pub fn sample(self, space: &Space, random: &mut Random) -> Config {
+        if self.has_tensor_kernels(space) && !random.random_ratio(1, DBCSR_RARITY) {
+            return space.sample_tensor(random);
+        }
         if self == Self::Autotuner {
             for _ in 0..ATTEMPTS {
                 if let Some(config) = self.repair(space, space.sample(random)) {
@@ -171,6 +187,29 @@ mod tests {
         let [tried, free] = [16, 5].map(|grouping| config(Algorithm::LargeDb2, &[4, 4, 10, 30, 64, grouping, 1]));
         assert!(space.autotuner_tries(&tried) && !space.autotuner_tries(&free));
         assert_eq!(Scope::Autotuner.repair(&space, free), Some(tried));
+    }
+
+    #[test]
+    fn tensor_core_draws_are_legal_and_canonical_and_only_for_cards_where_they_are_fast() {
+        let mut random = crate::kernel::random(7, 0);
+        for (name, algorithms) in [("H100", 8), ("A100", 8), ("A40", 5), ("V100", 5)] {
+            let device = &Device::named(name).unwrap().limits;
+            let mut drawn = std::collections::BTreeSet::new();
+            for _ in 0..400 {
+                let sides = [1, 2, 3, 7, 23, 45, 79, 80];
+                let [m, n, k] = [(); 3].map(|()| sides[random.random_range(0..sides.len())]);
+                let space = Space { shape: Shape { m, n, k }, device };
+                let mut config = Scope::TensorCores.sample(&space, &mut random);
+                for _ in 0..30 {
+                    assert!(is_legal(space.shape, &config, device), "{} {config}", space.shape);
+                    assert_eq!(Scope::TensorCores.repair(&space, config), Some(config), "{}", space.shape);
+                    assert_eq!(Scope::Legal.repair(&space, config).is_none(), config.algorithm.is_tensor());
+                    drawn.insert(config.algorithm);
+                    config = Scope::TensorCores.mutate(&space, &config, &mut random);
+                }
+            }
+            assert_eq!(drawn.len(), algorithms, "{name}");
+        }
     }
 
     #[test]

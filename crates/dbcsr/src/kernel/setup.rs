@@ -16,7 +16,7 @@ const NEW_HASH: [char; 2] = ['s', 'S'];
 /// Whose kernels were measured. Times of different sets are not comparable.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelSet {
-    /// `builtin` for ours, `dbcsr` for DBCSR's, or the user's choice.
+    /// `builtin` or `tensor` for ours, `dbcsr` for DBCSR's, or the user's choice.
     pub name: String,
     /// A hash of the source; empty where unknown.
     pub hash: String,
@@ -25,10 +25,17 @@ pub struct KernelSet {
 impl KernelSet {
     /// The name of the kernels in this program.
     pub const BUILTIN: &str = "builtin";
+    /// The name of those together with the tensor-core kernels.
+    pub const TENSOR: &str = "tensor";
     /// The name of DBCSR's kernels.
     pub const DBCSR: &str = "dbcsr";
     /// The name of other kernels, unless the user gives one.
     pub const CUSTOM: &str = "custom";
+
+    /// Whether it has the tensor-core kernels.
+    pub fn is_tensor(&self) -> bool {
+        self.name.eq_ignore_ascii_case(Self::TENSOR) && self.hash.starts_with(OLD_HASH)
+    }
 
     /// A hash of the new kind with these digits.
     pub fn new_hash(digits: &str) -> String {

@@ -39,6 +39,9 @@ impl Space<'_> {
 
     /// The nearest searched configuration to any other, such as a neighbouring shape's.
     pub fn repair(&self, mut config: Config) -> Option<Config> {
+        if config.algorithm.is_tensor() {
+            return self.repair_tensor(config);
+        }
         self.repair_tile(&mut config);
         let least_threads = self.least_threads(&config);
         if least_threads > MAX_THREADS || config.tile_m * config.tile_n > MAX_TILE_AREA {

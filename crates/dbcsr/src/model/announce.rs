@@ -2,10 +2,22 @@
 
 use std::path::Path;
 
+use anyhow::{Result, ensure};
+
 use super::fitted::Model;
 use crate::kernel::Device;
 
 impl Model {
+    /// Refuses the model in this file if it cannot estimate a tensor-core kernel.
+    pub(crate) fn ensure_tensor_kernels(&self, path: &Path) -> Result<()> {
+        ensure!(
+            self.has_tensor_kernels(),
+            "{}: this model knows no tensor-core kernel; `kernelseer tune --tensor-cores --save-model` makes one",
+            path.display()
+        );
+        Ok(())
+    }
+
     /// Tells the user that this model is used, and if it has no data of the device. A built-in one has no `path`.
     pub(crate) fn announce(&self, path: Option<&Path>, device: &Device) {
         let origin = path.map_or("built in".into(), Path::to_string_lossy);

@@ -152,7 +152,9 @@ impl<'a> Confidence<'a> {
     /// Whether only the model's prior speaks for a configuration.
     fn rests_on_prior(&self, shape: Shape, config: &Config) -> bool {
         let about = &self.estimator.model.about;
-        about.scope == Scope::Legal && !about.measured_freely && !self.estimator.space(shape).autotuner_tries(config)
+        about.scope != Scope::Autotuner
+            && !about.measured_freely
+            && !self.estimator.space(shape).autotuner_tries(config)
     }
 }
 

@@ -105,8 +105,8 @@ impl<'a> Estimator<'a> {
         let source = self.nearest_source();
         match self.model.about.scope {
             // A driver's rates differ a little from the data sheet's, which must not change a choice.
-            Scope::Legal if source.resembles(self.device) => *source,
-            Scope::Legal => *self.device,
+            Scope::Legal | Scope::TensorCores if source.resembles(self.device) => *source,
+            Scope::Legal | Scope::TensorCores => *self.device,
             Scope::Autotuner => {
                 let Limits { bandwidth_gbs, fp64_gflops, .. } = *source;
                 Limits { bandwidth_gbs, fp64_gflops, ..*self.device }

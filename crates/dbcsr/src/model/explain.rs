@@ -5,9 +5,10 @@ use serde::Serialize;
 
 use super::estimator::Estimator;
 use super::inputs::KernelBatch;
+use crate::kernel::tensor::{Layout, STEP_DEPTH};
 use crate::kernel::{Blend, Config, MAX_DIMENSION, OccupancyLimit, Parameter, Roofline, Shape, roofline};
 
-/// No parameter is searched beyond the largest dimension, where `threads` counts in warps.
+/// No parameter is searched beyond the largest dimension, where `threads` counts in warps and `grouping` in teams.
 const HIGHEST_VALUE: u32 = MAX_DIMENSION;
 
 /// A kernel's use of the GPU.
@@ -29,6 +30,33 @@ pub struct Usage {
     pub waves: f64,
     /// The fraction of the multiplying warps' work that lands in C, the rest being idle lanes and padding.
     pub useful_lanes: f64,
+    /// A thread's reads of an operand for each of its multiplications.
+    #[serde(skip)]
+    pub reads_per_product: f64,
+}
+
+/// How a kernel's threads divide a product.
+struct Division {
+    useful_lanes: f64,
+    reads_per_product: f64,
+}
+
+impl Division {
+    fn of(shape: Shape, config: Config, warp: u32) -> Self {
+        let (tile_m, tile_n) = config.tile();
+        // A thread's multiplications for each element of its tile and each read of all its operands.
+        let (threads, depth, per_read) = if config.algorithm.is_tensor() {
+            let layout = Layout { shape, config };
+            (layout.team_threads(), layout.steps(), 2 * STEP_DEPTH)
+        } else {
+            (config.tile_count(shape).next_multiple_of(warp), shape.k, 1)
+        };
+        let multiplications = f64::from(tile_m * tile_n * per_read);
+        Self {
+            useful_lanes: f64::from(shape.m * shape.n * shape.k) / (f64::from(threads * depth) * multiplications),
+            reads_per_product: f64::from(tile_m + tile_n) / multiplications,
+        }
+    }
 }
 
 /// The speeds, relative to the entry's, of the legal configurations that differ in one parameter.
@@ -60,18 +88,19 @@ impl Estimator<'_> {
         let registers = self.model.first_member().estimate_resources(&batch)[0].registers();
         let shared_bytes = config.shared_bytes(shape);
         let occupancy = device.occupancy(config.threads, registers, shared_bytes);
-        let (tile_m, tile_n) = config.tile();
-        let computed_elements = config.tile_count(shape).next_multiple_of(device.warp) * tile_m * tile_n;
+        let Division { useful_lanes, reads_per_product } = Division::of(shape, config, device.warp);
+        let peaks = if config.algorithm.is_tensor() { device.with_tensor_peak() } else { *device };
         let grid = workload.stack_size.div_ceil(config.grouping);
         Usage {
-            roofline: roofline(shape, workload, device),
+            roofline: roofline(shape, workload, &peaks),
             us: self.us(shape, &[config], workload)[0],
             registers,
             shared_bytes,
             resident_blocks: occupancy.blocks,
             occupancy_limit: occupancy.limit,
             waves: f64::from(grid) / f64::from(occupancy.blocks * device.multiprocessors),
-            useful_lanes: f64::from(shape.m * shape.n) / f64::from(computed_elements),
+            useful_lanes,
+            reads_per_product,
         }
     }
 
@@ -106,7 +135,11 @@ impl Estimator<'_> {
     fn variants(&self, shape: Shape, config: Config, parameter: Parameter) -> Vec<Config> {
         let space = self.space(shape);
         let present_value = space.canonical(config).get(parameter);
-        let step = if parameter == Parameter::Threads { self.device.warp } else { 1 };
+        let step = match parameter {
+            Parameter::Threads => self.device.warp,
+            Parameter::Grouping => config.grouping / config.group(shape),
+            _ => 1,
+        };
         let mut variants: Vec<Config> = (1..=HIGHEST_VALUE)
             .filter_map(|value| with_value(config, parameter, value * step))
             .filter_map(|variant| self.model.about.scope.repair(&space, variant))

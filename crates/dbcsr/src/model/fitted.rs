@@ -8,7 +8,7 @@ use super::about::About;
 use super::conformal::Intervals;
 use super::failures::Failures;
 use super::member::{Member, RandomStack};
-use crate::kernel::{Config, Limits, Shape, Workload};
+use crate::kernel::{Config, Limits, Scope, Shape, Workload};
 
 /// A fitted model.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +63,19 @@ impl Model {
     /// Whether it, or the model that it started from, learnt from stacks like DBCSR's on several streams.
     pub fn knows_streams(&self) -> bool {
         self.first_member().knows_streams()
+    }
+
+    /// Whether it has learnt the tensor-core kernels, and chooses among them too.
+    pub fn has_tensor_kernels(&self) -> bool {
+        self.about.scope == Scope::TensorCores
+    }
+
+    /// The same model, choosing only among DBCSR's algorithms.
+    pub fn without_tensor_kernels(mut self) -> Self {
+        if self.has_tensor_kernels() {
+            self.about.scope = Scope::Legal;
+        }
+        self
     }
 
     /// The member that answers where one is enough.

@@ -14,7 +14,7 @@ impl Estimator<'_> {
     /// The nearest tuned shapes' entries, made legal for this one. There are none if the model searches all legal
     /// configurations, or learnt from no table.
     pub fn nearest_entries(&self, shape: Shape) -> Vec<Config> {
-        if self.model.about.scope == Scope::Legal {
+        if self.model.about.scope != Scope::Autotuner {
             return Vec::new();
         }
         let entries = self.model.learnt.entries.iter();

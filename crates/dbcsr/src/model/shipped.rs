@@ -13,15 +13,17 @@ use crate::kernel::Device;
 const H100: &[u8] = include_bytes!("../../shipped/h100.model");
 /// The same chip with faster memory.
 const H200: &[u8] = include_bytes!("../../shipped/h200.model");
-/// In the order in which they are listed, and preferred where equally near.
+/// Those of DBCSR's kernels, in the order in which they are listed, and preferred where equally near.
 const MODELS: [&[u8]; 2] = [H100, H200];
+/// That of our own kernels, with those for tensor cores.
+const H100_TENSOR: &[u8] = include_bytes!("../../shipped/h100_tensor.model");
 
 /// The list of shapes that no shipped model learns from, and that `tune` never draws to learn from.
 pub const RESERVED_SHAPES: &str = include_str!("../../shipped/reserved_shapes.txt");
 
 /// All of them.
 pub fn all() -> Result<Vec<Model>> {
-    MODELS.into_iter().map(Model::from_bytes).collect()
+    MODELS.into_iter().chain([H100_TENSOR]).map(Model::from_bytes).collect()
 }
 
 /// The one for DBCSR's kernels on the H100.
@@ -29,7 +31,12 @@ pub fn default() -> Result<Model> {
     Model::from_bytes(H100)
 }
 
-/// The one whose device is most like this one.
+/// The one for a kernel list. Where tensor cores are slow, that is the one for a table, so nothing is lost.
+pub fn for_tensor_cores(device: &Device) -> Result<Model> {
+    if device.limits.has_fast_fp64_mma() { Model::from_bytes(H100_TENSOR) } else { nearest(device) }
+}
+
+/// Of those for DBCSR's kernels, the one whose device is most like this one.
 pub fn nearest(device: &Device) -> Result<Model> {
     let mut distances = Vec::new();
     for bytes in MODELS {

@@ -3,7 +3,7 @@
 use kernelseer_core::table;
 use serde::Serialize;
 
-use crate::kernel::{Config, fallback, obstacle};
+use crate::kernel::{Config, Shape, fallback, obstacle};
 use crate::model::{Confidence, Sensitivity, Speed, Usage};
 use crate::search::{Choice, Predictor};
 
@@ -46,8 +46,9 @@ struct Alternative {
 /// The figures by which two kernels' use of the GPU is compared.
 #[derive(Clone, Copy)]
 struct Efficiency {
+    has_tensor_cores: bool,
     useful_lanes: f64,
-    /// Of shared memory, for each multiplication of a thread's tile.
+    /// Of shared memory or the first-level cache, for each multiplication of a thread's tile.
     reads_per_product: f64,
     resident_blocks: f64,
     /// How full the waves are on average, the last one included.
@@ -57,27 +58,30 @@ struct Efficiency {
 }
 
 impl Efficiency {
-    fn of(config: Config, usage: &Usage) -> Self {
-        let (rows, columns) = config.tile();
+    fn of(shape: Shape, config: Config, usage: &Usage) -> Self {
         Self {
+            has_tensor_cores: config.algorithm.is_tensor(),
             useful_lanes: usage.useful_lanes,
-            reads_per_product: f64::from(rows + columns) / f64::from(rows * columns),
+            reads_per_product: usage.reads_per_product,
             resident_blocks: usage.resident_blocks.into(),
             wave_fill: usage.waves / usage.waves.ceil(),
-            grouping: config.grouping.into(),
+            grouping: config.group(shape).into(),
         }
     }
 
     /// The ways in which it is notably worse than the entry.
     fn drawbacks(&self, entry: &Self) -> Vec<&'static str> {
+        let reads = if self.has_tensor_cores { "more loads of fragments" } else { "more reads of shared memory" };
         let ratios = [
             ("more idle lanes", entry.useful_lanes / self.useful_lanes),
-            ("more reads of shared memory", self.reads_per_product / entry.reads_per_product),
+            (reads, self.reads_per_product / entry.reads_per_product),
             ("fewer resident blocks", entry.resident_blocks / self.resident_blocks),
             ("emptier waves", entry.wave_fill / self.wave_fill),
             ("more atomic adds", entry.grouping / self.grouping),
         ];
-        ratios.into_iter().filter(|(_, ratio)| *ratio >= NOTABLE_RATIO).map(|(drawback, _)| drawback).collect()
+        let notable = ratios.into_iter().filter(|(_, ratio)| *ratio >= NOTABLE_RATIO).map(|(drawback, _)| drawback);
+        let idles_them = entry.has_tensor_cores && !self.has_tensor_cores;
+        idles_them.then_some("no tensor cores").into_iter().chain(notable).collect()
     }
 }
 
@@ -121,11 +125,11 @@ impl Explanation {
         let shape = choice.shape;
         let entry = choice.configs[0];
         let usage = estimator.usage(shape, entry, blend);
-        let entry_efficiency = Efficiency::of(entry, &usage);
+        let entry_efficiency = Efficiency::of(shape, entry, &usage);
 
         let mut alternatives = Vec::new();
         for (name, config) in named_alternatives(choice, present, predictor) {
-            let efficiency = Efficiency::of(config, &estimator.usage(shape, config, blend));
+            let efficiency = Efficiency::of(shape, config, &estimator.usage(shape, config, blend));
             alternatives.push(Alternative {
                 name,
                 configuration: config.to_string(),
@@ -224,7 +228,7 @@ mod tests {
 
     #[test]
     fn only_a_notably_worse_figure_is_a_drawback() {
-        let entry = Efficiency::of(config(32), &Usage { waves: 1.5, ..usage() });
+        let entry = Efficiency::of(shape(4), config(32), &Usage { waves: 1.5, ..usage() });
         // A 2 x 2 tile reads 4 values for 4 products, and 1.5 waves fill 2.
         assert_eq!([entry.reads_per_product, entry.wave_fill], [1.0, 0.75]);
         let other = Efficiency { reads_per_product: 2.0, wave_fill: 0.7, grouping: 15.0, ..entry };

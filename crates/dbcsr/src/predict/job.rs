@@ -33,8 +33,9 @@ pub fn predict(options: &Options) -> Result<Prediction> {
     if let Some(output) = &options.output {
         ensure_launchable(output, &chosen.device)?;
     }
-    let mut table = merge::read_for_merging(options.merge.as_deref(), &shapes, &chosen.device)?;
-    let destination = Destination::open(options.output.as_deref(), options.patch.as_ref(), &chosen.device)?;
+    let mut table =
+        merge::read_for_merging(options.merge.as_deref(), &shapes, &chosen.device, options.model.tensor_cores)?;
+    let destination = Destination::open(options.output.as_deref(), options.patch.as_ref(), &table, &chosen.device)?;
     if request.named.is_none() {
         shapes = destination.with_old_shapes(&shapes, &table);
     }
@@ -60,7 +61,10 @@ pub fn predict(options: &Options) -> Result<Prediction> {
 
     let summary = Summary {
         transfer: !chosen.model.about.knows(&chosen.device.limits),
-        dbcsr_file: chosen.device.dbcsr_file(),
+        dbcsr_file: (!table.is_list()).then(|| chosen.device.dbcsr_file()),
+        on_tensor_cores: table
+            .is_list()
+            .then(|| choices.iter().filter(|choice| choice.configs[0].algorithm.is_tensor()).count()),
         merged,
         patch,
         by_flops,

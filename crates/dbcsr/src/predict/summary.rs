@@ -35,7 +35,12 @@ pub struct Summary {
     pub(super) patch: Option<WrittenPatch>,
     /// The gain for a log's run.
     pub(super) by_flops: Option<WeightedGain>,
-    pub(super) dbcsr_file: String,
+    /// `None` for a kernel list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) dbcsr_file: Option<String>,
+    /// Of a kernel list's choices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) on_tensor_cores: Option<usize>,
     /// How many choices bear each mark.
     pub(super) outside: BTreeMap<Outside, usize>,
     pub(super) top: Vec<RankedConfig>,
@@ -86,6 +91,9 @@ impl Summary {
     pub fn remarks(&self) -> Vec<String> {
         let mut lines = self.merged.lines(self.options.replace_tuned);
         let choices = self.totals.choices;
+        if let Some(count) = self.on_tensor_cores {
+            lines.push(format!("{count} of the {choices} choices run on tensor cores."));
+        }
         for (mark, count) in &self.outside {
             lines.push(format!("{count} of the {choices} choices lie outside the model's data: {}.", mark.meaning()));
         }

@@ -99,7 +99,8 @@ pub(super) fn algorithms(chosen: Vec<(Shape, Algorithm)>) -> Section {
     let dominant =
         Algorithm::ALL.into_iter().find(|algorithm| count(*algorithm) as f64 > DOMINANT * chosen.len() as f64);
     let exception = dominant.map_or(String::new(), |usual| format!("; {} only where no other occurs", usual.name()));
-    let totals = Algorithm::ALL.map(|algorithm| format!("{} {}", count(algorithm), algorithm.name())).join(", ");
+    let total_of = |&algorithm: &Algorithm| format!("{} {}", count(algorithm), algorithm.name());
+    let totals = maps::on_offer(&chosen).iter().map(total_of).collect::<Vec<_>>().join(", ");
     let caption = format!("The commonest algorithm over the third dimension{exception}. In all: {totals}.");
     Section::detailed("Algorithm by region", vec![Block::Figure(maps::algorithms(&chosen, dominant), caption)])
 }

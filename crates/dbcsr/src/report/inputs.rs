@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::evaluate::Finding;
-use crate::formats::Table;
-use crate::kernel::{Config, Shape};
+use crate::formats::{Table, is_kernel_list};
+use crate::kernel::{Config, Device, Shape};
 use crate::validate::Validation;
 
 #[derive(Clone, Copy)]
@@ -23,15 +23,18 @@ pub(super) struct Chosen {
 pub(super) struct TableFile {
     pub path: PathBuf,
     pub entries: BTreeMap<Shape, Chosen>,
+    /// The GPU of a kernel list.
+    pub list_for: Option<Device>,
 }
 
 impl TableFile {
     pub fn read(path: &Path) -> Result<Self> {
         let mut entries = BTreeMap::new();
-        for entry in Table::read(path)?.entries {
+        let table = Table::read_any(path)?;
+        for entry in table.entries {
             entries.insert(entry.shape, Chosen { config: entry.config, is_autotuned: entry.perf.is_some() });
         }
-        Ok(Self { path: path.into(), entries })
+        Ok(Self { path: path.into(), entries, list_for: table.list_for })
     }
 
     pub fn name(&self) -> String {
@@ -74,13 +77,18 @@ impl Inputs {
         let mut inputs = Self::default();
         for path in paths {
             let is_object = start_of(path)?.trim_ascii_start().starts_with(b"{");
-            if is_object {
-                inputs.add_summary(path, &read_whole(path)?).with_context(|| path.display().to_string())?;
-            } else {
-                inputs.add_table(path)?;
+            match is_object.then(|| read_whole(path)).transpose()?.filter(|json| !is_kernel_list(json)) {
+                Some(json) => inputs.add_summary(path, &json).with_context(|| path.display().to_string())?,
+                None => inputs.add_table(path)?,
             }
         }
         Ok(inputs)
+    }
+
+    /// Whether the table is a kernel list, or a validation is of one.
+    pub fn have_a_list(&self) -> bool {
+        let is_list = self.table.as_ref().is_some_and(|table| table.list_for.is_some());
+        is_list || self.validations.iter().any(|file| file.validation.setup.kernel_set.is_tensor())
     }
 
     fn add_table(&mut self, path: &Path) -> Result<()> {

@@ -140,8 +140,16 @@ fn colour_of(algorithm: Algorithm) -> String {
         Algorithm::Medium => "#e69f00",
         Algorithm::LargeDb1 => "#56b4e9",
         Algorithm::LargeDb2 => BLUE,
+        Algorithm::MmaDirect => "#d55e00",
+        Algorithm::MmaStrips => "#f0e442",
+        Algorithm::MmaSlabs => "#000000",
     };
     colour.into()
+}
+
+/// The algorithms that these were chosen among.
+pub(super) fn on_offer(chosen: &[(Shape, Algorithm)]) -> &'static [Algorithm] {
+    if chosen.iter().any(|(_, algorithm)| algorithm.is_tensor()) { &Algorithm::ALL } else { &Algorithm::DBCSR }
 }
 
 /// Maps of each cell's commonest algorithm. `background` shows only where it is alone.
@@ -156,7 +164,7 @@ pub(super) fn algorithms(chosen: &[(Shape, Algorithm)], background: Option<Algor
             meaning: format!("{} for {} of {} shapes", shown.name(), count(shown), found.len()),
         }
     };
-    let legend =
-        Algorithm::ALL.map(|algorithm| Paint { colour: colour_of(algorithm), meaning: algorithm.name().into() });
+    let key_of = |&algorithm: &Algorithm| Paint { colour: colour_of(algorithm), meaning: algorithm.name().into() };
+    let legend: Vec<Paint> = on_offer(chosen).iter().map(key_of).collect();
     maps_with_key(chosen, "algorithm", paint, &legend)
 }

@@ -80,6 +80,7 @@ fn totals(validation: &Validation, material: &Material) -> Vec<Block> {
         let rows = validation.speedups.iter().map(|speedup| speedup.cells(Validation::short_name(&speedup.over)));
         blocks.push(Block::table(&Speedup::header(), rows));
     }
+    blocks.extend(validation.remarks().into_iter().map(Block::Text));
     blocks
 }
 

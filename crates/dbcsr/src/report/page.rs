@@ -65,7 +65,10 @@ impl Report {
             .first()
             .map(|file| Stated { device: file.validation.setup.device.clone(), path: file.path.clone() });
         let table_path = inputs.table.as_ref().map(|table| table.path.as_path());
-        let on_gpu = options.model.choose(stated.as_ref(), table_path.as_slice())?;
+        let by_list = inputs.table.as_ref().and_then(|table| Stated::by_list(table.list_for.as_ref(), &table.path));
+        let tensor_cores = inputs.have_a_list() || against.as_ref().is_some_and(|table| table.list_for.is_some());
+        let model = ModelOptions { tensor_cores, ..options.model.clone() };
+        let on_gpu = model.choose(stated.as_ref().or(by_list.as_ref()), table_path.as_slice())?;
         let material = Material {
             table: inputs.table.as_ref(),
             against: against.as_ref(),

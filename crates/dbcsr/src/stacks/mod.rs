@@ -6,6 +6,7 @@ mod order;
 mod random;
 mod recorded;
 mod stack;
+mod traffic;
 
 pub use batch::{Batch, Launch};
 pub use recorded::RecordedStacks;

@@ -46,7 +46,7 @@ impl RankingRounds<'_> {
     pub fn run(&self, start: Option<&Model>) -> Option<Model> {
         let mut winners = weights::of_winners(self.training.winners, &self.training.setup.device.limits);
         // A prior that the winners contradict gives only the first weights, and the registers.
-        let teacher = start.filter(|model| model.about.scope == Scope::Legal);
+        let teacher = start.filter(|model| model.about.scope != Scope::Autotuner);
         let first_rate = if teacher.is_some() { LEARNING_RATE_WITH_TEACHER } else { LEARNING_RATE };
         let mut student = start.cloned();
         for round in 0..ROUNDS {

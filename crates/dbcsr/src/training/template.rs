@@ -59,6 +59,9 @@ fn about(training: &Training, data: &Data) -> About {
     let measured_freely = Training::measured_freely(training.observations)
         || training.prior_of_same_setup().is_some_and(|prior| prior.about.measured_freely);
     let searches_freely = measured_freely || prior.is_some_and(|prior| is_trusted(prior, winners));
+    let has_tensor_kernels = data.timed.iter().any(|row| row.config.algorithm.is_tensor())
+        || training.prior_of_same_kernels().is_some_and(Model::has_tensor_kernels);
+    let free_scope = if has_tensor_kernels { Scope::TensorCores } else { Scope::Legal };
     let measured_on = data.timed.iter().map(|row| &row.setup.device);
     let tuned_on = winners.iter().map(|winner| &*winner.device);
     About {
@@ -72,7 +75,7 @@ fn about(training: &Training, data: &Data) -> About {
         winners: winners.len(),
         shapes: data.shapes.len(),
         prior: prior.map(|prior| prior.about.to_string()),
-        scope: if searches_freely { Scope::Legal } else { Scope::Autotuner },
+        scope: if searches_freely { free_scope } else { Scope::Autotuner },
         measured_freely,
         stream_sources: stream_sources(data, prior),
         seed: training.seed,
@@ -92,7 +95,7 @@ fn stream_sources(data: &Data, prior: Option<&Model>) -> Vec<Device> {
 /// Whether a prior knows all legal configurations, and the winners bear it out well enough to follow it where they say
 /// nothing.
 fn is_trusted(prior: &Model, winners: &[Winner]) -> bool {
-    if prior.about.scope != Scope::Legal {
+    if prior.about.scope == Scope::Autotuner {
         return false;
     }
     let agreement = |winner: &Winner| {

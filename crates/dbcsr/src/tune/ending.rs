@@ -31,8 +31,10 @@ pub(super) struct Ending<'a> {
 }
 
 fn read_prior(start: &Start, setup: &Setup) -> Result<Option<Model>> {
+    let is_tensor = setup.kernel_set.is_tensor();
     let (prior, path) = match start {
         Start::Nothing => return Ok(None),
+        Start::BuiltIn if is_tensor => (shipped::for_tensor_cores(&setup.device)?, None),
         Start::BuiltIn => (shipped::nearest(&setup.device)?, None),
         Start::Model(path) => (Model::read(path)?, Some(path.as_path())),
     };
@@ -41,14 +43,18 @@ fn read_prior(start: &Start, setup: &Setup) -> Result<Option<Model>> {
     if !own.matches(&setup.kernel_set) {
         log::info!("The model is of the kernel set {own}, and serves as the prior for {}.", setup.kernel_set);
     }
-    Ok(Some(prior))
+    Ok(Some(if is_tensor { prior } else { prior.without_tensor_kernels() }))
 }
 
 impl<'a> Ending<'a> {
     pub fn new(options: &'a Options, setup: &'a Setup, kernels: &'a Kernels, method: Method) -> Result<Self> {
-        let table = merge::read_for_merging(options.merge.as_deref(), &options.shapes, &setup.device)?;
+        let is_tensor = setup.kernel_set.is_tensor();
+        if is_tensor {
+            setup.device.announce_tensor_cores()?;
+        }
+        let table = merge::read_for_merging(options.merge.as_deref(), &options.shapes, &setup.device, is_tensor)?;
         let prior = read_prior(&options.start, setup)?;
-        let destination = Destination::open(options.table.as_deref(), options.patch.as_ref(), &setup.device)?;
+        let destination = Destination::open(options.table.as_deref(), options.patch.as_ref(), &table, &setup.device)?;
         Ok(Self { options, setup, kernels, method, prior, table, destination })
     }
 
@@ -57,10 +63,13 @@ impl<'a> Ending<'a> {
         Incumbents::new(self.setup.device.limits, present)
     }
 
-    /// Only a time taken now, of the library's own kernels, is what DBCSR means by "autotuned".
+    /// Only a time taken now, of the library's own kernels, is what DBCSR means by "autotuned". A kernel list's
+    /// library is this program.
     fn why_predicted(&self, rows: &[Observation]) -> Option<&'static str> {
         if self.options.replay.is_some() || rows.iter().any(Observation::is_replayed) {
             Some("a replay measures nothing")
+        } else if self.table.is_list() {
+            None
         } else if self.setup.kernel_set.name == KernelSet::BUILTIN {
             Some("the built-in kernels were measured, and DBCSR's may prefer others; --source names those")
         } else if !self.kernels.gave_rows_of(&self.setup.kernel_set) {
@@ -107,7 +116,7 @@ impl<'a> Ending<'a> {
         if needs_table && let Some(model) = refitted.or(self.prior.take()) {
             let merged = self.predict(&model, &to_predict);
             let patch = self.destination.write(&self.table)?;
-            let dbcsr_file = self.setup.device.dbcsr_file();
+            let dbcsr_file = (!self.table.is_list()).then(|| self.setup.device.dbcsr_file());
             summary.table =
                 Some(WrittenTable { merged, dbcsr_file, patch, path: options.table.clone(), why_predicted });
         }

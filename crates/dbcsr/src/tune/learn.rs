@@ -95,7 +95,7 @@ fn pick_live(pool: Option<Pool>, novelty: &mut Novelty, random: &mut Random) -> 
             Some(parent) if picks.len() < picked.len() + NEAR => {
                 Pick { config: novelty.space.mutate(parent, random), reason: Reason::Near }
             }
-            _ => Pick { config: novelty.space.sample(random), reason: Reason::Random },
+            _ => Pick { config: novelty.scope.sample(&novelty.space, random), reason: Reason::Random },
         };
         if picks.len() < VISIT && novelty.claim(&pick.config) {
             picks.push(pick);

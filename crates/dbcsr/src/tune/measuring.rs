@@ -36,7 +36,7 @@ fn open_bench<'a>(
     }
     let node = settings.find_node()?;
     plan.check_tables(&device_of(node.card())?)?;
-    let Live { setup, pipeline } = Live::on(&node, device_to_record(node.card(), earlier)?, settings, shapes)?;
+    let Live { setup, pipeline, .. } = Live::on(&node, device_to_record(node.card(), earlier)?, settings, shapes)?;
     log::info!("Measuring on {} x {} with {}.", pipeline.gpus(), setup.device.name, setup.compiler);
     Ok((Testbed::live(setup), Box::new(pipeline)))
 }
@@ -163,7 +163,8 @@ pub fn measure_list(
 ) -> Result<Summary> {
     let node = settings.find_node()?;
     let shapes: Vec<Shape> = kernels.iter().map(|(shape, _)| *shape).collect();
-    let Live { setup, mut pipeline } = Live::on(&node, device_to_record(node.card(), &[output])?, settings, &shapes)?;
+    let Live { setup, mut pipeline, .. } =
+        Live::on(&node, device_to_record(node.card(), &[output])?, settings, &shapes)?;
     let listed = kernels.len();
     kernels.retain(|(shape, config)| obstacle(*shape, config, &setup.device.limits).is_none());
     if kernels.len() < listed {

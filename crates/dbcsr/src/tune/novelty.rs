@@ -4,10 +4,12 @@ use rustc_hash::FxHashSet;
 
 use super::history::History;
 use crate::bench::Testbed;
-use crate::kernel::{Config, Space};
+use crate::kernel::{Config, Scope, Space};
 
 pub(super) struct Novelty<'a> {
     pub space: Space<'a>,
+    /// What the bench has kernels for.
+    pub scope: Scope,
     /// In their canonical form.
     tried: FxHashSet<Config>,
     /// For a replay, all that can be measured.
@@ -17,7 +19,7 @@ pub(super) struct Novelty<'a> {
 impl<'a> Novelty<'a> {
     pub fn new(space: Space<'a>, history: &History, testbed: &Testbed) -> Self {
         let tried = history.tried(space.shape).map(|config| space.canonical(config)).collect();
-        Self { space, tried, recorded: testbed.recorded(space.shape) }
+        Self { space, scope: testbed.scope(), tried, recorded: testbed.recorded(space.shape) }
     }
 
     /// Whether it can be measured, and nothing that compiles to the same code was tried.

@@ -21,7 +21,7 @@ fn check(plan: &Plan, method: Method, budget: Budget, shapes: usize) -> Result<(
         Model::read(path)?;
     }
     if let Some(path) = &options.merge {
-        Table::read(path)?;
+        Table::read_any(path)?;
     }
     if let Some(patch) = &options.patch {
         Table::read(&patch.base)?;

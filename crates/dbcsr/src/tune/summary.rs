@@ -116,7 +116,9 @@ pub(super) struct WrittenModel {
 pub(super) struct WrittenTable {
     #[serde(rename = "table")]
     pub merged: Merged,
-    pub dbcsr_file: String,
+    /// `None` for a kernel list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dbcsr_file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<WrittenPatch>,
     /// `None` if there is only the patch.
@@ -134,13 +136,13 @@ impl WrittenTable {
             lines.push(format!("All new entries are marked predicted, since {why}."));
         }
         let entries = self.merged.entries;
-        lines.push(match &self.path {
-            Some(path) => format!(
-                "Wrote {} with {entries} entries; it should replace DBCSR's src/acc/libsmm_acc/parameters/{}",
-                path.display(),
-                self.dbcsr_file
+        lines.push(match (&self.path, &self.dbcsr_file) {
+            (Some(path), Some(file)) => format!(
+                "Wrote {} with {entries} entries; it should replace DBCSR's src/acc/libsmm_acc/parameters/{file}",
+                path.display()
             ),
-            None => format!("The new table has {entries} entries."),
+            (Some(path), None) => format!("Wrote the kernel list {} with {entries} entries.", path.display()),
+            (None, _) => format!("The new table has {entries} entries."),
         });
         lines.extend(self.patch.iter().flat_map(WrittenPatch::lines));
         lines

@@ -3,6 +3,7 @@
 mod comparison;
 #[cfg(feature = "cuda")]
 mod compile;
+mod limit;
 mod lineup;
 #[cfg(feature = "cuda")]
 mod live;
@@ -14,6 +15,7 @@ mod text;
 pub use comparison::Comparison;
 #[cfg(feature = "cuda")]
 pub use compile::{Compilation, compile_only};
+pub use limit::{Limit, Peaks, Resource};
 #[cfg(feature = "cuda")]
 pub use live::on_gpu;
 pub use sample::{Options, Sample, workloads_for};

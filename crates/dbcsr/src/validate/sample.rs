@@ -1,21 +1,22 @@
 //! Which entries are validated.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use kernelseer_core::table::percent;
 use rand::seq::SliceRandom;
 
 use super::lineup::Lineup;
+use crate::bench::Pick;
 use crate::formats::Table;
-use crate::kernel::{Blend, Config, Shape, Workload, fallback, random};
+use crate::kernel::{Blend, Device, Reason, Shape, Workload, fallback, random};
 use crate::model::{Model, shipped};
 
 /// What the user asks for.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// The table whose entries are validated.
+    /// The table or kernel list whose entries are validated.
     pub table: PathBuf,
     /// Other tables, whose entries are timed beside them.
     pub against: Vec<PathBuf>,
@@ -39,18 +40,21 @@ pub struct Options {
 pub struct Sample {
     pub(super) options: Options,
     pub(super) model: Option<Model>,
+    /// The GPU of a kernel list; `None` for a table.
+    pub(super) list_for: Option<Device>,
     /// By shape.
     pub(super) lineups: Vec<Lineup>,
 }
 
-type Configs = HashMap<Shape, Config>;
+type Picks = HashMap<Shape, Pick>;
 
-fn read_configs(path: &Path) -> Result<Configs> {
-    Ok(Table::read(path)?.entries.iter().map(|entry| (entry.shape, entry.config)).collect())
+fn picks_of(table: &Table) -> Picks {
+    let reason = if table.is_list() { Reason::Own } else { Reason::Listed };
+    table.entries.iter().map(|entry| (entry.shape, Pick { config: entry.config, reason: reason.clone() })).collect()
 }
 
 /// The table's shapes that the options allow, sorted.
-fn eligible(options: &Options, table: &Configs, rivals: &[Configs], model: Option<&Model>) -> Result<Vec<Shape>> {
+fn eligible(options: &Options, table: &Picks, rivals: &[Picks], model: Option<&Model>) -> Result<Vec<Shape>> {
     let name = options.table.display();
     let mut shapes: Vec<Shape> = table.keys().copied().collect();
     ensure!(!shapes.is_empty(), "{name}: the table has no entry");
@@ -108,16 +112,33 @@ impl Sample {
         if let Some(model) = &model {
             model.announce(options.model.as_deref(), &model.about.device);
         }
-        let table = read_configs(&options.table)?;
-        let rivals: Vec<Configs> = options.against.iter().map(|path| read_configs(path)).collect::<Result<_>>()?;
+        let file = Table::read_any(&options.table)?;
+        if let (Some(model), Some(path)) = (&model, &options.model)
+            && file.entries.iter().any(|entry| entry.config.algorithm.is_tensor())
+        {
+            model.ensure_tensor_kernels(path)?;
+        }
+        let table = picks_of(&file);
+        let read_rival = |path: &PathBuf| Ok(picks_of(&Table::read_any(path)?));
+        let rivals: Vec<Picks> = options.against.iter().map(read_rival).collect::<Result<_>>()?;
         let shapes = take(eligible(&options, &table, &rivals, model.as_ref())?, &options);
         let lineup = |shape: Shape| {
-            let generic = fallback(shape);
-            let of_tables = rivals.iter().map(|rival| rival.get(&shape).copied().or(generic));
-            Lineup { shape, entry: table[&shape], rivals: [generic].into_iter().chain(of_tables).collect() }
+            let generic = fallback(shape).map(|config| Pick { config, reason: Reason::Listed });
+            let of_tables = rivals.iter().map(|rival| rival.get(&shape).or(generic.as_ref()).cloned());
+            Lineup {
+                shape,
+                entry: table[&shape].clone(),
+                rivals: [generic.clone()].into_iter().chain(of_tables).collect(),
+            }
         };
         let lineups = shapes.into_iter().map(lineup).collect();
-        Ok(Self { options, model, lineups })
+        Ok(Self { options, model, list_for: file.list_for, lineups })
+    }
+
+    /// Refuses a card that lacks the instructions of its kernels.
+    pub(super) fn ensure_runs_on(&self, device: &Device) -> Result<()> {
+        let mut picks = self.lineups.iter().flat_map(|lineup| lineup.rivals.iter().flatten().chain([&lineup.entry]));
+        if picks.any(|pick| pick.config.algorithm.is_tensor()) { device.ensure_fp64_mma() } else { Ok(()) }
     }
 
     /// The rivals' names, in the order of every lineup.

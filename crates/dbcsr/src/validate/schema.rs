@@ -1,11 +1,13 @@
 //! What a validation found. This one definition is what `validate --json` writes and what `report` reads.
 
 use anyhow::{Context, Result, ensure};
+use kernelseer_core::table::percent;
 use serde::{Deserialize, Serialize};
 
 use super::comparison::Comparison;
+use super::limit::{Limit, Peaks};
 use crate::gain::WeightedGain;
-use crate::kernel::{Config, Setup, Shape, Status, Workload};
+use crate::kernel::{Config, KernelSet, Setup, Shape, Status, Workload};
 
 /// A validation on a GPU. Totals that a report works out again may be missing from a stored one.
 #[derive(Debug, Serialize, Deserialize)]
@@ -16,8 +18,14 @@ pub struct Validation {
     /// The GPU and the kernels.
     #[serde(flatten)]
     pub setup: Setup,
+    /// Beside the entries of a kernel list: the kernels that ran the generic configuration and those of tables.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub table_kernel_set: Option<KernelSet>,
     /// Its version, where NVML told it.
     pub driver: Option<String>,
+    /// The card's measured rates.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peaks: Option<Peaks>,
     /// It fixed the sample and the stacks.
     pub seed: u64,
     /// The order of every list of times. Speeds are on the first.
@@ -40,6 +48,9 @@ pub struct Validation {
     pub speedups: Vec<Speedup>,
     /// If a model was named.
     pub measured_over_estimated: Option<Comparison>,
+    /// The entries' speeds as fractions of their limits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured_over_limit: Option<Comparison>,
     /// One for each entry that was drawn.
     pub shapes: Vec<ShapeResult>,
 }
@@ -69,6 +80,9 @@ pub struct ShapeResult {
     pub gflops: Option<f64>,
     /// What the model expected of it.
     pub estimated_gflops: Option<f64>,
+    /// What the card allows on the first workload.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<Limit>,
     /// The table's entry.
     pub entry: Option<Kernel>,
     /// `None` where a rival has no kernel for this shape.
@@ -122,6 +136,11 @@ impl Kernel {
 }
 
 impl ShapeResult {
+    /// The entry's speed over the card's limit.
+    pub(crate) fn fraction_of_limit(&self) -> Option<f64> {
+        Some(self.gflops? / self.limit?.gflops)
+    }
+
     /// The rival at this place in [`Validation::rivals`].
     pub(crate) fn rival(&self, rival: usize) -> Option<&Kernel> {
         self.rivals.get(rival)?.as_ref()
@@ -168,6 +187,23 @@ impl Validation {
     /// A rival's name without the folder that it lay in.
     pub(crate) fn short_name(rival: &str) -> &str {
         rival.rsplit('/').next().unwrap_or(rival)
+    }
+
+    /// A sentence each on which kernels ran its rivals, and on the card's limits.
+    pub(crate) fn remarks(&self) -> Vec<String> {
+        let of_tables = self
+            .table_kernel_set
+            .iter()
+            .map(|set| format!("The generic kernel and the entries of DBCSR's tables ran on the kernel set {set}."));
+        let of_limit = self.peaks.iter().zip(&self.measured_over_limit).map(|(peaks, fractions)| {
+            format!(
+                "The card gave at most {peaks}. The entries reach {} of what that allows their stacks (least: {}, {}).",
+                percent(fractions.ratio.geometric_mean),
+                percent(fractions.worst),
+                fractions.worst_shape
+            )
+        });
+        of_tables.chain(of_limit).collect()
     }
 
     /// Each shape's entry.

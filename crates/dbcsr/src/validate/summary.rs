@@ -26,7 +26,7 @@ fn add_estimates(results: &mut [ShapeResult], sample: &Sample, model: &Model, se
     let estimator = Estimator { model, device: &setup.device.limits };
     for (result, lineup) in results.iter_mut().zip(&sample.lineups) {
         if result.gflops.is_some() {
-            let estimates = estimator.gflops(lineup.shape, &[lineup.entry], sample.options.workloads[0]);
+            let estimates = estimator.gflops(lineup.shape, &[lineup.entry.config], sample.options.workloads[0]);
             result.estimated_gflops = Some(estimates[0]);
         }
     }
@@ -96,7 +96,9 @@ impl Sample {
         Ok(Validation {
             format: Validation::FORMAT,
             setup: setup.clone(),
+            table_kernel_set: None,
             driver,
+            peaks: None,
             seed: self.options.seed,
             workloads: self.options.workloads.clone(),
             rivals: self.rivals(),
@@ -106,6 +108,7 @@ impl Sample {
             cpu_fallback: results.iter().filter(|result| result.rival(Validation::GENERIC).is_none()).count(),
             speedups: speedups(&results, self),
             measured_over_estimated: Comparison::of(results.iter().filter_map(over_estimate), self.options.seed),
+            measured_over_limit: None,
             shapes: results,
         })
     }
@@ -119,6 +122,8 @@ mod tests {
 
     use super::*;
     use crate::bench::Job;
+    use crate::bench::Pick;
+    use crate::kernel::Reason;
     use crate::kernel::{Config, Device, KernelSet, Outcome, Shape, Timing, Workload, fallback};
     use crate::validate::Options;
     use crate::validate::lineup::Lineup;
@@ -127,7 +132,9 @@ mod tests {
     fn validate(generic: impl Fn(Shape) -> Outcome) -> Validation {
         let lineup = |k| {
             let shape = Shape { m: 4, n: 4, k };
-            Lineup { shape, entry: Config { grouping: 7, ..fallback(shape).unwrap() }, rivals: vec![fallback(shape)] }
+            let generic = Pick { config: fallback(shape).unwrap(), reason: Reason::Listed };
+            let entry = Pick { config: Config { grouping: 7, ..generic.config }, ..generic.clone() };
+            Lineup { shape, entry, rivals: vec![Some(generic)] }
         };
         let options = Options {
             table: "table.json".into(),
@@ -140,7 +147,7 @@ mod tests {
             unseen: false,
             seed: 0,
         };
-        let sample = Sample { options, model: None, lineups: [1, 2, 3].map(lineup).into() };
+        let sample = Sample { options, model: None, list_for: None, lineups: [1, 2, 3].map(lineup).into() };
         let kernel_set = KernelSet { name: "made-up".into(), hash: String::new() };
         let setup = Arc::new(Setup { device: Device::named("A100").unwrap(), kernel_set, compiler: String::new() });
         let mut bench = Replay::new(|job: &Job| {

@@ -15,6 +15,11 @@ fn speedup(result: &ShapeResult, rival: usize) -> String {
     result.speedup_over(rival).map_or("-".into(), |ratio| format!("{ratio:.3}"))
 }
 
+fn of_limit(result: &ShapeResult) -> String {
+    let both = result.fraction_of_limit().zip(result.limit);
+    both.map_or("-".into(), |(fraction, limit)| format!("{:.0}% ({})", 100.0 * fraction, limit.resource))
+}
+
 impl Validation {
     /// Each shape, each failure, and the totals.
     pub fn lines(&self) -> Vec<String> {
@@ -40,6 +45,7 @@ impl Validation {
                 lines.push(format!("Over {over}, on \"{workload}\": {gain}."));
             }
         }
+        lines.extend(self.remarks());
         if self.cpu_fallback > 0 {
             lines.push(format!(
                 "DBCSR would run {} of these shapes on the CPU without an entry; \
@@ -61,7 +67,7 @@ impl Validation {
             header.push("estimated".into());
         }
         header.extend(self.rivals.iter().map(|rival| format!("/ {}", Self::short_name(rival))));
-        header.push("configuration".into());
+        header.extend(["of the limit", "configuration"].map(String::from));
 
         let mut rows = vec![header];
         for result in &self.shapes {
@@ -71,7 +77,7 @@ impl Validation {
                 cells.push(speed(result.estimated_gflops));
             }
             cells.extend((0..result.rivals.len()).map(|rival| speedup(result, rival)));
-            cells.push(entry.configuration.to_string());
+            cells.extend([of_limit(result), entry.configuration.to_string()]);
             rows.push(cells);
         }
         table::columns(&rows)

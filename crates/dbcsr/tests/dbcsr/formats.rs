@@ -115,7 +115,7 @@ fn a_damaged_file_is_read_or_refused_by_name() {
         fs::write(&path, bytes).unwrap();
         let errors = [
             observations::read(&path, &Defaults::default()).err(),
-            Table::inspect(&path, &device).err(),
+            Table::inspect(&path).map(|(table, _)| table.illegal(&device).count()).err(),
             Listing::read(&path).err(),
             read_shapes(&path).err(),
         ];

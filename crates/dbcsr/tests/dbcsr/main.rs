@@ -1,7 +1,7 @@
 //! Tests through the crate's public items, in one program, since each further one is linked anew.
 
-mod emulated_kernels;
 mod formats;
+mod kernels;
 mod logs;
 mod opencl;
 mod simulated;

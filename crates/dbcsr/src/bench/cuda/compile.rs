@@ -20,7 +20,9 @@ pub fn compile_each(
         let mut compiler = installation.compiler();
         let mut complaints = Vec::new();
         for &(shape, config) in configs {
-            let failure = compile(&mut compiler, kernels, shape, &[config])?.failures.swap_remove(0);
+            let mut compiled = Compiled::of(1);
+            compile(&mut compiler, kernels, shape, &[(0, config)], &mut compiled)?;
+            let failure = compiled.failures.swap_remove(0);
             complaints.push(failure.map(|failure| failure.detail));
             tick();
         }
@@ -45,33 +47,45 @@ pub(super) fn check_source(compiler: &mut Compiler, kernels: &Kernels) -> Result
 }
 
 /// Compiles the configurations as one program, which shares the cost of parsing. If that is
-/// refused, each is tried alone, so that one bad configuration costs only itself.
+/// refused, each is tried alone, so that one bad configuration costs only itself. Each has its place in `compiled`.
 pub(super) fn compile(
     compiler: &mut Compiler,
     kernels: &Kernels,
     shape: Shape,
-    configs: &[Config],
-) -> Result<Compiled> {
-    let singly = |places: Vec<usize>| places.into_iter().map(|place| vec![place]).collect::<Vec<_>>();
-    let entries: Vec<Option<String>> = configs.iter().map(|config| kernels.entry(shape, config)).collect();
-    let (named, unnamed): (Vec<usize>, Vec<usize>) = (0..configs.len()).partition(|&place| entries[place].is_some());
-    let mut compiled = Compiled::of(configs.len());
-    for place in unnamed {
-        let detail = format!("--source has no kernel named after {}", configs[place].algorithm);
-        compiled.failures[place] = Some(Failure::new(FailureKind::Compile, detail));
-    }
-    let mut programs = if kernels.compile_singly() || named.is_empty() { singly(named) } else { vec![named] };
-    while let Some(places) = programs.pop() {
-        let entries = places.iter().filter_map(|&place| entries[place].clone()).collect();
-        let options = kernels.options(shape, &configs[places[0]]);
-        match compiler.run(kernels.source(), &options, entries)? {
-            Ok(image) => compiled.modules.push(Module { image, places }),
-            Err(_) if places.len() > 1 => programs.extend(singly(places)),
-            Err(log) => {
-                kernels.warn_of_macros();
-                compiled.failures[places[0]] = Some(Failure::new(FailureKind::Compile, log));
+    configs: &[(usize, Config)],
+    compiled: &mut Compiled,
+) -> Result<()> {
+    let mut named = Vec::new();
+    for &(place, config) in configs {
+        match kernels.entry(shape, &config) {
+            Some(entry) => named.push(Named { place, config, entry }),
+            None => {
+                let detail = format!("--source has no kernel named after {}", config.algorithm);
+                compiled.failures[place] = Some(Failure::new(FailureKind::Compile, detail));
             }
         }
     }
-    Ok(compiled)
+    let together = if kernels.compile_singly() { 1 } else { named.len().max(1) };
+    let mut programs: Vec<&[Named]> = named.chunks(together).collect();
+    while let Some(program) = programs.pop() {
+        let entries = program.iter().map(|kernel| kernel.entry.clone()).collect();
+        let places = program.iter().map(|kernel| kernel.place).collect();
+        match compiler.run(kernels.source(), &kernels.options(shape, &program[0].config), entries)? {
+            Ok(image) => compiled.modules.push(Module { image, places }),
+            Err(_) if program.len() > 1 => programs.extend(program.chunks(1)),
+            Err(log) => {
+                kernels.warn_of_macros();
+                compiled.failures[program[0].place] = Some(Failure::new(FailureKind::Compile, log));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A configuration that the source has a kernel for.
+struct Named {
+    place: usize,
+    config: Config,
+    /// That kernel's C++ name.
+    entry: String,
 }

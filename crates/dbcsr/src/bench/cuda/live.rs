@@ -14,7 +14,7 @@ use super::kernels::Kernels;
 use super::memory::stacks_that_fit;
 use super::operands::Reference;
 use crate::bench::job::{Job, Pick};
-use crate::kernel::{Device, Limits, Observation, Outcome, Reason, Setup, Shape, Status, Workload, fallback};
+use crate::kernel::{Config, Device, Limits, Observation, Outcome, Reason, Setup, Shape, Status, Workload, fallback};
 use crate::stacks::RecordedStacks;
 
 /// How to measure.
@@ -53,6 +53,9 @@ pub struct StackKernels {
     settings: Settings,
     recorded: Option<RecordedStacks>,
     setup: Arc<Setup>,
+    /// For picks that are [`Pick::is_own`].
+    own_kernels: Kernels,
+    own_setup: Arc<Setup>,
 }
 
 impl Family for StackKernels {
@@ -69,7 +72,13 @@ impl Family for StackKernels {
     }
 
     fn compile(&self, compiler: &mut Compiler, job: &Job) -> Result<Compiled> {
-        compile(compiler, &self.settings.kernels, job.shape, &job.configs())
+        let mut compiled = Compiled::of(job.picks.len());
+        for (kernels, are_own) in [(&self.settings.kernels, false), (&self.own_kernels, true)] {
+            let picks = job.picks.iter().enumerate().filter(|(_, pick)| pick.is_own() == are_own);
+            let configs: Vec<(usize, Config)> = picks.map(|(place, pick)| (place, pick.config)).collect();
+            compile(compiler, kernels, job.shape, &configs, &mut compiled)?;
+        }
+        Ok(compiled)
     }
 
     fn task(&self, job: &Job) -> Task {
@@ -77,7 +86,11 @@ impl Family for StackKernels {
     }
 
     fn records(&self, job: &Job, outcomes: Vec<Outcome>) -> Vec<Observation> {
-        job.observations(&self.setup, outcomes)
+        let mut rows = job.observations(&self.setup, outcomes);
+        for row in rows.iter_mut().filter(|row| row.origin.has(Reason::Own)) {
+            row.setup = self.own_setup.clone();
+        }
+        rows
     }
 }
 
@@ -103,6 +116,8 @@ pub fn device_of(card: &Card) -> Result<Device> {
 pub struct Live {
     /// What they measure.
     pub setup: Arc<Setup>,
+    /// The stacks of a recorded workload.
+    pub recorded: Option<RecordedStacks>,
     /// The bench.
     pub pipeline: Pipeline<StackKernels>,
 }
@@ -116,13 +131,19 @@ impl Live {
 
     /// Starts the workers on a node, whose measurements count as those of `device`.
     pub fn on(node: &Node, device: Device, settings: Settings, shapes: &[Shape]) -> Result<Self> {
+        if settings.kernels.set().is_tensor() {
+            device.ensure_fp64_mma()?;
+        }
         let recorded = stacks_that_fit(&settings.stack_files, shapes, node.card())?;
         check_source(&mut node.installation.compiler(), &settings.kernels)?;
         let kernel_set = settings.kernels.set().clone();
         let setup = Arc::new(Setup { device, kernel_set, compiler: node.installation.describe() });
         let timeout = settings.timeout;
-        let pipeline = Pipeline::start(node, StackKernels { settings, recorded, setup: setup.clone() }, timeout)?;
-        Ok(Self { setup, pipeline })
+        let own_kernels = Kernels::tensor();
+        let own_setup = Arc::new(Setup { kernel_set: own_kernels.set().clone(), ..(*setup).clone() });
+        let family =
+            StackKernels { settings, recorded: recorded.clone(), setup: setup.clone(), own_kernels, own_setup };
+        Ok(Self { setup, recorded, pipeline: Pipeline::start(node, family, timeout)? })
     }
 
     /// Compiles, checks and times one small kernel, which shows that all parts work together.

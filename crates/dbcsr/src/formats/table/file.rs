@@ -10,23 +10,34 @@ use kernelseer_core::files::{Holdings, count_line_ends, read_whole};
 
 use super::entry::{Entry, NO_SHAPE};
 use super::items::{array_items, of_no_known_kind};
+use super::list;
 use super::problem::{Fault, TableProblem};
 use crate::formats::kind::{FileKind, kind_of};
 use crate::formats::order::insert_in_order;
-use crate::kernel::{Limits, Shape, violations};
+use crate::kernel::{Device, Limits, Shape, violations};
 
 /// A table's entries, in the file's order.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     /// The entries.
     pub entries: Vec<Entry>,
+    /// The GPU of a kernel list; `None` for a table of DBCSR's, which never holds a tensor-core kernel.
+    pub list_for: Option<Device>,
 }
 
 impl Table {
-    /// Reads a table, and fails at the first entry that is incomplete or repeats a shape.
+    /// Reads a table of DBCSR's, as [`Self::read_any`].
     pub fn read(path: &Path) -> Result<Self> {
+        let table = Self::read_any(path)?;
+        ensure!(!table.is_list(), "{}: this is a kernel list, and a table of DBCSR's is needed", path.display());
+        Ok(table)
+    }
+
+    /// Reads a table or a kernel list, and fails at the first entry that is incomplete or repeats a shape.
+    pub fn read_any(path: &Path) -> Result<Self> {
         let (table, problems) = Self::parse(path)?;
-        let is_other_list = table.entries.is_empty() && problems.iter().all(|problem| problem.cause == NO_SHAPE);
+        let is_other_list =
+            !table.is_list() && table.entries.is_empty() && problems.iter().all(|problem| problem.cause == NO_SHAPE);
         match problems.first() {
             Some(_) if is_other_list => bail!(of_no_known_kind(path)),
             Some(problem) => bail!("{}, {problem}", path.display()),
@@ -34,21 +45,24 @@ impl Table {
         }
     }
 
-    /// The inventory of a table: its autotuned entries.
+    /// Whether it is a kernel list.
+    pub fn is_list(&self) -> bool {
+        self.list_for.is_some()
+    }
+
+    /// The inventory of a table or a kernel list: its autotuned entries.
     pub fn holdings(path: &Path) -> Result<Holdings> {
-        let entries = Self::read(path)?.entries.into_iter();
+        let entries = Self::read_any(path)?.entries.into_iter();
         Ok(entries.filter(|entry| entry.perf.is_some()).map(|entry| entry.to_string()).collect())
     }
 
-    /// Reads what it can of a table, and lists everything that DBCSR or the device would not take.
-    pub fn inspect(path: &Path, device: &Limits) -> Result<(Self, Vec<TableProblem>)> {
+    /// Reads what it can of a table or a kernel list, and lists what is wrong with it on any device.
+    pub fn inspect(path: &Path) -> Result<(Self, Vec<TableProblem>)> {
         let (table, mut problems) = Self::parse(path)?;
-        if !is_plain_json(path)? {
+        if !table.is_list() && !is_plain_json(path)? {
             let cause = "the file is compressed or starts with a byte-order mark; save it as plain UTF-8".into();
             problems.push(TableProblem { line: 1, shape: None, fault: Fault::Refused, cause });
         }
-        problems.extend(table.illegal(device));
-        problems.sort_by_key(|problem| problem.line);
         Ok((table, problems))
     }
 
@@ -73,9 +87,17 @@ impl Table {
         let mut entries = Vec::new();
         let mut problems = Vec::new();
         let mut line_of_shape = HashMap::new();
-        for item in array_items(path, &text)? {
+        let (list_for, items) = match list::parse(path, &text)? {
+            Some((device, items)) => (Some(device), items),
+            None => (None, array_items(path, &text)?),
+        };
+        for item in items {
             let line = lines.line_of(item.get());
             match Entry::parse(item.get(), line) {
+                Ok(entry) if list_for.is_none() && entry.config.algorithm.is_tensor() => {
+                    let cause = not_dbcsrs(&entry);
+                    problems.push(TableProblem { line, shape: Some(entry.shape), fault: Fault::Foreign, cause });
+                }
                 Ok(entry) => {
                     if let Some(earlier) = line_of_shape.insert(entry.shape, line) {
                         let cause = format!("repeats the shape of line {earlier}");
@@ -83,10 +105,12 @@ impl Table {
                     }
                     entries.push(entry);
                 }
+                // DBCSR's loader has no say in a list.
+                Err(problem) if list_for.is_some() => problems.push(TableProblem { fault: Fault::Foreign, ..problem }),
                 Err(problem) => problems.push(problem),
             }
         }
-        Ok((Self { entries }, problems))
+        Ok((Self { entries, list_for }, problems))
     }
 
     /// The entries by shape.
@@ -109,8 +133,14 @@ impl Table {
         insert_in_order(&mut self.entries, added, |entry| entry.shape);
     }
 
-    /// Writes the table in DBCSR's layout.
+    /// Writes a table in DBCSR's layout, or a kernel list. Over one tensor-core kernel DBCSR's loader would empty the
+    /// whole table, so that is refused here, where every table passes.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        if let Some(device) = &self.list_for {
+            list::write_opening(out, device)?;
+        } else if let Some(entry) = self.entries.iter().find(|entry| entry.config.algorithm.is_tensor()) {
+            return Err(io::Error::other(format!("{}: {}", entry.shape, not_dbcsrs(entry))));
+        }
         writeln!(out, "[")?;
         if let Some((last, others)) = self.entries.split_last() {
             for entry in others {
@@ -118,8 +148,12 @@ impl Table {
             }
             writeln!(out, "{last}")?;
         }
-        writeln!(out, "]")
+        writeln!(out, "{}", if self.is_list() { "]}" } else { "]" })
     }
+}
+
+fn not_dbcsrs(entry: &Entry) -> String {
+    format!("DBCSR has no algorithm {}; only a kernel list may hold it", entry.config.algorithm)
 }
 
 /// Whether the file's own first byte, before any unpacking or decoding, can start JSON.

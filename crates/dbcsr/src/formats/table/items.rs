@@ -4,17 +4,25 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use serde::Deserializer as _;
 use serde::de::{Error, IgnoredAny, SeqAccess, Visitor};
-use serde_json::Deserializer;
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 /// Twice the number of shapes, so that `check` can list the repeats of a table that was pasted twice.
 const MAX_ENTRIES: usize = 1_024_000;
 
-struct Items;
+/// The text of each item of an array.
+pub(super) struct Items<'a>(pub Vec<&'a RawValue>);
 
-impl<'a> Visitor<'a> for Items {
+impl<'de: 'a, 'a> Deserialize<'de> for Items<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(UpToTheLimit).map(Self)
+    }
+}
+
+struct UpToTheLimit;
+
+impl<'a> Visitor<'a> for UpToTheLimit {
     type Value = Vec<&'a RawValue>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -51,8 +59,6 @@ pub(super) fn array_items<'a>(path: &Path, text: &'a str) -> Result<Vec<&'a RawV
         serde_json::from_str::<IgnoredAny>(text).map_err(explain)?;
         bail!(of_no_known_kind(path));
     }
-    let mut parser = Deserializer::from_str(text);
-    let items = parser.deserialize_seq(Items).map_err(explain)?;
-    parser.end().map_err(explain)?;
+    let Items(items) = serde_json::from_str(text).map_err(explain)?;
     Ok(items)
 }

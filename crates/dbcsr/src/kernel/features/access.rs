@@ -43,6 +43,9 @@ impl Kernel<'_> {
     #[inline]
     pub(crate) fn access_features(&self) -> AccessFeatures {
         let Self { shape, config, device } = *self;
+        if config.algorithm.is_tensor() {
+            return self.tensor_access_features();
+        }
         let Shape { m, n, k } = shape;
         let (tile_m, tile_n) = config.tile();
         let (rows, columns) = config.grid(shape);

@@ -34,7 +34,8 @@ pub(crate) struct Column {
     pub group: Group,
 }
 
-/// Defines a struct with an `f32` for each feature, its `COLUMNS` and `WIDTH`, and `to_row`, which flattens it.
+/// Defines a struct with an `f32` for each feature, its `COLUMNS`, `WIDTH` and `NEUTRAL` value, and `to_row`, which
+/// flattens it.
 ///
 /// Each feature is written `name in Group`. The `logarithmic` ones are positive, and enter the row as their logarithms.
 macro_rules! features {
@@ -58,6 +59,9 @@ macro_rules! features {
                 $(Column { #[cfg(test)] name: stringify!($linear), group: Group::$linear_group },)*
             ];
             pub const WIDTH: usize = Self::COLUMNS.len();
+            /// Its row is all zeros.
+            #[allow(dead_code)]
+            pub const NEUTRAL: Self = Self { $($log: 1.0,)* $($linear: 0.0,)* };
 
             #[inline(always)]
             pub fn to_row(self) -> [f32; Self::WIDTH] {

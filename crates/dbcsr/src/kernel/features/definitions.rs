@@ -5,6 +5,8 @@
 //! A `_cost` is a count of some work for one product, over the roofline time of the tuning workload (of the workload
 //! itself, among the workload's features). So one rule holds for all sizes. A *step* is one of the k outer products
 //! that a thread adds to its tile, and a *pass* is one access to all banks of shared memory.
+//!
+//! The names are those for DBCSR's algorithms. `tensor.rs` says what a tensor-core kernel has in each column.
 
 use super::column::{Column, Group, concatenate, features, log2};
 

@@ -2,9 +2,11 @@
 
 use super::column::{flag, softsign};
 use super::definitions::{KernelFeatures, KernelRow};
+use crate::kernel::config::DOUBLE_BYTES;
 use crate::kernel::occupancy::{MAX_REGISTERS, SCHEDULERS};
 use crate::kernel::roofline::roofline_us;
 use crate::kernel::shared_reads::{Operand, Tiling};
+use crate::kernel::tensor::STEP_DEPTH;
 use crate::kernel::{Algorithm, Config, Limits, Shape, Workload};
 
 /// A register has 32 bits.
@@ -12,7 +14,7 @@ const REGISTERS_PER_DOUBLE: u32 = 2;
 /// About what a thread needs for addresses and counters.
 const ADDRESS_REGISTERS: u32 = 20;
 /// The live registers are only a rough bound, so it takes this many more or fewer to make a clear difference.
-const LIVE_HEADROOM_SCALE: f32 = 30.0;
+pub(super) const LIVE_HEADROOM_SCALE: f32 = 30.0;
 /// Global memory moves in sectors of 32 bytes.
 const DOUBLES_PER_SECTOR: u32 = 4;
 /// A stack's entry holds the offsets of A, B and C.
@@ -77,23 +79,44 @@ fn fills_sectors(doubles: u32) -> bool {
     doubles.is_multiple_of(DOUBLES_PER_SECTOR)
 }
 
-fn real(count: u32) -> f32 {
+pub(super) fn real(count: u32) -> f32 {
     count as f32
 }
 
 impl Kernel<'_> {
     /// Its features, as a learner reads them.
     pub fn row(&self) -> KernelRow {
-        self.features().to_row()
+        if self.config.algorithm.is_tensor() { self.tensor_features() } else { self.features() }.to_row()
+    }
+
+    /// Those that no configuration changes.
+    #[inline(always)]
+    pub(super) fn problem_features(&self) -> KernelFeatures {
+        let Shape { m, n, k } = self.shape;
+        KernelFeatures {
+            m: real(m),
+            n: real(n),
+            k: real(k),
+            result_size: real(m * n),
+            operand_size: real(k * (m + n)),
+            arithmetic_intensity: real(m * n) / real(m + n),
+            roofline_us: roofline_us(self.shape, Workload::TUNING, self.device),
+
+            m_is_even: flag(is_even(m)),
+            n_is_even: flag(is_even(n)),
+            k_is_even: flag(is_even(k)),
+            column_is_aligned: flag(fills_sectors(m)),
+            aligned_operands: flag(fills_sectors(m * k)) + flag(fills_sectors(n * k)),
+            ..KernelFeatures::NEUTRAL
+        }
     }
 
     #[inline(always)]
     fn features(&self) -> KernelFeatures {
         let Self { shape, config, device } = *self;
         let Shape { m, n, k } = shape;
-        let result_size = real(m * n);
-        let operand_size = real(k * (m + n));
-        let roofline_us = roofline_us(shape, Workload::TUNING, device);
+        let problem = self.problem_features();
+        let KernelFeatures { result_size, operand_size, roofline_us, .. } = problem;
 
         let (tile_m, tile_n) = config.tile();
         let (rows, columns) = config.grid(shape);
@@ -121,14 +144,6 @@ impl Kernel<'_> {
             read_passes + operand_size / OPERAND_ELEMENTS_PER_PASS + result_size / RESULT_ELEMENTS_PER_PASS;
 
         KernelFeatures {
-            m: real(m),
-            n: real(n),
-            k: real(k),
-            result_size,
-            operand_size,
-            arithmetic_intensity: result_size / real(m + n),
-            roofline_us,
-
             tile_m: real(tile_m),
             tile_n: real(tile_n),
             w: real(w),
@@ -178,13 +193,8 @@ impl Kernel<'_> {
             is_large_db1: flag(config.algorithm == Algorithm::LargeDb1),
             is_large_db2: flag(config.algorithm == Algorithm::LargeDb2),
 
-            m_is_even: flag(is_even(m)),
-            n_is_even: flag(is_even(n)),
-            k_is_even: flag(is_even(k)),
             tile_rows_are_even: flag(is_even(rows)),
             tile_rows_are_power_of_two: flag(rows.is_power_of_two()),
-            column_is_aligned: flag(fills_sectors(m)),
-            aligned_operands: flag(fills_sectors(m * k)) + flag(fills_sectors(n * k)),
             slab_a_is_aligned: flag(fills_sectors(m * w)),
             slab_b_is_aligned: flag(fills_sectors(n * w)),
             paired_reads_a: reads.paired_a,
@@ -209,18 +219,43 @@ impl Kernel<'_> {
             live_register_headroom: softsign((real(register_cap) - live_registers) / LIVE_HEADROOM_SCALE),
             is_ungrouped: flag(config.grouping == 1),
             entries_take_several_loads: flag(OFFSETS_PER_ENTRY * config.grouping > config.threads),
+            ..problem
         }
     }
 
     /// The registers that a thread needs at least: for its sums, its operands, what it prefetches, and addresses.
     pub fn live_registers(&self) -> f32 {
         let Self { shape, config, .. } = *self;
+        if config.algorithm.is_tensor() {
+            return real(self.layout().live_registers());
+        }
         let (tile_m, tile_n) = config.tile();
         let (w, _) = config.slabs(shape);
         let loads = (shape.m * w).div_ceil(config.threads) + (shape.n * w).div_ceil(config.threads);
         let prefetched = if config.algorithm >= Algorithm::Medium { loads } else { 0 };
         let doubles = tile_m * tile_n + tile_m + tile_n + prefetched;
         real(REGISTERS_PER_DOUBLE * doubles + ADDRESS_REGISTERS)
+    }
+
+    /// The bytes of A and B that a block is loading at any time.
+    pub(super) fn bytes_in_flight(&self) -> u32 {
+        let Self { shape, config, .. } = *self;
+        let depths = if config.algorithm.is_tensor() {
+            self.layout().teams() * self.layout().steps_in_flight() * STEP_DEPTH
+        } else {
+            config.slabs(shape).0
+        };
+        DOUBLE_BYTES * (shape.m + shape.n) * depths
+    }
+
+    /// How far a group's end moves to meet that of a run, at most. Only the tensor-core kernels move it.
+    pub(super) fn group_slack(&self, mean_run: f32) -> f32 {
+        if self.config.algorithm.is_tensor() { real(self.config.v - 1).min(mean_run) } else { 0.0 }
+    }
+
+    /// The fraction of the groups' ends that stay where they are.
+    pub(super) fn unmoved_ends(&self, mean_run: f32) -> f32 {
+        1.0 - self.group_slack(mean_run) / mean_run
     }
 
     /// The most registers that `minblocks` allows.

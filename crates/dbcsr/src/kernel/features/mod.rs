@@ -9,6 +9,7 @@ mod definitions;
 mod kernel;
 mod occupancy;
 mod stacks;
+mod tensor;
 
 pub(crate) use column::{Column, Group, concatenate};
 pub(crate) use definitions::{

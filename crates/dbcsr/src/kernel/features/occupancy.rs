@@ -4,7 +4,6 @@ use super::column::{concatenate, flag, softsign};
 use super::definitions::{OccupancyFeatures, WorkloadFeatures, WorkloadRow};
 use super::kernel::Kernel;
 use super::stacks::Stacks;
-use crate::kernel::config::DOUBLE_BYTES;
 use crate::kernel::{Shape, Workload};
 
 /// A lower estimate of a thread's registers is not believed.
@@ -101,9 +100,7 @@ impl<'a> EstimatedKernel<'a> {
         let Kernel { shape, config, device } = self.kernel;
         let registers = self.estimate.registers;
         let blocks = self.resident_blocks as f32;
-        let (w, _) = config.slabs(shape);
-        let slab_bytes = DOUBLE_BYTES * (shape.m + shape.n) * w;
-        let bytes_in_flight = blocks * slab_bytes as f32;
+        let bytes_in_flight = blocks * self.kernel.bytes_in_flight() as f32;
         let shared_bytes = blocks * (config.shared_bytes(shape) + RESERVED_SHARED_BYTES) as f32;
         // Loads in flight pass through what shared memory leaves of the first-level cache.
         let cache_bytes = (device.shared_bytes as f32 - shared_bytes).max(0.0) + LEAST_CACHE_BYTES;
@@ -145,11 +142,11 @@ impl<'a> EstimatedKernel<'a> {
         let Stacks { workload, roofline_us, mean_run, operand_blocks, .. } = *stacks;
         let Shape { m, n, k } = shape;
         let stack_size = workload.stack_size as f32;
-        let grouping = config.grouping as f32;
+        let group = config.group(shape) as f32;
         let grid = self.grid(workload);
         let waves = self.waves(workload);
         // An entry ends a run, or else it may end a group.
-        let flushes_per_entry = 1.0 / mean_run + (1.0 - 1.0 / mean_run) / grouping;
+        let flushes_per_entry = 1.0 / mean_run + (1.0 - 1.0 / mean_run) * self.kernel.unmoved_ends(mean_run) / group;
         let result_size = (m * n) as f32;
         let operand_footprint = operand_blocks * (k * (m + n)) as f32;
         let result_footprint = stack_size / mean_run * result_size;
@@ -161,7 +158,7 @@ impl<'a> EstimatedKernel<'a> {
             flushes_per_entry,
             atomic_cost: flushes_per_entry * result_size * stack_size / roofline_us,
             footprint: operand_footprint + result_footprint,
-            serial_cost: grouping * waves.whole / roofline_us,
+            serial_cost: (group * waves.whole + self.kernel.group_slack(mean_run)) / roofline_us,
             imbalance: grid.next_multiple_of(device.multiprocessors) as f32 / grid as f32,
 
             wave_fill: waves.fill(),
@@ -177,7 +174,7 @@ mod tests {
 
     use super::*;
     use crate::kernel::features::{AccessFeatures, Column, Group, KernelFeatures, StreamFeatures};
-    use crate::kernel::{Device, Space, random};
+    use crate::kernel::{Device, Scope, Space, random};
 
     fn all_columns() -> Vec<Column> {
         [
@@ -233,7 +230,8 @@ mod tests {
             let device = &Device::named(name).unwrap().limits;
             let space = Space { shape: Shape { m: side, n: side, k: side }, device };
             for registers in (0..200).map(|i| i as f32 * 2.0) {
-                let kernel = Kernel { shape: space.shape, config: space.sample(&mut random), device };
+                let kernel =
+                    Kernel { shape: space.shape, config: Scope::TensorCores.sample(&space, &mut random), device };
                 let estimate = ResourceEstimate { registers, spill: 0.0, resident_blocks: 0.0 };
                 for (column, value) in all_columns().iter().zip(whole_row(kernel, estimate, single_entry)) {
                     assert!(value.abs() < 64.0, "{} of {}", column.name, kernel.config);

@@ -57,13 +57,14 @@ impl Stacks {
     #[inline]
     pub(super) fn stream_features(&self, kernel: &Kernel, waves: f32) -> StreamFeatures {
         let Kernel { shape, config, device } = kernel;
-        let grouping = config.grouping;
+        let group = config.group(*shape);
         let Workload { stack_size, streams, fill_percent, kind, .. } = self.workload;
         let relative_size = stack_size as f32 / Workload::TUNING.stack_size as f32;
-        let warps = stack_size.div_ceil(grouping) * config.threads.div_ceil(device.warp);
-        let aligned_groups = self.period.map_or(0.0, |period| gcd(grouping, period) as f32 / period as f32);
+        let warps = stack_size.div_ceil(config.grouping) * config.threads.div_ceil(device.warp);
+        let aligned_groups = self.period.map_or(0.0, |period| gcd(group, period) as f32 / period as f32);
         let run_ends = 1.0 / self.mean_run;
-        let flushes_per_entry = run_ends + (1.0 - aligned_groups.max(run_ends)) / grouping as f32;
+        let cut_runs = (1.0 - aligned_groups.max(run_ends)) * kernel.unmoved_ends(self.mean_run);
+        let flushes_per_entry = run_ends + cut_runs / group as f32;
         StreamFeatures {
             streams: streams.into(),
             reuse: stack_size as f32 / self.operand_blocks,
@@ -71,7 +72,7 @@ impl Stacks {
             reachable_bins: self.reachable_bins.unwrap_or(BINS) as f32 / BINS as f32,
             relative_roofline: self.roofline_us / (relative_size * self.tuning_roofline_us),
             concurrent_waves: waves * f32::from(streams),
-            runs_per_group: grouping as f32 / self.mean_run,
+            runs_per_group: group as f32 / self.mean_run,
             scheduler_imbalance: warps.next_multiple_of(device.multiprocessors * SCHEDULERS) as f32 / warps as f32,
             aligned_atomic_cost: flushes_per_entry * (shape.m * shape.n) as f32 * stack_size as f32 / self.roofline_us,
             aligned_groups,

@@ -13,7 +13,7 @@ use crate::cli::flags::Common;
 
 #[derive(Args)]
 pub struct Flags {
-    /// A DBCSR table
+    /// A DBCSR table or a kernel list
     table: PathBuf,
     #[arg(long, value_name = "GPU", value_parser = device, help = device_help("The GPU"))]
     device: Option<Device>,

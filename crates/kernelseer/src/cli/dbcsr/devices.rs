@@ -50,7 +50,8 @@ pub struct ModelFlags {
 
 impl ModelFlags {
     pub fn options(&self) -> ModelOptions {
-        ModelOptions { path: self.model.clone(), device: self.device.clone().map(|named| named.device) }
+        let device = self.device.clone().map(|named| named.device);
+        ModelOptions { path: self.model.clone(), device, tensor_cores: false }
     }
 
     pub fn device_file(&self) -> Option<PathBuf> {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use kernelseer_dbcsr::gpu::ModelOptions;
 use kernelseer_dbcsr::kernel::Shape;
 use kernelseer_dbcsr::predict::{Options, Prediction, predict};
 
@@ -23,6 +24,9 @@ pub struct Flags {
     /// The table to write [default: standard output]
     #[arg(short, long, value_name = "TABLE")]
     output: Option<PathBuf>,
+    /// Choose among kernelseer's tensor-core kernels too, and write a kernel list in place of a DBCSR table
+    #[arg(long, conflicts_with = "patch")]
+    tensor_cores: bool,
     #[command(flatten)]
     patch: PatchFlags,
     #[command(flatten)]
@@ -72,7 +76,7 @@ impl Flags {
             patch: self.patch.options(self.merge.as_deref())?,
             output: self.output,
             shapes: self.shapes.source(),
-            model: self.model.options(),
+            model: ModelOptions { tensor_cores: self.tensor_cores, ..self.model.options() },
             device_file: self.model.device_file(),
             workload: self.workload.options(),
             merge: self.merge,

@@ -15,7 +15,7 @@ use crate::cli::flags::Common;
 
 #[derive(Args)]
 pub struct Flags {
-    /// A DBCSR table, and what `validate --json` and `evaluate --json` printed, in any order
+    /// A DBCSR table or a kernel list, and what `validate --json` and `evaluate --json` printed, in any order
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The page to write, or the Markdown summary if it ends in .md [default: that summary, on standard output]
@@ -50,7 +50,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         blend: workload.blend()?,
         files: flags.files,
         against: flags.against,
-        model: ModelOptions { path: flags.model, device: flags.device.map(|named| named.device) },
+        model: ModelOptions { path: flags.model, device: flags.device.map(|named| named.device), tensor_cores: false },
         seed: common.seed,
     })?;
     let written = report.write(flags.output.as_deref(), flags.markdown.as_deref())?;

@@ -14,7 +14,7 @@ use crate::cli::flags::Common;
 #[derive(Args)]
 #[command(after_help = "The last column, predicted_gflops, is for DBCSR's tuning workload unless another is named.")]
 pub struct Flags {
-    /// Observations, any CSV file with shapes and parameters, or a DBCSR table
+    /// Observations, any CSV file with shapes and parameters, a DBCSR table or a kernel list
     file: PathBuf,
     #[command(flatten)]
     model: ModelFlags,

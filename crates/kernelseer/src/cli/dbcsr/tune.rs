@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use kernelseer_core::files::{check_output, is_same_file};
 use kernelseer_core::{Budget, Interrupt};
-use kernelseer_dbcsr::bench::cuda::{Reference, Settings};
+use kernelseer_dbcsr::bench::cuda::{Kernels, Reference, Settings};
 use kernelseer_dbcsr::formats::ObservationJournal;
 use kernelseer_dbcsr::training::Start;
 use kernelseer_dbcsr::tune::{self, Method, Options, Plan};
@@ -34,6 +34,9 @@ pub struct Flags {
     /// The DBCSR table to write at the end
     #[arg(long, value_name = "TABLE")]
     table: Option<PathBuf>,
+    /// Measure kernelseer's tensor-core kernels too; --table and --merge are then kernel lists
+    #[arg(long, conflicts_with_all = ["source", "patch"])]
+    tensor_cores: bool,
     #[command(flatten)]
     patch: Box<PatchFlags>,
     /// Write --table even if its name says another GPU than the measured one
@@ -133,7 +136,10 @@ impl Flags {
 
 pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
     let to_gather = flags.shards.to_gather(ObservationJournal::EXTENSION, &flags.output)?;
-    let settings = flags.workload.replayed_by(flags.kernels.settings(Reference::Gpu, common.seed)?);
+    let mut settings = flags.workload.replayed_by(flags.kernels.settings(Reference::Gpu, common.seed)?);
+    if flags.tensor_cores {
+        settings.kernels = Kernels::tensor();
+    }
     flags.check_outputs(&settings, to_gather.as_ref().map_or(&[], |files| &files.paths))?;
     let options = flags.options(common.seed)?;
     let writes_table = options.table.is_some() || options.patch.is_some();
@@ -144,7 +150,7 @@ pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
     }
 
     let budget = flags.budget.context("say how much to measure with --budget")?;
-    if writes_table && flags.replay.is_none() && flags.kernels.are_builtin() {
+    if writes_table && flags.replay.is_none() && flags.kernels.are_builtin() && !flags.tensor_cores {
         log::warn!(
             "Without --source, the table is tuned on kernelseer's own kernels, and DBCSR's may prefer other entries. \
              For a table that goes into DBCSR, give --source the folder of its kernels."

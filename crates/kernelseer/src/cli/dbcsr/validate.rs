@@ -18,14 +18,14 @@ use crate::cli::flags::Common;
 #[derive(Args)]
 #[command(after_help = "Without a workload or a GPU log, all standard ones are checked and timed.")]
 pub struct Flags {
-    /// A DBCSR table
+    /// A DBCSR table, or a kernel list. A list's entries run on kernelseer's kernels, whatever --source says
     table: PathBuf,
     /// How many of its entries to draw; with a log, the heaviest
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
     sample: u32,
     #[command(flatten)]
     shapes: ShapeFlags,
-    /// Another table to time beside it; only shapes that both hold are drawn. With a log, the generic kernel
+    /// Another table or list to time beside it; only shapes that both hold are drawn. With a log, the generic kernel
     /// stands in where it has no entry. May be repeated
     #[arg(long, value_name = "TABLE")]
     against: Vec<PathBuf>,

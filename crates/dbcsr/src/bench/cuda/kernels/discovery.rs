@@ -60,7 +60,7 @@ impl Found<'_> {
     fn algorithm(&self) -> Option<Algorithm> {
         let name = self.kernel.name.to_lowercase().replace('_', "");
         let place_of = |algorithm: Algorithm| Some((name.rfind(&algorithm.name().to_lowercase())?, algorithm));
-        let (_, algorithm) = Algorithm::ALL.into_iter().filter_map(place_of).max()?;
+        let (_, algorithm) = Algorithm::DBCSR.into_iter().filter_map(place_of).max()?;
         Some(algorithm)
     }
 
@@ -123,7 +123,7 @@ pub(super) fn entries(files: &[SourceFile]) -> Result<Entries> {
     }
     let has_algorithms = found.iter().any(|kernel| kernel.algorithm().is_some());
     let mut entries = Entries::new();
-    for algorithm in Algorithm::ALL {
+    for algorithm in Algorithm::DBCSR {
         let serves = |kernel: &&Found| !has_algorithms || kernel.algorithm() == Some(algorithm);
         match found.iter().filter(serves).collect::<Vec<_>>()[..] {
             [] => {}

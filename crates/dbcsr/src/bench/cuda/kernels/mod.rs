@@ -15,6 +15,16 @@ use placeholders::{check_placeholders, expand, placeholders};
 
 use crate::kernel::{Algorithm, Config, KernelSet, Shape};
 
+/// Our kernels of DBCSR's five algorithms.
+const BUILTIN_SOURCE: &str = include_str!("../../../../kernels/smm.cu");
+/// Those for tensor cores, which come behind them.
+const TENSOR_SOURCES: [&str; 5] = [
+    include_str!("../../../../kernels/tensor/instructions.cu"),
+    include_str!("../../../../kernels/tensor/sums.cu"),
+    include_str!("../../../../kernels/tensor/groups.cu"),
+    include_str!("../../../../kernels/tensor/fragments.cu"),
+    include_str!("../../../../kernels/tensor/slabs.cu"),
+];
 /// How the kernels in this program are named.
 const BUILTIN_ENTRY: &str = "smm_{algorithm}<{m}, {n}, {k}, {params}>";
 /// How DBCSR's templates are named, today and before its release 2.0.
@@ -57,7 +67,7 @@ impl KernelOptions {
         if let Some(entry) = &self.entry {
             return Ok(for_all_algorithms(entry));
         }
-        let builtin_names = Algorithm::ALL.map(|algorithm| format!("smm_{algorithm}"));
+        let builtin_names = Algorithm::DBCSR.map(|algorithm| format!("smm_{algorithm}"));
         let has_folder = self.sources.iter().any(|source| source.is_dir());
         if !has_folder && source.files.iter().any(|file| file.mentions(&builtin_names)) {
             return Ok(for_all_algorithms(BUILTIN_ENTRY));
@@ -76,7 +86,7 @@ impl KernelOptions {
 }
 
 fn for_all_algorithms(entry: &str) -> Entries {
-    Algorithm::ALL.into_iter().map(|algorithm| (algorithm, entry.into())).collect()
+    Algorithm::DBCSR.into_iter().map(|algorithm| (algorithm, entry.into())).collect()
 }
 
 fn announce(entries: &Entries) {
@@ -87,7 +97,7 @@ fn announce(entries: &Entries) {
     for (entry, algorithms) in algorithms_of {
         log::info!("Found {entry} for {}.", algorithms.join(", "));
     }
-    let missing = Algorithm::ALL.into_iter().filter(|algorithm| !entries.contains_key(algorithm));
+    let missing = Algorithm::DBCSR.into_iter().filter(|algorithm| !entries.contains_key(algorithm));
     let missing: Vec<&str> = missing.map(Algorithm::name).collect();
     if !missing.is_empty() {
         log::warn!("--source has no kernel named after {}; such configurations will fail.", missing.join(", "));
@@ -131,11 +141,18 @@ pub struct Kernels {
 }
 
 impl Kernels {
-    /// The kernels in this program.
+    /// This program's kernels of DBCSR's five algorithms.
     pub fn builtin() -> Self {
-        let source = Source::embedded(include_str!("../../../../kernels/smm.cu"));
+        let source = Source::embedded(BUILTIN_SOURCE);
         let set = KernelSet { name: KernelSet::BUILTIN.into(), hash: source.hash.clone() };
         Self::new(source, for_all_algorithms(BUILTIN_ENTRY), Vec::new(), set)
+    }
+
+    /// Those, and the tensor-core kernels.
+    pub fn tensor() -> Self {
+        let source = Source::embedded(&(BUILTIN_SOURCE.to_owned() + &TENSOR_SOURCES.concat()));
+        let set = KernelSet { name: KernelSet::TENSOR.into(), hash: source.hash.clone() };
+        Self::new(source, Algorithm::ALL.map(|algorithm| (algorithm, BUILTIN_ENTRY.into())).into(), Vec::new(), set)
     }
 
     fn new(source: Source, entries: Entries, defines: Vec<String>, set: KernelSet) -> Self {
