@@ -1,4 +1,4 @@
-//! The fewest bytes that any kernel moves for a batch of stacks.
+//! The bytes that a batch of stacks moves, with a kernel that fetches no block twice.
 
 use rustc_hash::FxHashSet;
 
