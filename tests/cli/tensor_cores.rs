@@ -102,6 +102,9 @@ fn a_list_reads_alike_in_any_layout_and_its_faults_are_named() {
     check(fixture().replace("\"kernels\"", "\"entries\"")).refuses("a damaged kernel list: missing field `kernels`");
     check(fixture().replace("\"warp\":32", "\"warp\":0")).refuses("warp is 0");
     check(fixture().replace("\"v\": 8, ", "")).refuses("line 4: 23x23x23: the key \"v\" is missing");
+    check(fixture().replace("]}", ",]}")).refuses("a damaged kernel list: expected value at line 6");
+    check(fixture().replace("kernel list", "kernels"))
+        .refuses(r#"a kernel list has "format": "kernelseer kernel list""#);
     check(fixture()[..500].into()).refuses("cut short");
     check(fixture().replace("\"w\": 24", "\"w\": 23")).exits(1).prints("line 4: 23x23x23: cannot launch: w (23)");
 }
@@ -116,7 +119,9 @@ fn an_explanation_sets_the_choice_against_the_kernels_without_tensor_cores() {
     let rivals = explanation["rivals"].as_array().unwrap();
     let large = rivals.iter().find(|rival| rival["name"] == "the best largeDB2 found").unwrap();
     assert!(large["relative"].as_f64().unwrap() < 0.7 && large["drawbacks"][0] == "no tensor cores");
-    assert_eq!(explanation["parameters"].as_array().unwrap().len(), 7);
+    // `minblocks` follows only if another value leaves the sums their registers.
+    let varied: Vec<_> = explanation["parameters"].as_array().unwrap().iter().map(|row| &row["parameter"]).collect();
+    assert_eq!(varied[..6], ["tile_m", "tile_n", "w", "v", "threads", "grouping"]);
 }
 
 #[test]

@@ -88,6 +88,10 @@ impl Efficiency {
 /// What limits a kernel, in words.
 fn limit(usage: &Usage) -> String {
     let (resource, least_us) = usage.roofline.bound();
+    // The roofline only estimates what stays in the cache, so a kernel can beat it.
+    if f64::from(least_us) > usage.us {
+        return format!("{resource}, which takes about all of its {:.1} microseconds", usage.us);
+    }
     let roofline = format!("{resource}, which alone would take {least_us:.1} of its {:.1} microseconds", usage.us);
     if f64::from(usage.roofline.us()) / usage.us >= NEAR_THE_ROOFLINE {
         return roofline;
@@ -241,6 +245,7 @@ mod tests {
         let usage = usage();
         let least_us = f64::from(usage.roofline.us());
         let limit_at = |slowdown: f64, waves| limit(&Usage { us: slowdown * least_us, waves, ..usage.clone() });
+        assert!(limit_at(0.1, 0.5).starts_with("the launch, which takes about all of its"));
         assert!(limit_at(1.4, 0.5).starts_with("the launch, which alone would take 5.0 of its"));
         assert!(limit_at(1.5, 0.5).starts_with("too few blocks to fill the GPU, more than by the launch"));
         assert!(limit_at(1.5, 2.0).starts_with("latency and shared memory, more than by the launch"));

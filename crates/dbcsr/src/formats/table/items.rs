@@ -8,6 +8,8 @@ use serde::de::{Error, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+/// What a kernel list has under the key `format`.
+pub(super) const LIST_FORMAT: &str = "kernelseer kernel list";
 /// Twice the number of shapes, so that `check` can list the repeats of a table that was pasted twice.
 const MAX_ENTRIES: usize = 1_024_000;
 
@@ -52,12 +54,16 @@ pub(super) fn array_items<'a>(path: &Path, text: &'a str) -> Result<Vec<&'a RawV
         return Ok(Vec::new());
     }
     let explain = |error: serde_json::Error| {
-        let cause = if error.is_eof() { "the table is cut short" } else { "not a DBCSR table" };
+        let cause = match (error.is_eof(), text.contains(LIST_FORMAT)) {
+            (true, _) => "the table is cut short",
+            (false, true) => "a damaged kernel list",
+            (false, false) => "not a DBCSR table",
+        };
         anyhow::Error::new(error).context(format!("{}: {cause}", path.display()))
     };
     if text.trim_start().starts_with('{') {
         serde_json::from_str::<IgnoredAny>(text).map_err(explain)?;
-        bail!(of_no_known_kind(path));
+        bail!(r#"{}, and a kernel list has "format": "{LIST_FORMAT}""#, of_no_known_kind(path));
     }
     let Items(items) = serde_json::from_str(text).map_err(explain)?;
     Ok(items)

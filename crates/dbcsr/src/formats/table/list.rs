@@ -9,11 +9,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::items::Items;
+use super::items::{Items, LIST_FORMAT};
 use crate::kernel::Device;
 
-/// The value of the key `format`.
-const FORMAT: &str = "kernelseer kernel list";
 /// It has to rise with any change of the keys, or of what an entry's parameters mean.
 const VERSION: u32 = 1;
 
@@ -30,11 +28,12 @@ impl Outline {
     fn of_list(text: &str) -> Option<Self> {
         let is_object = text.trim_start().starts_with('{');
         let outline: Self = is_object.then(|| serde_json::from_str(text).ok())??;
-        (outline.format == FORMAT).then_some(outline)
+        (outline.format == LIST_FORMAT).then_some(outline)
     }
 }
 
 /// Whether JSON is that of a kernel list, of any version.
+#[cfg(feature = "report")]
 pub(crate) fn is_kernel_list(text: &str) -> bool {
     Outline::of_list(text).is_some()
 }
@@ -61,5 +60,5 @@ pub(super) fn parse<'a>(path: &Path, text: &'a str) -> Result<Option<(Device, Ve
 /// What comes before the array of entries. A closing brace has to follow that.
 pub(super) fn write_opening(out: &mut dyn Write, device: &Device) -> io::Result<()> {
     let device = serde_json::to_string(device)?;
-    write!(out, r#"{{"format": "{FORMAT}", "version": {VERSION}, "device": {device}, "kernels": "#)
+    write!(out, r#"{{"format": "{LIST_FORMAT}", "version": {VERSION}, "device": {device}, "kernels": "#)
 }

@@ -8,5 +8,6 @@ mod problem;
 
 pub use entry::Entry;
 pub use file::Table;
+#[cfg(feature = "report")]
 pub(crate) use list::is_kernel_list;
 pub use problem::{Fault, TableProblem};
