@@ -207,7 +207,10 @@ fn tuning_measures_both_kinds_of_kernel_and_a_polish_writes_a_list() {
     let is_tensor = |row: &Row| row["algorithm"].starts_with("mma");
     assert!(measured.iter().any(is_tensor) && !measured.iter().all(is_tensor));
     scratch.run("check k.json").succeeds().prints("1 entries (1 autotuned");
-    assert_eq!(algorithms(&scratch.read("k.json")).len(), 1);
+    let listed = algorithms(&scratch.read("k.json"));
+    assert_eq!(listed.len(), 1);
+    let is_finalist = |row: &&Row| row["origin"].contains("final");
+    assert!(measured.iter().filter(is_finalist).any(|row| listed.contains(&row["algorithm"])));
 
     scratch.run("measure k.json --stack-size 100 -o m.csv").succeeds().prints("kernel set tensor");
     scratch.run(&format!("{tune} -o n.csv --table parameters_H100.json")).refuses("the place of a DBCSR table");

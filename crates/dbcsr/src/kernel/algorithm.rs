@@ -131,6 +131,7 @@ mod tests {
         assert_eq!(PARAMETERS, ["tile_m", "tile_n", "w", "v", "threads", "grouping", "minblocks"]);
         assert_eq!("LARGEdb1".parse::<Algorithm>().unwrap(), Algorithm::LargeDb1);
         let message = "huge".parse::<Algorithm>().unwrap_err().to_string();
-        assert!(message.starts_with("unknown algorithm \"huge\"; known are tiny, small, medium, largeDB1, largeDB2"));
+        let known = "tiny, small, medium, largeDB1, largeDB2, mmaDirect, mmaStrips, mmaSlabs";
+        assert_eq!(message, format!("unknown algorithm \"huge\"; known are {known}"));
     }
 }
