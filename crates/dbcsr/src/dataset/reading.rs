@@ -90,7 +90,7 @@ impl Dataset {
             return Ok(None);
         }
         let is_tensor = self.setups().any(|setup| setup.kernel_set.is_tensor());
-        if is_tensor { shipped::for_tensor_cores(device) } else { shipped::nearest(device) }.map(Some)
+        shipped::for_job(device, is_tensor).map(Some)
     }
 
     /// Notes a setup, and refuses a second kernel set.

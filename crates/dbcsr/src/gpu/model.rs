@@ -47,18 +47,22 @@ impl ModelOptions {
         let decision = Hints { flag: self.device.as_ref(), stated, model: models_device, files }.announce()?;
         decision.warn_of_names_in(others);
         let device = decision.device;
-        let model = match (named, self.tensor_cores) {
-            (named, true) => self.for_tensor_cores(named, &device)?,
-            (Some(model), false) => model.without_tensor_kernels(),
-            (None, false) => shipped::nearest(&device)?,
+        if self.tensor_cores {
+            device.announce_tensor_cores()?;
+        }
+        let model = match named.zip(self.path.as_deref()) {
+            Some((model, path)) => self.fit_to_job(model, path, &device)?,
+            None => shipped::for_job(&device, self.tensor_cores)?,
         };
         model.announce(self.path.as_deref(), &device);
         Ok(ModelOnGpu { model, device })
     }
 
-    fn for_tensor_cores(&self, named: Option<Model>, device: &Device) -> Result<Model> {
-        device.announce_tensor_cores()?;
-        let (Some(model), Some(path)) = (named, &self.path) else { return shipped::for_tensor_cores(device) };
+    /// The user's model, choosing among the kernels that the job has.
+    fn fit_to_job(&self, model: Model, path: &Path, device: &Device) -> Result<Model> {
+        if !self.tensor_cores {
+            return Ok(model.without_tensor_kernels());
+        }
         if device.limits.has_fast_fp64_mma() {
             model.ensure_tensor_kernels(path)?;
         }

@@ -120,8 +120,7 @@ impl Space<'_> {
     fn step_dbcsr(&self, from: &Config, random: &mut Random) -> Option<Config> {
         let mut draft = *from;
         self.step(&mut draft, random);
-        // Now and then it goes on, to reach what only two changes together improve.
-        while random.random_ratio(3, 10) {
+        while takes_another_step(random) {
             self.step(&mut draft, random);
         }
         self.repair(draft)
@@ -203,6 +202,11 @@ impl Space<'_> {
         let near = random.random_range(1..=most_near);
         if random.random() { near } else { random.random_range(1..=most) }
     }
+}
+
+/// Now and then a mutation goes on, to reach what only two changes together improve.
+pub(super) fn takes_another_step(random: &mut Random) -> bool {
+    random.random_ratio(3, 10)
 }
 
 /// One of the items, in proportion to its weight. Unlike `choose_weighted`, this does not allocate.

@@ -31,9 +31,10 @@ pub fn default() -> Result<Model> {
     Model::from_bytes(H100)
 }
 
-/// The one for a kernel list. Where tensor cores are slow, that is the one for a table, so nothing is lost.
-pub fn for_tensor_cores(device: &Device) -> Result<Model> {
-    if device.limits.has_fast_fp64_mma() { Model::from_bytes(H100_TENSOR) } else { nearest(device) }
+/// The one for a job with or without tensor-core kernels. Where those are slow, it is the [`nearest`] either way, so
+/// nothing is lost.
+pub fn for_job(device: &Device, tensor_cores: bool) -> Result<Model> {
+    if tensor_cores && device.limits.has_fast_fp64_mma() { Model::from_bytes(H100_TENSOR) } else { nearest(device) }
 }
 
 /// Of those for DBCSR's kernels, the one whose device is most like this one.

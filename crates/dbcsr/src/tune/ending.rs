@@ -34,8 +34,7 @@ fn read_prior(start: &Start, setup: &Setup) -> Result<Option<Model>> {
     let is_tensor = setup.kernel_set.is_tensor();
     let (prior, path) = match start {
         Start::Nothing => return Ok(None),
-        Start::BuiltIn if is_tensor => (shipped::for_tensor_cores(&setup.device)?, None),
-        Start::BuiltIn => (shipped::nearest(&setup.device)?, None),
+        Start::BuiltIn => (shipped::for_job(&setup.device, is_tensor)?, None),
         Start::Model(path) => (Model::read(path)?, Some(path.as_path())),
     };
     prior.announce(path, &setup.device);

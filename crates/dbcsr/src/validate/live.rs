@@ -8,9 +8,9 @@ use super::comparison::Comparison;
 use super::limit::Peaks;
 use super::sample::Sample;
 use super::schema::{ShapeResult, Validation};
-use crate::bench::cuda::{Kernels, Live, Settings, device_of};
+use crate::bench::cuda::{Live, Settings, device_of};
 use crate::gpu::Hints;
-use crate::kernel::{Setup, Shape};
+use crate::kernel::Shape;
 use crate::stacks::{Batch, RecordedStacks};
 
 /// Checks and times a sample. The entries of tables run on these kernels, and those of kernel lists on our own.
@@ -20,17 +20,15 @@ pub fn on_gpu(sample: &Sample, settings: Settings) -> Result<Validation> {
     let device = device_of(node.card())?;
     sample.ensure_runs_on(&device)?;
     let peaks = measure_peaks(&node);
-    let Live { setup, recorded, mut pipeline } = Live::on(&node, device, settings, &shapes)?;
+    let Live { setup, own_setup, recorded, mut pipeline } = Live::on(&node, device, settings, &shapes)?;
     let tables = [sample.options.table.as_path()];
     Hints { files: &tables, ..Hints::default() }.warn_of_other_names(&setup.device);
 
-    let kernel_set = if sample.list_for.is_some() { Kernels::tensor().set().clone() } else { setup.kernel_set.clone() };
-    let of_entries = Setup { kernel_set, ..(*setup).clone() };
+    let is_list = sample.list_for.is_some();
+    let of_entries = if is_list { &own_setup } else { &setup };
     let driver = pipeline.driver();
-    let mut validation = sample.validate(&mut pipeline, &of_entries, driver)?;
-    if sample.list_for.is_some() {
-        validation.table_kernel_set = Some(setup.kernel_set.clone());
-    }
+    let mut validation = sample.validate(&mut pipeline, of_entries, driver)?;
+    validation.table_kernel_set = is_list.then(|| setup.kernel_set.clone());
     if let Some(peaks) = peaks {
         add_limits(&mut validation, peaks, recorded.as_ref())?;
     }

@@ -116,6 +116,8 @@ pub fn device_of(card: &Card) -> Result<Device> {
 pub struct Live {
     /// What they measure.
     pub setup: Arc<Setup>,
+    /// The same for picks that are [`Pick::is_own`].
+    pub own_setup: Arc<Setup>,
     /// The stacks of a recorded workload.
     pub recorded: Option<RecordedStacks>,
     /// The bench.
@@ -123,12 +125,6 @@ pub struct Live {
 }
 
 impl Live {
-    /// Starts the workers for these shapes, or says everything that is missing.
-    pub fn open(settings: Settings, shapes: &[Shape]) -> Result<Self> {
-        let node = settings.find_node()?;
-        Self::on(&node, device_of(node.card())?, settings, shapes)
-    }
-
     /// Starts the workers on a node, whose measurements count as those of `device`.
     pub fn on(node: &Node, device: Device, settings: Settings, shapes: &[Shape]) -> Result<Self> {
         if settings.kernels.set().is_tensor() {
@@ -141,9 +137,14 @@ impl Live {
         let timeout = settings.timeout;
         let own_kernels = Kernels::tensor();
         let own_setup = Arc::new(Setup { kernel_set: own_kernels.set().clone(), ..(*setup).clone() });
-        let family =
-            StackKernels { settings, recorded: recorded.clone(), setup: setup.clone(), own_kernels, own_setup };
-        Ok(Self { setup, recorded, pipeline: Pipeline::start(node, family, timeout)? })
+        let family = StackKernels {
+            settings,
+            recorded: recorded.clone(),
+            setup: setup.clone(),
+            own_kernels,
+            own_setup: own_setup.clone(),
+        };
+        Ok(Self { setup, own_setup, recorded, pipeline: Pipeline::start(node, family, timeout)? })
     }
 
     /// Compiles, checks and times one small kernel, which shows that all parts work together.

@@ -16,7 +16,7 @@ const ADDRESS_REGISTERS: u32 = 20;
 /// The live registers are only a rough bound, so it takes this many more or fewer to make a clear difference.
 pub(super) const LIVE_HEADROOM_SCALE: f32 = 30.0;
 /// Global memory moves in sectors of 32 bytes.
-const DOUBLES_PER_SECTOR: u32 = 4;
+pub(super) const DOUBLES_PER_SECTOR: u32 = 4;
 /// A stack's entry holds the offsets of A, B and C.
 const OFFSETS_PER_ENTRY: u32 = 3;
 /// Shared memory serves 16 doubles in a pass, and the result is counted at that rate.
@@ -75,7 +75,7 @@ fn is_even(count: u32) -> bool {
     count.is_multiple_of(2)
 }
 
-fn fills_sectors(doubles: u32) -> bool {
+pub(super) fn fills_sectors(doubles: u32) -> bool {
     doubles.is_multiple_of(DOUBLES_PER_SECTOR)
 }
 

@@ -5,7 +5,7 @@
 
 use super::column::{flag, softsign};
 use super::definitions::{AccessFeatures, KernelFeatures};
-use super::kernel::{Kernel, LIVE_HEADROOM_SCALE, real};
+use super::kernel::{DOUBLES_PER_SECTOR, Kernel, LIVE_HEADROOM_SCALE, fills_sectors, real};
 use crate::kernel::Algorithm;
 use crate::kernel::occupancy::{MAX_REGISTERS, SCHEDULERS};
 use crate::kernel::tensor::{Layout, STEP_DEPTH, TILE_SIDE};
@@ -16,8 +16,6 @@ const BANKS: u32 = 16;
 const LEAST_REGISTERS_FOR_PAIRS: u32 = 64;
 /// An instruction takes a tensor core 16 cycles, and a multiprocessor has four.
 const CYCLES_PER_INSTRUCTION: f32 = 4.0;
-/// Global memory moves in sectors of 32 bytes.
-const DOUBLES_PER_SECTOR: f32 = 4.0;
 /// The shortest odd side whose rows the kernels interleave.
 const LEAST_INTERLEAVED: u32 = 13;
 
@@ -109,14 +107,14 @@ impl Kernel<'_> {
         let instructions = if self.pairs_tiles() { tiles.div_ceil(2) } else { tiles };
         // A stretch of adjacent elements that starts anywhere touches most of one more sector.
         let stretch = if self.has_strips() { (TILE_SIDE * config.tile_m).min(32) } else { TILE_SIDE.min(shape.m) };
-        let spilt = if shape.m.is_multiple_of(4) { 0.0 } else { (DOUBLES_PER_SECTOR - 1.0) / real(stretch) };
+        let spilt = if fills_sectors(shape.m) { 0.0 } else { real(DOUBLES_PER_SECTOR - 1) / real(stretch) };
         Work {
             rows,
             columns,
             passes: steps * (real(across) * rows.passes() + real(down) * columns.passes()),
             loads: steps * real(down * across * (config.tile_m + config.tile_n)),
             multiplications: steps * real(down * across * instructions),
-            flushed_sectors: real(shape.m * shape.n) / DOUBLES_PER_SECTOR * (1.0 + spilt),
+            flushed_sectors: real(shape.m * shape.n) / real(DOUBLES_PER_SECTOR) * (1.0 + spilt),
         }
     }
 

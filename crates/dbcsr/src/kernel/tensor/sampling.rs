@@ -5,7 +5,7 @@ use rand::seq::IndexedRandom;
 
 use super::layout::{STEP_DEPTH, WARP};
 use super::space::{Draft, MAX_PRODUCTS_AHEAD, MAX_TILES};
-use crate::kernel::sampling::{log_uniform, nudge_by_one_or_two, pick};
+use crate::kernel::sampling::{log_uniform, nudge_by_one_or_two, pick, takes_another_step};
 use crate::kernel::{Algorithm, Config, Random, Space};
 
 /// How often each algorithm is drawn. Slabs win only for large blocks, and are not searched for small ones.
@@ -95,8 +95,7 @@ impl Space<'_> {
                 Mutation::DrawTileM => draft.tile_m = draw_tiles(random),
                 Mutation::DrawTileN => draft.tile_n = draw_tiles(random),
             }
-            // Now and then it goes on, to reach what only two changes together improve.
-            if !random.random_ratio(3, 10) {
+            if !takes_another_step(random) {
                 return self.nearest_to(draft);
             }
         }
