@@ -56,6 +56,69 @@ fn fp32_lanes(capability: u32) -> f64 {
     if matches!(capability, 60 | 70..=80) { 64.0 } else { 128.0 }
 }
 
+impl Properties {
+    /// The attributes of the driver's that they follow from.
+    const ATTRIBUTES: [Attribute; 12] = [
+        Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+        Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+        Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+        Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO,
+        Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE,
+        Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH,
+        Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE,
+        Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE,
+        Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
+        Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR,
+        Attribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR,
+        Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
+    ];
+
+    /// The numbers of those attributes, for a process that asks the driver itself.
+    pub fn attribute_numbers() -> Vec<i32> {
+        Self::ATTRIBUTES.map(|attribute| attribute as i32).into()
+    }
+
+    /// From the value of each of [`Self::attribute_numbers`].
+    pub fn of_attributes(values: &[i32]) -> Result<Self> {
+        Self::read(|wanted| {
+            let found = Self::ATTRIBUTES.iter().zip(values).find(|(attribute, _)| **attribute == wanted);
+            found.map(|(_, value)| value.cast_unsigned()).with_context(|| format!("{wanted:?} is missing"))
+        })
+    }
+
+    fn read(get: impl Fn(Attribute) -> Result<u32>) -> Result<Self> {
+        let gigahertz = |attribute| get(attribute).map(|kilohertz| f64::from(kilohertz) / 1e6);
+
+        let major = get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let capability = 10 * major + minor;
+        let multiprocessors = get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+
+        // A lane does a multiplication and an addition in each cycle.
+        let fp32_per_fp64 = get(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?;
+        let fp64_lanes = fp32_lanes(capability) / f64::from(fp32_per_fp64);
+        let clock = gigahertz(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?;
+        let fp64_gflops = 2.0 * clock * fp64_lanes * f64::from(multiprocessors);
+
+        // Memory transfers on both edges of its clock.
+        let bus_bytes = f64::from(get(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?) / 8.0;
+        let memory_clock = gigahertz(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?;
+        let bandwidth_gbs = 2.0 * memory_clock * bus_bytes;
+
+        Ok(Self {
+            capability,
+            warp: get(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
+            multiprocessors,
+            threads: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+            blocks: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?,
+            registers: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)?,
+            shared_bytes: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
+            bandwidth_gbs: bandwidth_gbs as u32,
+            fp64_gflops: fp64_gflops as u32,
+        })
+    }
+}
+
 /// Whether the driver refuses a context. Only a card that is not shared is tried, since that takes a second.
 fn is_taken(handle: sys::CUdevice, compute_mode: u32) -> bool {
     if compute_mode == sys::CUcomputemode::CU_COMPUTEMODE_DEFAULT as u32 {
@@ -76,36 +139,8 @@ impl Card {
     fn query(ordinal: i32) -> Result<Self> {
         let handle = result::device::get(ordinal)?;
         // SAFETY: the handle is the driver's own.
-        let get = |attribute| unsafe { result::device::get_attribute(handle, attribute) }.map(|value| value as u32);
-        let gigahertz = |attribute| get(attribute).map(|kilohertz| f64::from(kilohertz) / 1e6);
-
-        let major = get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-        let minor = get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        let capability = 10 * major + minor;
-        let multiprocessors = get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
-
-        // A lane does a multiplication and an addition in each cycle.
-        let fp32_per_fp64 = get(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?;
-        let fp64_lanes = fp32_lanes(capability) / f64::from(fp32_per_fp64);
-        let clock = gigahertz(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?;
-        let fp64_gflops = 2.0 * clock * fp64_lanes * f64::from(multiprocessors);
-
-        // Memory transfers on both edges of its clock.
-        let bus_bytes = f64::from(get(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?) / 8.0;
-        let memory_clock = gigahertz(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?;
-        let bandwidth_gbs = 2.0 * memory_clock * bus_bytes;
-
-        let properties = Properties {
-            capability,
-            warp: get(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
-            multiprocessors,
-            threads: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
-            blocks: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?,
-            registers: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)?,
-            shared_bytes: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
-            bandwidth_gbs: bandwidth_gbs as u32,
-            fp64_gflops: fp64_gflops as u32,
-        };
+        let get = |attribute| Ok(unsafe { result::device::get_attribute(handle, attribute) }? as u32);
+        let properties = Properties::read(get)?;
         let pci_address = format!(
             "{:08x}:{:02x}:{:02x}.0",
             get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,

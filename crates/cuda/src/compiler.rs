@@ -116,6 +116,11 @@ impl Installation {
         Err(objection.unwrap_or_else(|| anyhow!(locate::ADVICE)))
     }
 
+    /// The same NVRTC for another target.
+    pub fn for_target(&self, target: Target) -> Result<Self> {
+        Ok(Self { library: self.library.clone(), target: target.within(&self.library.version)? })
+    }
+
     /// Such as `nvrtc 13.0 cubin`.
     pub fn describe(&self) -> String {
         format!("{} {}", self.version(), if self.target.ptx { "ptx" } else { "cubin" })

@@ -144,6 +144,8 @@ pub fn create_whole(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let attempt = || -> Result<()> {
         let replacement = Replacement::of(path)?;
         replacement.file().write_all(contents.as_ref())?;
+        // On a network file system, other nodes see the contents only after this.
+        replacement.finish()?;
         let target = replacement.target().to_owned();
         replacement.commit_as_new([target])?;
         Ok(())

@@ -30,7 +30,7 @@ pub(crate) use shape_file::read_if_log;
 pub use shape_file::{ShapeFile, read_shapes};
 pub use shape_list::parse_shape_list;
 pub(crate) use sheet::{Sheet, SheetRow};
-pub use stack_file::read_stacks;
+pub use stack_file::{read_stacks, write_stacks};
 #[cfg(feature = "report")]
 pub(crate) use table::is_kernel_list;
 pub use table::{Entry, Fault, Table, TableProblem};

@@ -1,12 +1,13 @@
 //! Recorded stacks: a CSV file with a row for each product, in the order in which the GPU gets them.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::sheet::{Sheet, SheetRow};
-use crate::kernel::MAX_STACK_SIZE;
+use crate::kernel::{MAX_STACK_SIZE, Shape};
 use crate::stacks::{Extent, Product, RecordedStacks, Stack};
 
 /// Of all files: a hundred full stacks, each of which a timing has to launch.
@@ -21,6 +22,25 @@ pub fn read_stacks(paths: &[PathBuf]) -> Result<RecordedStacks> {
         add_file(&mut stacks, path)?;
     }
     RecordedStacks::new(stacks)
+}
+
+/// Writes the first of these stacks, as many as can be read back. Returns their number.
+pub fn write_stacks(stacks: &[Stack], out: &mut dyn Write) -> io::Result<usize> {
+    writeln!(out, "stack,m,n,k,a,b,c")?;
+    let mut written = 0;
+    let mut all_products = 0;
+    for Stack { shape: Shape { m, n, k }, products } in stacks.iter().take(MAX_STACKS) {
+        let products = &products[..products.len().min(MAX_STACK_SIZE as usize)];
+        all_products += products.len();
+        if all_products > MAX_PRODUCTS {
+            break;
+        }
+        for Product { a, b, c } in products {
+            writeln!(out, "{written},{m},{n},{k},{},{},{}", a + 1, b + 1, c + 1)?;
+        }
+        written += 1;
+    }
+    Ok(written)
 }
 
 fn add_file(stacks: &mut Vec<Stack>, path: &Path) -> Result<()> {
@@ -89,6 +109,16 @@ mod tests {
         let apart = read("0,2,2,2,1,5,1\n0,2,2,2,5,1,1\n1,3,3,3,10,1,10\n").unwrap();
         assert_eq!(read("0,2,2,2,1,5,1\n1,3,3,3,10,1,10\n0,2,2,2,5,1,1\n").unwrap(), apart);
         assert_eq!(apart.extent("2x2x2".parse().unwrap()).unwrap(), Extent { a: 8, b: 8, c: 4 });
+    }
+
+    #[test]
+    fn what_is_written_is_read_back_up_to_the_limit() {
+        let stack = |c| Stack { shape: Shape { m: 1, n: 2, k: 3 }, products: vec![Product { a: 0, b: 6, c }] };
+        let stacks: Vec<Stack> = (0..=MAX_STACKS as u32).map(stack).collect();
+        let mut text = Vec::new();
+        assert_eq!(write_stacks(&stacks, &mut text).unwrap(), MAX_STACKS);
+        let read = read_stacks(&[Folder::new().write("stacks.csv", text)]).unwrap();
+        assert_eq!(read, RecordedStacks::new(stacks[..MAX_STACKS].into()).unwrap());
     }
 
     #[test]

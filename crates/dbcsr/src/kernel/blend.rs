@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::workload::Workload;
 
-/// Workloads with their weights. The first is the one that speeds are quoted on, and only it may lack a name.
+/// Workloads with their weights. The first is the one that speeds are quoted on. In a blend that is timed, only it may
+/// lack a name.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Blend {
     parts: Vec<(Workload, f32)>,
@@ -28,6 +29,12 @@ impl Blend {
             return Self::only(average);
         }
         Self { parts: vec![(average, 0.5), (Workload::FULL, 0.5)] }
+    }
+
+    /// For stacks of this size alone, which may or may not overlap with those of other threads. It is never timed.
+    pub fn of_stack_size(stack_size: u32) -> Self {
+        let overlapping = Workload { stack_size, ..Workload::SMALL };
+        Self { parts: vec![(overlapping, 0.5), (Workload { streams: 1, ..overlapping }, 0.5)] }
     }
 
     /// One workload alone.

@@ -8,12 +8,21 @@ use crate::model::Estimator;
 const QUICK_EVALUATIONS: usize = 700;
 /// About twice as many for an explanation, so that the algorithms that lose are tried too.
 const SURVEY_EVALUATIONS: usize = 1500;
+/// As many as a shape gets in a small table. They take a tenth of the time that its kernel takes to compile.
+const THOROUGH_EVALUATIONS: usize = 7200;
 
 impl Estimator<'_> {
     /// The best configuration that a short search finds, for a caller that waits.
     pub fn choose_quickly(self, shape: Shape, blend: &Blend) -> Config {
         let mut search = Search::new(self, shape, blend, 0);
         search.explore(QUICK_EVALUATIONS);
+        search.elites(1)[0].config
+    }
+
+    /// The best configuration that a long search finds.
+    pub fn choose_thoroughly(self, shape: Shape, blend: &Blend, seed: u64) -> Config {
+        let mut search = Search::new(self, shape, blend, seed);
+        search.start(THOROUGH_EVALUATIONS);
         search.elites(1)[0].config
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use kernelseer_core::{Bench, Event};
-use kernelseer_cuda::{Attachment, Card, Compiled, Compiler, Family, Node, Pipeline};
+use kernelseer_cuda::{Attachment, Card, Compiled, Compiler, Family, Node, Pipeline, Properties};
 
 use super::compile::{check_source, compile};
 use super::harness::{self, Harness, Task};
@@ -96,7 +96,11 @@ impl Family for StackKernels {
 
 /// The device that a card's measurements are of.
 pub fn device_of(card: &Card) -> Result<Device> {
-    let reported = card.properties;
+    reported_device(&card.name, card.properties)
+}
+
+/// The same from what the driver says of a card.
+pub fn reported_device(name: &str, reported: Properties) -> Result<Device> {
     let limits = Limits {
         capability: reported.capability,
         warp: reported.warp,
@@ -108,8 +112,8 @@ pub fn device_of(card: &Card) -> Result<Device> {
         bandwidth_gbs: reported.bandwidth_gbs,
         fp64_gflops: reported.fp64_gflops,
     };
-    let limits = limits.checked().with_context(|| card.name.clone())?;
-    Ok(Device::reported(&card.name, limits))
+    let limits = limits.checked().with_context(|| name.to_owned())?;
+    Ok(Device::reported(name, limits))
 }
 
 /// The node's GPUs of the same kind as its first.

@@ -11,7 +11,7 @@ mod reference;
 pub use compile::compile_each;
 pub use kernels::{KernelOptions, Kernels};
 use kernelseer_core::worker::Entry;
-pub use live::{Live, Settings, device_of};
+pub use live::{Live, Settings, device_of, reported_device};
 pub use operands::Reference;
 
 /// The service that the program has to offer, beside those of the `cuda` crate.

@@ -232,7 +232,8 @@ impl Kernels {
         });
     }
 
-    pub(super) fn source(&self) -> &str {
+    /// What is compiled.
+    pub fn source(&self) -> &str {
         &self.source.text
     }
 
@@ -241,8 +242,8 @@ impl Kernels {
         self.defines.iter().any(|define| placeholders(define).next().is_some())
     }
 
-    /// `None` if they have no kernel of its algorithm.
-    pub(super) fn entry(&self, shape: Shape, config: &Config) -> Option<String> {
+    /// A kernel's C++ name; `None` if they have no kernel of its algorithm.
+    pub fn entry(&self, shape: Shape, config: &Config) -> Option<String> {
         Some(expand(self.entries.get(&config.algorithm)?, shape, config))
     }
 
