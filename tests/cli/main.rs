@@ -20,6 +20,7 @@ mod published;
 mod released;
 mod report;
 mod routing;
+mod run;
 mod score;
 mod slurm;
 mod stacks;

@@ -6,7 +6,8 @@
  *   MOCK_NAME, MOCK_MEMORY_KHZ  the card's name and the clock of its memory
  *   MOCK_TAKEN                  the numbers of the GPUs that give no context, as digits
  *   MOCK_TAKEN_LATER            a file that a faulting kernel makes, and that has its GPU taken from then on
- *   MOCK_EXCLUSIVE              the compute mode is exclusive-process */
+ *   MOCK_EXCLUSIVE              the compute mode is exclusive-process
+ *   MOCK_WRONG, MOCK_REFUSED    kernels with this in their symbols give a wrong element, or do not launch on a program's stream */
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -19,11 +20,16 @@ enum { INVALID_VALUE = 1, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700, OUT_OF_RESOURC
 static int poisoned, timing, attached;
 static double clock_ms;
 static float offset;
+/* A context is the place of its GPU here. */
+static char contexts[16];
+static __thread char* current = contexts;
+/* Of a shape's own kernels, on the streams of mock/caller.c. */
+_Atomic int mock_specialised_launches;
 
-typedef struct { char* name; int count, argument[10]; } Function;
+typedef struct { char *name, *context; int count, argument[10]; } Function;
 
 #define SUCCEEDS(name) int name() { return 0; }
-SUCCEEDS(cuInit) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuDevicePrimaryCtxRelease_v2) SUCCEEDS(cuModuleUnload)
+SUCCEEDS(cuInit) SUCCEEDS(cuDevicePrimaryCtxRelease_v2) SUCCEEDS(cuModuleUnload)
 SUCCEEDS(cuStreamWaitEvent) SUCCEEDS(cuStreamDestroy_v2)
 SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuMemFreeHost) SUCCEEDS(nvmlInit_v2) SUCCEEDS(nvmlShutdown)
 
@@ -31,7 +37,8 @@ int cuGetErrorString(int error, const char** text) { *text = error == ILLEGAL_AD
 int cuDeviceGetCount(int* count) { *count = getenv("MOCK_GPUS") ? atoi(getenv("MOCK_GPUS")) : 1; return 0; }
 int cuDeviceGet(int* device, int ordinal) { *device = ordinal; return 0; }
 
-int cuStreamCreate(void** stream) { *stream = &poisoned; return 0; }
+/* A stream is its flags. Those of DBCSR have none. */
+int cuStreamCreate(unsigned** stream, unsigned flags) { *stream = malloc(sizeof flags), **stream = flags; return 0; }
 int cuDeviceTotalMem_v2(size_t* bytes) { *bytes = (size_t)8e9; return 0; }
 
 int cuDeviceGetName(char* name) {
@@ -53,7 +60,7 @@ int cuDeviceGetAttribute(int* value, int attribute) {
 }
 
 int cuDevicePrimaryCtxRetain(void** context, int device) {
-  *context = &poisoned, attached = device;
+  *context = &contexts[device], attached = device;
   if (getenv("MOCK_TAKEN") && strchr(getenv("MOCK_TAKEN"), '0' + device)) return UNAVAILABLE;
   FILE* note = getenv("MOCK_TAKEN_LATER") ? fopen(getenv("MOCK_TAKEN_LATER"), "r") : NULL;
   if (!note) return 0;
@@ -68,7 +75,10 @@ static void lose_gpu(void) {
   if (note) fputc('0' + attached, note), fclose(note);
 }
 
-int cuCtxGetCurrent(void** context) { *context = &poisoned; return 0; }
+int cuCtxGetCurrent(void** context) { *context = current; return 0; }
+int cuCtxSetCurrent(void* context) { current = context; return 0; }
+int cuCtxGetId(char* context, unsigned long long* id) { *id = context - contexts; return 0; }
+int cuCtxGetDevice(int* device) { *device = current - contexts; return 0; }
 int cuMemAlloc_v2(void** memory, size_t bytes) { *memory = malloc(bytes); return 0; }
 int cuMemHostAlloc(void** memory, size_t bytes) { *memory = malloc(bytes); return 0; }
 int cuMemFree_v2(void* memory) { free(memory); return 0; }
@@ -86,7 +96,7 @@ int cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks) { *blocks 
 
 int cuModuleGetFunction(Function** function, void* module, const char* name) {
   Function* f = *function = calloc(1, sizeof *f);
-  f->name = strdup(name);
+  f->name = strdup(name), f->context = current;
   for (const char* at = strstr(name, "Li"); at && f->count < 10; at = strstr(at + 2, "Li")) f->argument[f->count++] = atoi(at + 2);
   return !module;
 }
@@ -159,6 +169,8 @@ static int run_scale(const Function* f, unsigned blocks, unsigned threads, void*
   return 0;
 }
 
+static int is_named_by(const char* variable, const Function* f) { return getenv(variable) && strstr(f->name, getenv(variable)); }
+
 static int run_stack(const Function* f, unsigned blocks, unsigned threads, void** arguments) {
   const int m = f->argument[0], n = f->argument[1], k = f->argument[2], size = ARGUMENT(int, 1);
   const int grouping = f->argument[f->count - 2], misdeed = strstr(f->name, "faulty") ? grouping : 0;
@@ -169,20 +181,47 @@ static int run_stack(const Function* f, unsigned blocks, unsigned threads, void*
   if (timing) return 0;
   multiply(ARGUMENT(int*, 0), size, m, n, k, ARGUMENT(double*, 2), ARGUMENT(double*, 3), c);
   if (misdeed == 11) c[m + 1] += 1e-6;
+  if (is_named_by("MOCK_WRONG", f)) c[ARGUMENT(int*, 0)[2] - 1]++;
   if (misdeed == 12) c[-1] = 0;
   if (misdeed == 13) poisoned = ILLEGAL_ADDRESS, lose_gpu();
   if (misdeed == 14) sleep(20);
   return 0;
 }
 
+static int by_c(const void* first, const void* second) { return ((const int*)first)[2] - ((const int*)second)[2]; }
+
+static void group_by_c(const Function* f, void** arguments) {
+  const int size = ARGUMENT(int, 1), entry_bytes = ARGUMENT(int, 2) * sizeof(int);
+  int* grouped = memcpy(ARGUMENT(int*, 4), ARGUMENT(int*, 0), size * entry_bytes);
+  qsort(grouped, size, entry_bytes, by_c);
+  if (is_named_by("MOCK_WRONG", f)) grouped[0]++;
+}
+
+static int multiply_any(const Function* f, unsigned warps, void** arguments) {
+  const int size = ARGUMENT(int, 1), width = ARGUMENT(int, 2), per_warp = ARGUMENT(int, 4);
+  if (per_warp > 32 || (int)warps * per_warp < size) return OUT_OF_RESOURCES;
+  for (const int* entry = ARGUMENT(int*, 0); entry < ARGUMENT(int*, 0) + width * size; entry += width) {
+    const int sides = width == 4 ? entry[3] : ARGUMENT(int, 3);
+    multiply(entry, 1, sides & 255, sides >> 8 & 255, sides >> 16, ARGUMENT(double*, 5), ARGUMENT(double*, 6), ARGUMENT(double*, 7));
+  }
+  if (is_named_by("MOCK_WRONG", f)) ARGUMENT(double*, 7)[0]++;
+  return 0;
+}
+
 int cuLaunchKernel(const Function* f, unsigned blocks, unsigned y, unsigned z, unsigned threads, unsigned ty, unsigned tz,
-                   unsigned shared, void* stream, void** arguments) {
+                   unsigned shared, const unsigned* stream, void** arguments) {
   if (poisoned) return poisoned;
+  if (f->context != current) return INVALID_VALUE;
+  const int is_programs = stream && !*stream;
+  if (is_programs && is_named_by("MOCK_REFUSED", f)) return OUT_OF_RESOURCES;
+  mock_specialised_launches += is_programs && strstr(f->name, "smm_");
   if (!strcmp(f->name, "gate")) timing = 1;
   /* 64 TFLOP/s, and 8 TB/s from a buffer below a megabyte, else 3. */
   else if (!strcmp(f->name, "peak_arithmetic")) clock_ms += 128.0 * blocks * threads * ARGUMENT(int, 1) / 64e9;
   else if (!strcmp(f->name, "peak_read"))
     clock_ms += 16.0 * ARGUMENT(uint64_t, 1) * ARGUMENT(int, 2) / (ARGUMENT(uint64_t, 1) < 1 << 16 ? 8e9 : 3e9);
+  else if (!strcmp(f->name, "group_by_c")) group_by_c(f, arguments);
+  else if (!strcmp(f->name, "multiply_any")) return multiply_any(f, blocks * threads / 32, arguments);
   else if (!strcmp(f->name, "compare")) compare(arguments);
   else if (!strcmp(f->name, "differ")) differ(arguments);
   else if (strstr(f->name, "scale")) return run_scale(f, blocks, threads, arguments);

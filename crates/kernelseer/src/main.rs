@@ -15,7 +15,7 @@ const TROUBLE: u8 = 2;
 fn run() -> Result<bool> {
     let services =
         [&kernelseer_cuda::WORKERS[..], &kernelseer_clblast::WORKERS, &[kernelseer_dbcsr::bench::cuda::WORKER]];
-    if worker::serve_if_worker(&services.concat())? {
+    if worker::serve_if_worker(&services.concat())? || kernelseer_preload::serve_if_helper()? {
         return Ok(true);
     }
     // Past a limit on file sizes, a write should fail like one to a full disk, not kill.

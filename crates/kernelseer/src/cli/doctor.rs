@@ -1,5 +1,6 @@
 //! `kernelseer doctor`: what this machine offers for measuring, and what to do about each part that it lacks.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use clap::{Args, ValueEnum};
 use kernelseer_clblast::bench::{DeviceIndex, Library, LocalDevice};
 use kernelseer_cuda::{Card, Installation, Node, driver_version};
 use kernelseer_dbcsr::bench::cuda::{Kernels, Live, Reference, Settings, device_of};
+use kernelseer_preload::Prospect;
 use serde_json::{Map, Value, json};
 
 use super::console;
@@ -17,8 +19,14 @@ use super::flags::Common;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
-#[command(after_help = "Without --require, the exit code is 0 whatever is missing, since predicting needs none of it.")]
+#[command(
+    after_help = "Without PROGRAM and --require, the exit code is 0 whatever is missing, since predicting needs \
+    none of it."
+)]
 pub struct Flags {
+    /// Say whether `run` takes hold of this program, without starting it, and exit with 1 if not
+    #[arg(conflicts_with = "require")]
+    program: Option<OsString>,
     /// Exit with 1 unless measuring works this way, as the first line of a job script
     #[arg(long, value_name = "WHAT", value_delimiter = ',', ignore_case = true)]
     require: Vec<Platform>,
@@ -133,6 +141,11 @@ impl Diagnosis {
 
 /// Whether all that is required works.
 pub fn run(flags: Flags, common: Common) -> Result<bool> {
+    if let Some(program) = flags.program {
+        let prospect = Prospect::of(&program, flags.nvrtc.as_deref())?;
+        console::summary(common.json, &prospect, || prospect.lines())?;
+        return Ok(prospect.takes_hold);
+    }
     let cuda = Diagnosis::of_cuda(flags.nvrtc, common.seed);
     let opencl = Diagnosis::of_opencl();
     let summary = json!({ "cuda": cuda.json(), "opencl": opencl.json(), "version": env!("CARGO_PKG_VERSION") });

@@ -9,6 +9,7 @@ mod kernel_tuner;
 mod manual;
 mod opencl;
 mod route;
+mod run;
 mod shards;
 mod words;
 
@@ -36,6 +37,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run CP2K, or any program with DBCSR's CUDA build, on predicted kernels
+    Run(run::Flags),
     #[command(flatten)]
     Unnamed(Box<dbcsr::Command>),
     /// The commands for DBCSR's CUDA and HIP tables, which are those above
@@ -50,7 +53,7 @@ enum Command {
     /// The commands for CLBlast
     #[command(subcommand)]
     Clblast(Box<clblast::Command>),
-    /// Say whether this machine has a GPU, a driver, NVRTC and OpenCL, and how to get what it lacks
+    /// Say whether this machine has a GPU, a driver, NVRTC and OpenCL, and whether `run` reaches a program
     Doctor(doctor::Flags),
     /// Print a shell's completion script
     Completions(manual::CompletionFlags),
@@ -72,6 +75,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<bool> {
     let Arguments { command, common } = Arguments::parse_from(&arguments);
     let typed = Typed { definition: Arguments::command, arguments };
     match command {
+        Command::Run(flags) => run::run(flags, common),
         Command::Unnamed(command) | Command::Dbcsr(command) => dbcsr::run(*command, common, &typed),
         Command::Opencl(command) => opencl::run(*command, common),
         Command::KernelTuner(command) => kernel_tuner::run(*command, common, &typed),
