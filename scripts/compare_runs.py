@@ -20,6 +20,10 @@ from pathlib import Path
 MULTIPLICATIONS = 11
 # Sums in another order differ in their last digits.
 CHECKSUM_TOLERANCE = 1e-11
+# DBCSR puts further block sizes in mixed stacks.
+SIZES_WITH_STACKS = 3
+# Up to this side DBCSR has a kernel for every shape. A shim reaches no stack that goes to the CPU.
+LONGEST_GENERIC_SIDE = 32
 
 
 @dataclass(frozen=True)
@@ -112,9 +116,10 @@ def fill_cache(options: argparse.Namespace, folder: Path, case: str) -> None:
 
 def variants_of(options: argparse.Namespace, case: str, turn: int) -> list[str]:
     names = ["as it is", "run", "no sort"]
-    if len(set(Case.parse(case).sizes)) > 3:
+    sizes = set(Case.parse(case).sizes)
+    if len(sizes) > SIZES_WITH_STACKS:
         names += ["five stacks", "run, empty cache"]
-    elif options.shim and case not in ON_THE_CPU:
+    elif options.shim and max(sizes) <= LONGEST_GENERIC_SIDE:
         names += ["shim", "shim, run"]
     return names[::-1] if turn % 2 else names
 

@@ -39,7 +39,7 @@ static void multiply(double* c) {
 }
 
 static void read_job(char* text) {
-  const int blocks = getenv("CALLER_BLOCKS") ? atoi(getenv("CALLER_BLOCKS")) : 12;
+  const int blocks = getenv("CALLER_BLOCKS") ? atoi(getenv("CALLER_BLOCKS")) : 16;
   int sizes[MOST_SIZES], count = 0;
   job = (Job){.type = strchr(text, 'f') ? FLOAT : DOUBLE};
   for (char* word = strtok(text, ","); word; word = strtok(NULL, ",")) {

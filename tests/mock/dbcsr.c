@@ -15,7 +15,7 @@
 #endif
 __attribute__((weak)) int LAUNCH();
 int (*own_launch)() = LAUNCH;
-const char own_timers[] = "dbcsr_multiply_generic jit_kernel_multiply";
+const char own_marks[] = "dbcsr_multiply_generic smm_acc_dnt_";
 
 _Atomic int own_stacks, own_grouped_stacks;
 

@@ -192,7 +192,7 @@ static int by_c(const void* first, const void* second) { return ((const int*)fir
 
 static void group_by_c(const Function* f, void** arguments) {
   const int size = ARGUMENT(int, 1), entry_bytes = ARGUMENT(int, 2) * sizeof(int);
-  int* grouped = memcpy(ARGUMENT(int*, 4), ARGUMENT(int*, 0), size * entry_bytes);
+  int* grouped = memcpy(ARGUMENT(int*, 5), ARGUMENT(int*, 0), size * entry_bytes);
   qsort(grouped, size, entry_bytes, by_c);
   if (is_named_by("MOCK_WRONG", f)) grouped[0]++;
 }

@@ -1,12 +1,13 @@
 // Orders a stack so that the entries of one C block are adjacent, in the place of the sort on DBCSR's host.
 //
-// It is a counting sort by one thread block, so it leaves the other multiprocessors to the other streams. An entry is
-// `width` integers, of which the third is C's offset.
+// It is a counting sort by a few thread blocks, so it leaves the other multiprocessors to the other streams. Each counts
+// a whole chunk of the stack, which is quick, and moves the entries of some buckets, which is not. So none waits for
+// another. An entry is `width` integers, of which the third is C's offset.
 
 namespace grouping {
 
 constexpr int threads = 1024;
-// A thread block's entries: a whole stack of the usual size, and few enough for counters of 16 bits.
+// The entries that are ordered together: a whole stack of the usual size, and few enough for counters of 16 bits.
 constexpr int chunk = 32768;
 // Two counters share a word.
 constexpr int words_per_thread = 8;
@@ -21,6 +22,21 @@ __device__ __forceinline__ unsigned bucket_of(int c, unsigned length) { return u
 __device__ __forceinline__ unsigned count(unsigned* words, unsigned bucket) {
   const unsigned shift = bucket % 2 * 16;
   return atomicAdd(words + bucket / 2, 1u << shift) >> shift & 0xffff;
+}
+
+// Visits this thread's entries with their offsets of C, of which several are loaded at a time.
+template <class Visit>
+__device__ __forceinline__ void for_each_entry(const int* __restrict__ stack, int entries, int width, Visit visit) {
+  constexpr int ahead = 8;
+  for (int first = threadIdx.x; first < entries; first += ahead * threads) {
+    int c[ahead];
+#pragma unroll
+    for (int i = 0; i < ahead; i++) c[i] = first + i * threads < entries ? __ldg(stack + width * (first + i * threads) + 2) : 0;
+#pragma unroll
+    for (int i = 0; i < ahead; i++) {
+      if (first + i * threads < entries) visit(stack + width * (first + i * threads), c[i]);
+    }
+  }
 }
 
 // The sum over this lane and those before it.
@@ -57,32 +73,32 @@ __device__ __forceinline__ void counts_to_places(unsigned* words) {
 
 }  // namespace grouping
 
+// Each chunk has `parts` thread blocks, which is a power of two.
 extern "C" __global__ void __launch_bounds__(grouping::threads, 2)
-group_by_c(const int* __restrict__ stack, int size, int width, int least_block_length, int* __restrict__ grouped) {
+group_by_c(const int* __restrict__ stack, int size, int width, int least_block_length, int parts,
+           int* __restrict__ grouped) {
   using namespace grouping;
   __shared__ unsigned words[threads * words_per_thread];
-  const int first = blockIdx.x * chunk;
+  const int first = blockIdx.x / parts * chunk;
+  const unsigned part = blockIdx.x % parts;
   const int entries = size - first < chunk ? size - first : chunk;
   stack += width * (long long)first;
   grouped += width * (long long)first;
 
   for (int i = 0; i < words_per_thread; i++) words[i * threads + threadIdx.x] = 0;
   __syncthreads();
-#pragma unroll 4
-  for (int entry = threadIdx.x; entry < entries; entry += threads) {
-    count(words, bucket_of(__ldg(stack + width * entry + 2), least_block_length));
-  }
+  for_each_entry(stack, entries, width, [&](const int*, int c) { count(words, bucket_of(c, least_block_length)); });
   __syncthreads();
   counts_to_places(words);
   __syncthreads();
-#pragma unroll 2
-  for (int entry = threadIdx.x; entry < entries; entry += threads) {
-    const int* const from = stack + width * entry;
-    const int a = __ldg(from), b = __ldg(from + 1), c = __ldg(from + 2);
-    int* const to = grouped + width * count(words, bucket_of(c, least_block_length));
+  for_each_entry(stack, entries, width, [&](const int* from, int c) {
+    const unsigned bucket = bucket_of(c, least_block_length);
+    if ((bucket & (parts - 1)) != part) return;
+    const int a = __ldg(from), b = __ldg(from + 1), last = __ldg(from + width - 1);
+    int* const to = grouped + width * count(words, bucket);
     to[0] = a;
     to[1] = b;
     to[2] = c;
-    if (width == 4) to[3] = __ldg(from + 3);
-  }
+    if (width == 4) to[3] = last;
+  });
 }

@@ -9,8 +9,10 @@ pub const UNIFORM_WIDTH: usize = 3;
 pub const MIXED_WIDTH: usize = 4;
 
 const GROUPING_THREADS: u32 = 1024;
-/// The entries that one thread block groups.
+/// The entries that are grouped together.
 pub const GROUPING_CHUNK: usize = 32_768;
+/// Those that one thread block moves. That takes about as long as counting a full stack.
+const GROUPING_PART: usize = 4096;
 
 const GENERAL_WARPS: usize = 4;
 /// A stack is spread over about as many warps as an H100 holds of the general kernel.
@@ -72,15 +74,19 @@ impl Grouping {
     pub unsafe fn launch(self, stream: Stream, stack: Stack, to: Address) -> Result<Stack> {
         let size = stack.size as i32;
         let width = stack.width() as i32;
+        let parts = stack.size.min(GROUPING_CHUNK).div_ceil(GROUPING_PART).next_power_of_two();
+        let blocks = parts * stack.size.div_ceil(GROUPING_CHUNK);
+        let parts = parts as i32;
         let arguments = [
             argument(&stack.address),
             argument(&size),
             argument(&width),
             argument(&stack.least_c_length),
+            argument(&parts),
             argument(&to),
         ];
         // SAFETY: the caller's, and these are the kernel's arguments.
-        unsafe { stream.launch(self.0, stack.size.div_ceil(GROUPING_CHUNK), GROUPING_THREADS, &arguments) }?;
+        unsafe { stream.launch(self.0, blocks, GROUPING_THREADS, &arguments) }?;
         Ok(Stack { address: to, ..stack })
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{env, process};
 
 use crate::backstage::{self, Job, Wish};
@@ -21,12 +21,14 @@ use crate::workspace::Workspace;
 
 /// From DBCSR 2.5 on, 0 turns the host's sort off.
 const SORT_VARIABLE: &str = "DBCSR_ACCDRV_STACK_SORT";
-/// Grouping saves atomic adds, at most one for each element of C in each entry. Fewer than these take less time than
-/// another launch.
-const LEAST_ELEMENTS_TO_GROUP: usize = 500_000;
+/// Grouping saves atomic adds, at most one for each element of C in each entry. On an H100 these take about 5 µs,
+/// and so does another launch.
+const LEAST_ELEMENTS_TO_GROUP: usize = 2_000_000;
 /// The most entries of a short stack and of a medium one.
 const SHORT_STACK: usize = 1500;
 const MEDIUM_STACK: usize = 10_000;
+/// A last compile and a recording take seconds. A fault of ours must not keep a finished job on its nodes.
+const PATIENCE_AT_EXIT: Duration = Duration::from_secs(60);
 
 /// When a session starts.
 #[derive(PartialEq)]
@@ -132,7 +134,7 @@ impl Session {
             let request = std::mem::take(&mut *locked(&self.ledger)).into_request();
             let (done, is_done) = mpsc::channel();
             self.order(Job::Finish { request, done });
-            let _ = is_done.recv();
+            let _ = is_done.recv_timeout(PATIENCE_AT_EXIT);
         }
     }
 

@@ -14,9 +14,9 @@ use crate::protocol::{Reason, Refusal};
 const PROCESS: &str = "libsmm_acc_process";
 /// The stub looks the library's function up by this name, so even a stripped program has it.
 const STUB_MARK: &str = "kernelseer_wrap\0";
-/// The name of a timer that every build of DBCSR has, and that of one in its CUDA and HIP builds.
+/// The name of a timer that every build of DBCSR has, and of the kernels whose source its CUDA and HIP builds carry.
 const DBCSR_MARK: &str = "dbcsr_multiply_generic";
-const GPU_MARK: &str = "jit_kernel_multiply";
+const GPU_MARK: &str = "smm_acc_dnt_";
 /// New in release 2.2. Earlier arguments cannot be told from today's.
 const SINCE_2_2: &str = "c_dbcsr_acc_device_synchronize";
 /// The call by which each back end launches a kernel. A CUDA build has neither.

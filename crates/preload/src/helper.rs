@@ -82,8 +82,8 @@ impl Helper {
                 let supply = self.supply_for(card)?;
                 let gain = expect_gain(&supply.device);
                 let image = supply.common(gain.is_ok());
+                supply.rest();
                 if let Err(refusal) = &gain {
-                    supply.rest();
                     self.refuse(refusal);
                 }
                 Ok(Reply::Common { image: image?, expects_gain: gain.is_ok() })

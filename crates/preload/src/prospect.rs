@@ -76,7 +76,7 @@ impl Program {
         };
         let file = file.display();
         match kind {
-            BuildKind::Cpu => refused(format!("{file} has a DBCSR that was built without a GPU")),
+            BuildKind::Cpu => refused(format!("{file} has a DBCSR that was built without CUDA")),
             BuildKind::Hidden => refused(format!("{file} has a static DBCSR; link it with `kernelseer run --stub`")),
             BuildKind::Refused(refusal) => refused(refusal.to_string()),
             BuildKind::Served => {

@@ -75,19 +75,35 @@ fn warn_that_nothing_called(program: &OsStr) {
     );
 }
 
-/// Runs the program to its end.
-pub fn run(program: &OsStr, arguments: &[OsString], options: Options) -> Result<Ending> {
-    let options = options.with_absolute_paths()?;
-    check_files(&options)?;
+/// What has to last as long as the program runs.
+struct Preparation {
+    sign_of_life: PathBuf,
+    _scratch: TempDir,
+}
+
+/// Has the command preload the library.
+fn prepare(command: &mut Command, options: Options) -> Result<Preparation> {
     let scratch = tempfile::Builder::new().prefix("kernelseer-").tempdir().context("cannot make a temporary folder")?;
     let Unpacked { cache, library } = Unpacked::anywhere(&options, &scratch)?;
     let sign_of_life = scratch.path().join("helper");
     let settings = Settings { options, cache: cache.folder, sign_of_life, library: library_name() };
+    command.env(VARIABLE, settings.to_variable()?).env("LD_PRELOAD", preloaded_with(&library));
+    Ok(Preparation { sign_of_life: settings.sign_of_life, _scratch: scratch })
+}
 
+/// Runs the program to its end, without the library if that cannot be had.
+pub fn run(program: &OsStr, arguments: &[OsString], options: Options) -> Result<Ending> {
+    let options = options.with_absolute_paths()?;
+    check_files(&options)?;
     let mut command = Command::new(program);
-    command.args(arguments).env("LD_PRELOAD", preloaded_with(&library)).env(VARIABLE, settings.to_variable()?);
+    command.args(arguments);
+    let preparation = prepare(&mut command, options);
+    if let Err(error) = &preparation {
+        log::warn!("kernelseer, rank {}: the program runs WITHOUT KERNELSEER: {error:#}", rank());
+    }
     let ending = supervise(command)?;
-    if matches!(ending, Ending::Exited(_)) && rank() == 0 && !settings.sign_of_life.exists() {
+    let has_found_nothing = preparation.is_ok_and(|preparation| !preparation.sign_of_life.exists());
+    if has_found_nothing && matches!(ending, Ending::Exited(_)) && rank() == 0 {
         warn_that_nothing_called(program);
     }
     Ok(ending)

@@ -51,6 +51,8 @@ pub struct Summary {
     version: u32,
     rank: u32,
     gpus: Vec<String>,
+    /// The GPUs that the model has learnt from, if it has no data of one of those.
+    transfer_from: Option<String>,
     /// All that DBCSR has offered.
     offered: Work,
     taken: Work,
@@ -104,6 +106,7 @@ impl Summary {
             version: VERSION,
             rank,
             gpus: supplies.iter().map(|supply| supply.device.name.clone()).collect(),
+            transfer_from: supplies.iter().find_map(Supply::transfer_source),
             offered: Work::of(tallies, |_| true),
             taken: Work::of(tallies, |tally| matches!(tally.route, Route::Specialised | Route::General)),
             specialised: Work::of(tallies, |tally| tally.route == Route::Specialised),
@@ -160,6 +163,9 @@ impl Summary {
                 "  {}: {grouped_stacks} stacks were grouped there. Kernels: {compiled_kernels} compiled, {cached_kernels} from the cache.",
                 self.gpus.join(", ")
             ));
+        }
+        if let Some(source) = &self.transfer_from {
+            lines.push(format!("  The model has no data of this GPU; its choices are carried over from the {source}."));
         }
         if let Some(Recording { file, stacks }) = &self.recording {
             lines.push(format!("  {} has {stacks} of the stacks.", file.display()));

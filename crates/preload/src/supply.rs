@@ -104,6 +104,12 @@ impl Supply {
         })
     }
 
+    /// The GPUs that the model has learnt from, unless this one is among them.
+    pub fn transfer_source(&self) -> Option<String> {
+        let about = &self.model.about;
+        (expect_gain(&self.device).is_ok() && !about.knows(&self.device.limits)).then(|| about.source_names())
+    }
+
     /// The grouping kernel, and the general one if it is wanted.
     pub fn common(&mut self, with_general: bool) -> Result<Vec<u8>, Refusal> {
         let general = if with_general { [self.kernels.source(), GENERAL_SOURCE].concat() } else { String::new() };

@@ -25,15 +25,15 @@ static int launch(int blocks, int threads, std::function<void()> kernel) {
   return stuck + stray_accesses;
 }
 
-// Each thread block's entries have to come out once, with those of one C block adjacent.
-static void try_grouping(const char* name, int size, int width, int c_blocks) {
+// Each chunk's entries have to come out once, with those of one C block adjacent.
+static void try_grouping(const char* name, int size, int width, int c_blocks, int parts) {
   constexpr int length = 65;
   std::vector<int> stack(size * width), grouped(size * width);
   for (int i = 0; i < size * width; i++) stack[i] = i % width == 2 ? 1 + length * (draw() % c_blocks) : i;
   readable.clear();
   allow(readable, stack.data(), stack.size());
-  int faults = launch(smm::ceil_div(size, grouping::chunk), grouping::threads,
-                      [&] { group_by_c(stack.data(), size, width, length, grouped.data()); });
+  int faults = launch(parts * smm::ceil_div(size, grouping::chunk), grouping::threads,
+                      [&] { group_by_c(stack.data(), size, width, length, parts, grouped.data()); });
 
   for (int first = 0; first < size; first += grouping::chunk) {
     std::multiset<std::vector<int>> sent, found;
@@ -98,10 +98,10 @@ static void try_general(const char* name, std::vector<int> sides, int width, int
 }
 
 int main() {
-  try_grouping("grouping 3", 30000, 3, 16000);
-  try_grouping("grouping 4", grouping::chunk + 777, 4, 900);
-  try_grouping("grouping one block", grouping::chunk, 3, 1);
-  try_grouping("grouping one entry", 1, 3, 5);
+  try_grouping("grouping 3", 30000, 3, 16000, 8);
+  try_grouping("grouping 4", grouping::chunk + 777, 4, 900, 4);
+  try_grouping("grouping one block", grouping::chunk, 3, 1, 2);
+  try_grouping("grouping one entry", 1, 3, 5, 1);
   try_general("mixed", {1, 5, 16, 17, 33, 80}, 4, 130, 32);
   try_general("uniform", {23}, 3, 45, 3);
 }

@@ -35,7 +35,7 @@ fn a_cpu_run_with_mixed_stacks_is_told_the_setting_and_its_bounds() {
 
     let setting = "size stacks                                             ";
     let at_limit = whole("mixed").replace(&format!("{setting}3"), &format!("{setting}5"));
-    assert_eq!(actions(&verdict(&at_limit, "")), ["fewer_block_sizes", "predict_table"]);
+    assert_eq!(actions(&verdict(&at_limit, "")), ["run", "fewer_block_sizes", "predict_table"]);
     let densified = whole("water").replace("F (E)", "T (D)");
     assert_eq!(actions(&verdict(&densified, "")), ["no_densification", "predict_table"]);
 }
@@ -50,10 +50,12 @@ fn shapes_that_fell_to_the_cpu_lead_to_a_command_that_gives_them_entries() {
     // The slower rank's own time in multiply_cannon_multrec.
     assert_eq!(found["saving_at_most"]["cpu_products"], 1.825 / 13.316);
 
-    scratch.shell(found["next"][0]["command"].as_str().unwrap()).succeeds();
+    assert_eq!(actions(found), ["run", "predict_table"]);
+    assert!(found["headline"].as_str().unwrap().ends_with("Try `kernelseer run`, which needs no rebuild."));
+    scratch.shell(found["next"][1]["command"].as_str().unwrap()).succeeds();
     let report = scratch.run("coverage run.out --table new.json --json").succeeds().json();
     assert_eq!(report["by_status"]["predicted"]["shapes"], 13);
-    assert_eq!(actions(&report["verdict"]), ["install_table"]);
+    assert_eq!(actions(&report["verdict"]), ["run", "install_table"]);
 }
 
 #[test]
@@ -85,7 +87,8 @@ fn a_multiplication_that_the_report_leaves_out_is_bounded_and_not_worth_anything
 fn a_long_sort_is_worth_a_try_without_unless_it_is_off() {
     let text = on_gpu("0.0% 0.0% 100.0%").replace("multiply_cannon_loop        ", "dbcsr_mm_accdrv_process_sort");
     let found = verdict(&text, "--table t.json");
-    assert_eq!(found["next"][0]["command"], "export DBCSR_ACCDRV_STACK_SORT=0");
+    assert_eq!(found["next"][0]["command"], "kernelseer run -- cp2k.psmp -i INPUT");
+    assert_eq!(found["next"][1]["command"], "export DBCSR_ACCDRV_STACK_SORT=0");
     assert_eq!(found["saving_at_most"]["sorting"], 2.819 / 13.316);
     assert!(actions(&verdict(&text.replace(SORTING, ""), "--table t.json")).is_empty());
 }

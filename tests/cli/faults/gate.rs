@@ -195,13 +195,16 @@ fn every_flag_that_takes_a_path_is_a_known_input_or_is_tried_here() {
     let mut outputs = BTreeSet::new();
     for flag in path_flags(&Scratch::new(), "") {
         // DBCSR's commands are there with and without its name.
-        let is_dbcsrs = flag.split(' ').count() == 2 && !["man", "doctor"].iter().any(|own| flag.starts_with(own));
+        let is_dbcsrs =
+            flag.split(' ').count() == 2 && !["man", "doctor", "run"].iter().any(|own| flag.starts_with(own));
         let flag = if is_dbcsrs { format!("dbcsr {flag}") } else { flag };
         let is_input = INPUTS.split(' ').any(|input| flag.ends_with(input)) || flag == "dbcsr coverage --table";
         if !is_input {
             outputs.insert(flag);
         }
     }
+    // These take a program to fill them, so the tests of `run` try them.
+    assert!(["run --cache", "run --record", "run --summary"].iter().all(|flag| outputs.remove(*flag)));
     assert_eq!(outputs, OUTPUTS.iter().map(Output::flag).collect());
 }
 

@@ -39,6 +39,13 @@ fn a_cache_that_cannot_be_trusted_or_named_is_not_used() {
 }
 
 #[test]
+fn with_no_place_for_the_library_the_program_still_runs() {
+    let scratch = with_cache(Scratch::new()).with("TMPDIR", "/no/such/folder");
+    let done = scratch.shell("kernelseer run -- sh -c 'echo ${LD_PRELOAD-unset}; exit 3'");
+    done.exits(3).prints("unset").notes("WITHOUT KERNELSEER: cannot make a temporary folder");
+}
+
+#[test]
 fn the_library_exports_its_two_symbols_and_needs_no_cuda() {
     let scratch = Scratch::new();
     let list =

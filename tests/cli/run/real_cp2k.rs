@@ -22,6 +22,6 @@ fn a_cpu_build_gives_the_same_energy_and_is_told_that_it_gains_nothing() {
     let alone = scratch.shell(&format!("'{cp2k}' -i water.inp")).succeeds();
     let under_run = scratch.shell(&format!("kernelseer run -- '{cp2k}' -i water.inp")).succeeds();
     assert_eq!(energy(&under_run), energy(&alone));
-    under_run.notes(NEVER_CALLED).notes("built without a GPU");
-    scratch.shell(&format!("kernelseer doctor '{cp2k}'")).exits(1).prints("built without a GPU");
+    under_run.notes(NEVER_CALLED).notes("built without CUDA");
+    scratch.shell(&format!("kernelseer doctor '{cp2k}'")).exits(1).prints("built without CUDA");
 }

@@ -10,14 +10,14 @@ fn uniform_and_mixed_stacks_are_taken_and_the_others_passed_on() {
     let done = caller().run("run --json -- ./caller 23 56 5,0,80,13 3,81 81 7f").succeeds();
     let summary = summary(&done);
     done.prints("sent 24, own 12,").prints(SORT_OFF);
-    // Four threads send each job. A side of the mixed matrices is 3 * 98 long, and one of the others has 12 blocks.
+    // Four threads send each job. A side of the mixed matrices is 4 * 98 long, and one of the others has 16 blocks.
     let flops = |side: u64| 4 * 2 * side.pow(3);
-    assert_eq!(summary["mixed"], json!({"stacks": 4, "flops": flops(3 * 98)}));
-    assert_eq!(summary["taken"], json!({"stacks": 12, "flops": flops(12 * 23) + flops(12 * 56) + flops(3 * 98)}));
+    assert_eq!(summary["mixed"], json!({"stacks": 4, "flops": flops(4 * 98)}));
+    assert_eq!(summary["taken"], json!({"stacks": 12, "flops": flops(16 * 23) + flops(16 * 56) + flops(4 * 98)}));
     assert_eq!(summary["grouped_stacks"], 12);
     let passed_on = |place: usize| ["reason", "stacks", "flops"].map(|key| summary["passed_on"][place][key].clone());
-    assert_eq!(passed_on(0), [json!("other_type"), json!(4), json!(flops(12 * 7))]);
-    assert_eq!(passed_on(1), [json!("large_blocks"), json!(8), json!(flops(6 * 84) + flops(12 * 81))]);
+    assert_eq!(passed_on(0), [json!("other_type"), json!(4), json!(flops(16 * 7))]);
+    assert_eq!(passed_on(1), [json!("large_blocks"), json!(8), json!(flops(8 * 84) + flops(16 * 81))]);
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn a_shape_starts_on_the_general_kernel_and_moves_to_its_own_on_each_gpu() {
 fn a_stack_beyond_the_usual_size_gets_more_room() {
     // 33 blocks a side make 35,937 entries, and 45 make 91,125.
     for blocks in ["33", "45"] {
-        let done = caller().with("CALLER_BLOCKS", blocks).run("run --json -- ./caller 4 3,5").succeeds();
+        let done = caller().with("CALLER_BLOCKS", blocks).run("run --json -- ./caller 8 7,9").succeeds();
         assert_eq!(summary(&done)["grouped_stacks"], 8);
     }
 }
@@ -120,10 +120,10 @@ fn each_rank_writes_its_summary_and_only_the_first_prints_and_records() {
     }
     assert_eq!(written, stored);
 
-    // A run of 12 in 1,728 entries shows that they were grouped.
+    // The workload has the size and the runs of the recorded stacks.
     let tune = "tune --stacks out/stacks.csv.gz --shapes 23x23x23 --budget 4 -o rows.csv";
     scratch.run(tune).succeeds();
-    assert!(scratch.read("rows.csv").contains(",1728,12,12,"), "{}", scratch.read("rows.csv"));
+    assert!(scratch.read("rows.csv").contains(",4096,16,16,"), "{}", scratch.read("rows.csv"));
     scratch.shell(line).succeeds().notes("rank-0.json.~1~");
 }
 
@@ -134,6 +134,7 @@ fn the_users_model_chooses_the_kernels() {
     let scratch = caller().with("MOCK_WRONG", "smm_mma");
     let done = scratch.run("run --json --model @models/h200.model ./caller until-specialised 23").succeeds();
     assert_eq!(summary(&done)["passed_on"], json!([]));
+    assert_eq!(summary(&done)["transfer_from"], "H200");
     let done = scratch.run("run --json ./caller until-specialised 23").succeeds();
     assert_eq!(summary(&done)["passed_on"][0]["reason"], "failed_check");
 }

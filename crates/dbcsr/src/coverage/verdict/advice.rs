@@ -49,6 +49,7 @@ fn shell_word<'a>(path: &'a Path, placeholder: &'a str) -> &'a str {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
+    Run,
     MoreStacks,
     FewerBlockSizes,
     InstallTable,
@@ -94,6 +95,7 @@ pub fn steps(findings: &Findings, inputs: &Inputs) -> Vec<Step> {
     }
     let steps = [
         for_excerpt(findings),
+        for_run(findings),
         for_densification(findings),
         for_mixed_stacks(findings),
         for_unused_entries(findings, inputs),
@@ -106,6 +108,15 @@ pub fn steps(findings: &Findings, inputs: &Inputs) -> Vec<Step> {
 fn for_excerpt(findings: &Findings) -> Option<Step> {
     let text = "Give the whole output of a finished run, with the timing report that CP2K prints by default.";
     (findings.timing.is_none() || findings.backend == Backend::Unknown).then(|| Step::new(Action::WholeLog, text))
+}
+
+fn for_run(findings: &Findings) -> Option<Step> {
+    let text = if findings.backend == Backend::Gpu {
+        "With a CUDA build, first try this. It needs no rebuild, and moves mixed stacks and the sort to the GPU too:"
+    } else {
+        "With a CUDA build, this puts mixed stacks on the GPU, and needs no table:"
+    };
+    findings.run_may_gain().then(|| Step::new(Action::Run, text).by("kernelseer run -- cp2k.psmp -i INPUT"))
 }
 
 fn for_densification(findings: &Findings) -> Option<Step> {

@@ -194,6 +194,12 @@ impl Findings {
         self.settings.sorts_stacks != Some(false) && self.timing.is_some_and(is_long)
     }
 
+    pub fn run_may_gain(&self) -> bool {
+        let has_other_gain = self.sorting_matters() || matches!(self.rebuild(), Rebuild::Yes | Rebuild::IfGpuBound);
+        self.mixed_stacks_may_matter()
+            || self.backend == Backend::Gpu && (self.cpu_shapes_may_matter() || has_other_gain)
+    }
+
     pub fn rebuild(&self) -> Rebuild {
         if self.multiplication_is_negligible() || self.backend == Backend::Cpu {
             return Rebuild::No;

@@ -73,6 +73,9 @@ fn headline(findings: &Findings, inputs: &Inputs) -> String {
     if findings.sorting_matters() {
         sentences.push("The run may be faster without the host's sort.".into());
     }
+    if findings.backend == Backend::Gpu && findings.run_may_gain() {
+        sentences.push("Try `kernelseer run`, which needs no rebuild.".into());
+    }
     sentences.join(" ")
 }
 
