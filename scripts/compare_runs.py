@@ -132,8 +132,9 @@ def measure(options: argparse.Namespace) -> list[Timing]:
         folder = Path(name)
         for case in options.cases:
             fill_cache(options, folder, case)
-        for turn in range(options.turns):
+        for _ in range(options.turns):
             for case in options.cases:
+                turn = sum(timing.case == case and timing.variant == "run" for timing in timings)
                 for variant in variants_of(options, case, turn):
                     timings.append(time_process(options, folder, case, variant, MULTIPLICATIONS))
                     rows = ",\n".join(json.dumps(asdict(timing)) for timing in timings)

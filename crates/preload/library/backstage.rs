@@ -1,11 +1,12 @@
 //! The library's one thread, which gets kernels from the helper, loads them and checks them. It sleeps otherwise.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Once;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::{io, ptr, thread};
+use std::{process, ptr, thread};
 
 use crate::check::Testbed;
 use crate::driver::{self, Context, Module};
@@ -62,17 +63,46 @@ unsafe extern "C" {
     fn pthread_sigmask(how: c_int, new: &SignalSet, old: *mut SignalSet) -> c_int;
 }
 
-/// Starts the thread. It blocks all signals, which are the program's to receive.
-pub fn start(helper: Helper, attributes: Vec<i32>) -> io::Result<Sender<Job>> {
-    let (sender, jobs) = mpsc::channel();
-    let backstage = Backstage { helper, attributes, sites: HashMap::new() };
-    let mut usual = SignalSet::default();
-    // SAFETY: both sets are as long as the C library's.
-    unsafe { pthread_sigmask(SIG_SETMASK, &[u64::MAX; 16], &mut usual) };
-    let started = thread::Builder::new().name("kernelseer".into()).spawn(move || backstage.serve(&jobs));
-    // SAFETY: as above.
-    unsafe { pthread_sigmask(SIG_SETMASK, &usual, ptr::null_mut()) };
-    started.map(|_| sender)
+/// How the program's threads reach this one.
+pub struct Orders {
+    /// `None` if it could not start.
+    jobs: Option<Sender<Job>>,
+    process_id: u32,
+    driver_warning: Once,
+}
+
+impl Orders {
+    /// Starts the thread. It blocks all signals, which are the program's to receive.
+    pub fn start(helper: Helper, attributes: Vec<i32>) -> Self {
+        let (sender, jobs) = mpsc::channel();
+        let backstage = Backstage { helper, attributes, sites: HashMap::new() };
+        let mut usual = SignalSet::default();
+        // SAFETY: both sets are as long as the C library's.
+        unsafe { pthread_sigmask(SIG_SETMASK, &[u64::MAX; 16], &mut usual) };
+        let started = thread::Builder::new().name("kernelseer".into()).spawn(move || backstage.serve(&jobs));
+        // SAFETY: as above.
+        unsafe { pthread_sigmask(SIG_SETMASK, &usual, ptr::null_mut()) };
+        Self { jobs: started.ok().map(|_| sender), process_id: process::id(), driver_warning: Once::new() }
+    }
+
+    /// They are not in the child of a `fork`, which has a copy of everything but the thread.
+    pub fn are_heard(&self) -> bool {
+        self.process_id == process::id()
+    }
+
+    /// Returns whether the thread will see to it.
+    pub fn give(&self, job: Job) -> bool {
+        self.are_heard() && self.jobs.as_ref().is_some_and(|jobs| jobs.send(job).is_ok())
+    }
+
+    /// Has the thread warn of the driver's first error.
+    pub fn reported<T>(&self, result: driver::Result<T>) -> Result<T, Reason> {
+        result.map_err(|refusal| {
+            let reason = refusal.reason;
+            self.driver_warning.call_once(|| _ = self.give(Job::Warn(refusal)));
+            reason
+        })
+    }
 }
 
 /// Someone is waiting for the result, so a panic has to give one too.
@@ -80,31 +110,36 @@ fn despite_panic<T>(work: impl FnOnce() -> Result<T, Reason>) -> Result<T, Reaso
     catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(Reason::InternalError))
 }
 
+/// The one that has missed the most flops.
+fn take_most_urgent(wishes: &mut Vec<Wish>) -> Option<Wish> {
+    let place = (0..wishes.len()).max_by_key(|&place| wishes[place].slot.waiting_flops.load(Ordering::Relaxed))?;
+    Some(wishes.swap_remove(place))
+}
+
 impl Backstage {
-    /// Wishes come last, and among them first the one that has missed the most flops.
+    /// Wishes wait for all other jobs.
     fn serve(mut self, jobs: &Receiver<Job>) {
-        let mut wishes: VecDeque<Wish> = VecDeque::new();
-        let mut is_finished = false;
+        let mut wishes: Vec<Wish> = Vec::new();
         loop {
-            let job = if wishes.is_empty() || is_finished { jobs.recv().ok() } else { jobs.try_recv().ok() };
-            match job {
-                Some(Job::Common { gpu, .. }) if is_finished => _ = gpu.common.set(Err(Reason::InternalError)),
+            match if wishes.is_empty() { jobs.recv().ok() } else { jobs.try_recv().ok() } {
                 Some(Job::Common { context, gpu }) => _ = gpu.common.set(despite_panic(|| self.common(context))),
-                Some(Job::Specialised(wish)) => wishes.push_front(wish),
+                Some(Job::Specialised(wish)) => wishes.push(wish),
                 Some(Job::Warn(refusal)) => _ = self.warn(refusal),
                 Some(Job::Finish { request, done }) => {
                     let _ = self.helper.ask(&request);
-                    is_finished = true;
                     drop(done);
+                    break;
                 }
                 None => {
-                    let urgency = |&place: &usize| wishes[place].slot.waiting_flops.load(Ordering::Relaxed);
-                    let Some(wish) = (0..wishes.len()).max_by_key(urgency).and_then(|place| wishes.remove(place))
-                    else {
-                        return;
-                    };
+                    let Some(wish) = take_most_urgent(&mut wishes) else { return };
                     let _ = wish.slot.kernel.set(despite_panic(|| self.specialised(&wish, wishes.is_empty())));
                 }
+            }
+        }
+        // CUDA is ending, so nothing is loaded or freed any more. No thread may be left waiting.
+        for job in jobs {
+            if let Job::Common { gpu, .. } = job {
+                let _ = gpu.common.set(Err(Reason::InternalError));
             }
         }
     }

@@ -8,6 +8,7 @@
 mod backstage;
 mod call;
 mod check;
+mod dispatcher;
 mod driver;
 mod gpu;
 mod helper;
@@ -26,7 +27,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Once, OnceLock};
 
 use call::{Arguments, Process};
-use session::{Decision, Moment, Session};
+use dispatcher::Decision;
+use session::{Moment, Session};
 
 /// Has DBCSR multiply the stack on the CPU.
 const LEFT_TO_THE_CPU: c_int = -1;

@@ -80,3 +80,10 @@ fn doctor_names_what_is_no_program_with_dbcsr() {
     scratch.run(&format!("doctor {BINARY}")).exits(1).prints("shows no DBCSR");
     scratch.run("doctor no-such-program").refuses("no-such-program");
 }
+
+#[test]
+fn the_page_can_be_followed() {
+    let scratch = Scratch::new();
+    follow("docs/run.md", &scratch);
+    scratch.shell("nm kernelseer_stub.o").succeeds().prints("T __wrap_libsmm_acc_process");
+}

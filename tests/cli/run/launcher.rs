@@ -12,7 +12,8 @@ fn scratch() -> Scratch {
 
 /// Returns once the script, which `run` has started, prints a line.
 fn started(scratch: &Scratch, script: &str) -> Child {
-    let mut run = scratch.command("run -- sh -c").arg(script).stdout(Stdio::piped()).spawn().unwrap();
+    let mut run =
+        scratch.command("run -- sh -c").arg(script).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     BufReader::new(run.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
     run
 }

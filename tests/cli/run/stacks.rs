@@ -7,13 +7,13 @@ use super::*;
 #[test]
 #[ignore = "needs NVRTC"]
 fn uniform_and_mixed_stacks_are_taken_and_the_others_passed_on() {
-    let done = caller().run("run --json -- ./caller 23 56 5,0,80,13 3,81 81 7f").succeeds();
+    let done = caller().run("run --json -- ./caller 23 56 5,0,80,23 3,81 81 7f").succeeds();
     let summary = summary(&done);
     done.prints("sent 24, own 12,").prints(SORT_OFF);
-    // Four threads send each job. A side of the mixed matrices is 4 * 98 long, and one of the others has 16 blocks.
+    // Four threads send each job. A side of the mixed matrices is 4 * 108 long, and one of the others has 16 blocks.
     let flops = |side: u64| 4 * 2 * side.pow(3);
-    assert_eq!(summary["mixed"], json!({"stacks": 4, "flops": flops(4 * 98)}));
-    assert_eq!(summary["taken"], json!({"stacks": 12, "flops": flops(16 * 23) + flops(16 * 56) + flops(4 * 98)}));
+    assert_eq!(summary["mixed"], json!({"stacks": 4, "flops": flops(4 * 108)}));
+    assert_eq!(summary["taken"], json!({"stacks": 12, "flops": flops(16 * 23) + flops(16 * 56) + flops(4 * 108)}));
     assert_eq!(summary["grouped_stacks"], 12);
     let passed_on = |place: usize| ["reason", "stacks", "flops"].map(|key| summary["passed_on"][place][key].clone());
     assert_eq!(passed_on(0), [json!("other_type"), json!(4), json!(flops(16 * 7))]);
