@@ -125,7 +125,7 @@ impl Scratch {
         let mock = MOCK.get_or_init(|| {
             let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("mock");
             std::fs::create_dir_all(&folder).unwrap();
-            for name in ["libcuda.so", "libcuda.so.1", "libnvidia-ml.so.1"] {
+            for name in ["libcuda.so", "libnvidia-ml.so.1"] {
                 // Another test process may be using the old one.
                 let built = tempfile::NamedTempFile::new_in(&folder).unwrap().into_temp_path();
                 let mut compiler = Command::new("cc");

@@ -17,6 +17,7 @@ pub mod journal;
 mod meter;
 #[cfg(feature = "page")]
 pub mod page;
+pub mod priority;
 mod ratio;
 mod record;
 mod sample;

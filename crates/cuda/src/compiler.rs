@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use kernelseer_core::worker::{Settings, Worker};
+use kernelseer_core::worker::{Cause, Failure, Settings, Worker};
 
 use crate::locate;
-use crate::nvrtc::{Compile, Identify, Image, Program, Version};
+use crate::nvrtc::{Compile, CompileSetup, Identify, Image, Program, Version};
 
 /// A program takes seconds. One that takes this long is counted as refused.
 const COMPILE_LIMIT: Duration = Duration::from_secs(180);
@@ -148,14 +148,25 @@ impl Installation {
             // Nothing is compiled twice, and the cache makes the processes wait for each other.
             options.push("--no-cache".into());
         }
-        let worker = Worker::new(self.library.file.clone(), self.library.settings.clone());
-        Compiler { worker, options, to_ptx: ptx }
+        Compiler { worker: self.worker(false, COMPILE_LIMIT), idle_worker: None, options, to_ptx: ptx }
+    }
+
+    /// One that takes only idle cores, until a program has to wait longer than `patience` for that.
+    pub fn idle_compiler(&self, patience: Duration) -> Compiler {
+        Compiler { idle_worker: Some(self.worker(true, patience)), ..self.compiler() }
+    }
+
+    fn worker(&self, is_idle: bool, time_limit: Duration) -> Worker<Compile> {
+        let setup = CompileSetup { library: self.library.file.clone(), is_idle };
+        Worker::new(setup, Settings { time_limit, ..self.library.settings.clone() })
     }
 }
 
 /// One compiling process.
 pub struct Compiler {
     worker: Worker<Compile>,
+    /// It is asked first, until it is too slow.
+    idle_worker: Option<Worker<Compile>>,
     /// Those that every program gets.
     options: Vec<String>,
     to_ptx: bool,
@@ -166,10 +177,20 @@ impl Compiler {
     pub fn run(&mut self, source: &str, options: &[String], entries: Vec<String>) -> Result<Result<Image, String>> {
         let options = [options, &self.options].concat();
         let program = Program { source: source.into(), options, entries, to_ptx: self.to_ptx };
-        match self.worker.ask(&program) {
+        match self.ask(&program) {
             Ok(result) => Ok(result),
             Err(failure) if failure.while_starting => Err(failure.into_error("starting the compiler")),
             Err(failure) => Ok(Err(failure.into_error("compiling").to_string())),
+        }
+    }
+
+    fn ask(&mut self, program: &Program) -> Result<Result<Image, String>, Failure> {
+        match self.idle_worker.as_mut().map(|worker| worker.ask(program)) {
+            None | Some(Err(Failure { cause: Cause::TimedOut, .. })) => {
+                self.idle_worker = None;
+                self.worker.ask(program)
+            }
+            Some(reply) => reply,
         }
     }
 }

@@ -6,13 +6,11 @@ use std::ptr;
 
 use anyhow::{Result, ensure};
 use cudarc::nvrtc::sys::nvrtcProgram;
+use kernelseer_core::priority;
 use kernelseer_core::worker::{Service, Steps};
 use serde::{Deserialize, Serialize};
 
 use crate::nvrtc_api::{Api, GetBytes, GetSize};
-
-/// Compilers fill every core, and must not keep the process that feeds the GPU waiting.
-const NICENESS: i32 = 10;
 
 /// What the loaded NVRTC is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,18 +70,28 @@ impl Service for Identify {
     }
 }
 
+/// What a compiling process starts from.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct CompileSetup {
+    pub library: PathBuf,
+    /// Whether it runs only on a core that has nothing else to do.
+    pub is_idle: bool,
+}
+
 /// Turns a program into an image, or into the compiler's log if it is refused.
 pub(crate) struct Compile(Api);
 
 impl Service for Compile {
     const NAME: &str = "nvrtc";
-    type Setup = PathBuf;
+    type Setup = CompileSetup;
     type Request = Program;
     type Reply = Result<Image, String>;
 
-    fn start(library: PathBuf, _: &mut Steps) -> Result<Self> {
-        // This is refused if the process is nicer already.
-        let _ = rustix::process::setpriority_process(None, NICENESS);
+    fn start(CompileSetup { library, is_idle }: CompileSetup, _: &mut Steps) -> Result<Self> {
+        priority::be_nice();
+        if is_idle {
+            priority::take_idle_time_only();
+        }
         Api::load(&library).map(Self)
     }
 

@@ -22,9 +22,6 @@ use crate::settings::Settings;
 use crate::summary::{NEVER_CALLED, Summary};
 use crate::supply::{Supply, as_refusal, expect_gain, find_nvrtc, shape_of};
 
-/// Its searches must not keep the rank's threads waiting.
-const NICENESS: i32 = 10;
-
 /// If the program was started as a helper, serves the library until that has finished. Returns whether it was.
 pub fn serve_if_helper() -> Result<bool> {
     if env::args_os().nth(1).is_none_or(|argument| argument != HELPER_ARGUMENT) {
@@ -33,7 +30,7 @@ pub fn serve_if_helper() -> Result<bool> {
     let settings = Settings::inherited()?;
     // This fails on any other node than that of `run`.
     let _ = fs::write(&settings.sign_of_life, "");
-    keep_out_of_the_way()?;
+    detach_from_the_rank()?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut helper = Helper { settings, rank: rank(), nvrtc: None, supplies: Vec::new(), warned: BTreeSet::new() };
     while let Ok(request) = protocol::receive(&socket) {
@@ -46,9 +43,7 @@ pub fn serve_if_helper() -> Result<bool> {
     Ok(true)
 }
 
-fn keep_out_of_the_way() -> Result<()> {
-    // This is refused if the process is nicer already.
-    let _ = rustix::process::setpriority_process(None, NICENESS);
+fn detach_from_the_rank() -> Result<()> {
     // OpenMP may have bound the thread that started it to one busy core. The job's own limits still hold.
     let mut any_core = CpuSet::new();
     (0..CpuSet::MAX_CPU).for_each(|core| any_core.set(core));
@@ -82,7 +77,6 @@ impl Helper {
                 let supply = self.supply_for(card)?;
                 let gain = expect_gain(&supply.device);
                 let image = supply.common(gain.is_ok());
-                supply.rest();
                 if let Err(refusal) = &gain {
                     self.refuse(refusal);
                 }

@@ -2,8 +2,11 @@
 
 use std::path::Path;
 use std::sync::Once;
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use kernelseer_core::priority;
 use kernelseer_cuda::{Compiler, Image, Installation, Properties, Target};
 use kernelseer_dbcsr::bench::cuda::{Kernels, reported_device};
 use kernelseer_dbcsr::kernel::{Blend, Config, Device, Shape};
@@ -18,6 +21,8 @@ const GENERAL_SOURCE: &str = include_str!("../kernels/general.cu");
 /// The sizes that short and medium stacks are chosen for: about the geometric middle of each class.
 const SHORT_STACK: u32 = 700;
 const MEDIUM_STACK: u32 = 4000;
+/// A kernel takes half a second of a core. If that is not idle within this time, all cores are busy for good.
+const PATIENCE_FOR_IDLE_TIME: Duration = Duration::from_secs(15);
 
 /// Gives an error its reason.
 pub fn as_refusal(reason: Reason) -> impl Fn(anyhow::Error) -> Refusal {
@@ -53,6 +58,21 @@ fn blend_for(length: Length) -> Blend {
         Length::Medium => Blend::of_stack_size(MEDIUM_STACK),
         Length::Full => Blend::standard(),
     }
+}
+
+/// On a thread of its own, which takes no core from the program.
+fn in_idle_time<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    let idly = || {
+        priority::take_idle_time_only();
+        work()
+    };
+    thread::scope(|scope| {
+        thread::Builder::new().spawn_scoped(scope, idly)?.join().ok().context("the search has failed")
+    })
+}
+
+fn compile(compiler: &mut Compiler, source: &str, entry: Option<String>) -> Result<Image> {
+    compiler.run(source, &[], entry.into_iter().collect())?.map_err(|log| anyhow!(log))
 }
 
 /// For one kind of card.
@@ -115,7 +135,10 @@ impl Supply {
         let general = if with_general { [self.kernels.source(), GENERAL_SOURCE].concat() } else { String::new() };
         let source = general + GROUPING_SOURCE;
         let recipe = format!("{}, source {}", self.common_recipe, digest(&source));
-        let entry = self.cached_or(&recipe, |supply| Ok(Entry { config: None, image: supply.compile(&source, None)? }));
+        // The program's threads are waiting for these, so they do not wait for idle time.
+        let entry = self.cached_or(&recipe, |supply| {
+            Ok(Entry { config: None, image: compile(&mut supply.installation.compiler(), &source, None)? })
+        });
         Ok(entry.context("the common kernels").map_err(as_refusal(Reason::FailedCompile))?.image.bytes)
     }
 
@@ -126,8 +149,10 @@ impl Supply {
             format!("{}, source {}, {}, {shape} on {blend}", self.common_recipe, digest(&source), self.choice_recipe);
         let entry = self.cached_or(&recipe, |supply| {
             let estimator = Estimator { model: &supply.model, device: &supply.device.limits };
-            let config = estimator.choose_thoroughly(shape, &blend, supply.seed);
-            Ok(Entry { config: Some(config), image: supply.compile(&source, supply.kernels.entry(shape, &config))? })
+            let config = in_idle_time(|| estimator.choose_thoroughly(shape, &blend, supply.seed))?;
+            let idle_compiler = || supply.installation.idle_compiler(PATIENCE_FOR_IDLE_TIME);
+            let compiler = supply.compiler.get_or_insert_with(idle_compiler);
+            Ok(Entry { config: Some(config), image: compile(compiler, &source, supply.kernels.entry(shape, &config))? })
         });
         let kernel = entry.and_then(|Entry { config, mut image }| {
             let Config { threads, grouping, .. } = config.context("it has no parameters")?;
@@ -140,11 +165,6 @@ impl Supply {
     /// Ends the compiler's process, which holds much memory.
     pub fn rest(&mut self) {
         self.compiler = None;
-    }
-
-    fn compile(&mut self, source: &str, entry: Option<String>) -> Result<Image> {
-        let compiler = self.compiler.get_or_insert_with(|| self.installation.compiler());
-        compiler.run(source, &[], entry.into_iter().collect())?.map_err(|log| anyhow!(log))
     }
 
     fn cached_or(&mut self, recipe: &str, make: impl FnOnce(&mut Self) -> Result<Entry>) -> Result<Entry> {

@@ -19,7 +19,7 @@ fn another_back_end_or_an_old_release_is_left_as_it_is() {
         ("-DOPENCL", "other_back_end", "uses OpenCL"),
         ("-DRELEASE=21", "other_release", "is older than DBCSR 2.2"),
     ] {
-        let scratch = with_caller(Scratch::with_mock_gpu(), flags);
+        let scratch = with_caller(with_mock_driver(), flags);
         all_passed_on(&scratch, "./caller 23 5,13", reason).prints("own 8,").prints(SORT_ON).notes(cause);
         scratch.run("doctor ./caller").exits(1).prints(cause);
     }
@@ -28,14 +28,14 @@ fn another_back_end_or_an_old_release_is_left_as_it_is() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn the_fifteen_arguments_of_release_2_2_are_all_passed_on() {
-    let scratch = with_caller(Scratch::with_mock_gpu(), "-DRELEASE=22");
+    let scratch = with_caller(with_mock_driver(), "-DRELEASE=22");
     all_passed_on(&scratch, "./caller 23 5,13", "other_release").prints("own 8,");
 }
 
 #[test]
 #[ignore = "needs NVRTC"]
 fn a_library_that_binds_its_own_calls_keeps_its_sort() {
-    let scratch = with_caller(Scratch::with_mock_gpu(), "-Wl,-Bsymbolic");
+    let scratch = with_caller(with_mock_driver(), "-Wl,-Bsymbolic");
     scratch.run("run ./caller 23").succeeds().prints(SORT_ON).notes("-Bsymbolic").notes(NEVER_CALLED);
     scratch.run("doctor ./caller").exits(1).prints("-Bsymbolic");
 }
@@ -43,7 +43,7 @@ fn a_library_that_binds_its_own_calls_keeps_its_sort() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn a_static_build_is_reached_through_the_stub_alone() {
-    let scratch = with_cache(Scratch::with_mock_gpu());
+    let scratch = with_cache(with_mock_driver());
     build(
         &scratch,
         r#"cc -O2 -c "$MOCK"/{dbcsr,caller}.c; ar rc libdbcsr.a dbcsr.o caller.o

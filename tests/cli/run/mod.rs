@@ -18,7 +18,7 @@ const NEVER_CALLED: &str = "KERNELSEER WAS NEVER CALLED";
 /// A shell in which `$MOCK` is the folder of the caller's source, and `$DRIVER` links the driver.
 fn build(scratch: &Scratch, script: &str) {
     let mock = repository("tests/mock");
-    let driver = "-L${LD_LIBRARY_PATH//:/ -L} -l:libcuda.so.1 -ldl -lpthread";
+    let driver = "-L. -L${LD_LIBRARY_PATH//:/ -L} -Wl,-rpath,$PWD -l:libcuda.so.1 -ldl -lpthread";
     scratch
         .shell(&format!(": ${{LD_LIBRARY_PATH:=.}}; MOCK='{}'; DRIVER=\"{driver}\"\n{script}", mock.display()))
         .succeeds();
@@ -27,7 +27,7 @@ fn build(scratch: &Scratch, script: &str) {
 /// Builds `./caller` with a shared DBCSR, whose compiler gets these flags.
 fn with_caller(scratch: Scratch, flags: &str) -> Scratch {
     let library = format!("cc -O2 -shared -fPIC {flags} \"$MOCK\"/{{dbcsr,caller}}.c -o libdbcsr.so $DRIVER");
-    build(&scratch, &format!("{library}\ncc -o caller libdbcsr.so -Wl,-rpath,\"$PWD\" $DRIVER"));
+    build(&scratch, &format!("{library}\ncc -o caller libdbcsr.so $DRIVER"));
     with_cache(scratch)
 }
 
@@ -36,9 +36,16 @@ fn with_cache(scratch: Scratch) -> Scratch {
     scratch.with("KERNELSEER_CACHE", cache)
 }
 
+/// With the mock also under the name that programs link. NVRTC 12 must not find that, since it looks inside the driver.
+fn with_mock_driver() -> Scratch {
+    let scratch = Scratch::with_mock_gpu();
+    scratch.shell(r#"cp "$LD_LIBRARY_PATH/libcuda.so" libcuda.so.1"#).succeeds();
+    scratch
+}
+
 /// The usual build, on the mock.
 fn caller() -> Scratch {
-    with_caller(Scratch::with_mock_gpu(), "")
+    with_caller(with_mock_driver(), "")
 }
 
 /// The summary that `--json` prints.
