@@ -11,8 +11,8 @@ pub fn be_nice() {
 
 /// Runs only on a core that has nothing else to do, for good.
 ///
-/// Being nice is too little beside OpenMP's threads if they fill all cores. Linux then leaves the nice thread a core
-/// and puts two of those on another, where each barrier waits for a time slice.
+/// Being nice is too little beside OpenMP's threads if they fill all cores. Linux may then leave the nice thread a core
+/// and put two of those on another, where each barrier waits for a time slice.
 pub fn take_idle_time_only() {
     // SAFETY: the call only reads the parameter. Where it is refused, the thread stays as it is.
     unsafe { libc::sched_setscheduler(0, libc::SCHED_IDLE, &libc::sched_param { sched_priority: 0 }) };
