@@ -91,15 +91,15 @@ impl BuildKind {
             let has_dbcsr = mentions(DBCSR_MARK) && !mentions(crate::STUB);
             return has_dbcsr.then(|| if mentions(GPU_MARK) { Self::Hidden } else { Self::Cpu });
         }
+        // First, since the library reads the arguments of every other build. The stub does not link with an older one.
+        if !has_stub && !defined.contains(SINCE_2_2) {
+            return refused(Reason::OtherRelease, "is older than DBCSR 2.2");
+        }
         if let Some((_, name)) = OTHER_BACK_ENDS.into_iter().find(|(launch, _)| imported.contains(launch)) {
             return refused(Reason::OtherBackEnd, &format!("uses {name}"));
         }
         if !imported.contains(CUDA_LAUNCH) {
             return refused(Reason::OtherBackEnd, "launches no CUDA kernel");
-        }
-        // The stub does not link with an older release.
-        if !has_stub && !defined.contains(SINCE_2_2) {
-            return refused(Reason::OtherRelease, "is older than DBCSR 2.2");
         }
         if !has_stub && !is_interposable {
             return refused(Reason::InternalCall, "is static, or linked with -Bsymbolic; see `kernelseer run --stub`");

@@ -18,6 +18,7 @@ fn another_back_end_or_an_old_release_is_left_as_it_is() {
         ("-DHIP", "other_back_end", "uses HIP"),
         ("-DOPENCL", "other_back_end", "uses OpenCL"),
         ("-DRELEASE=21", "other_release", "is older than DBCSR 2.2"),
+        ("-DHIP -DRELEASE=21", "other_release", "is older than DBCSR 2.2"),
     ] {
         let scratch = with_caller(with_mock_driver(), flags);
         all_passed_on(&scratch, "./caller 23 5,13", reason).prints("own 8,").prints(SORT_ON).notes(cause);
