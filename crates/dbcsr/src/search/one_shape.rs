@@ -8,7 +8,7 @@ use crate::model::Estimator;
 const QUICK_EVALUATIONS: usize = 700;
 /// About twice as many for an explanation, so that the algorithms that lose are tried too.
 const SURVEY_EVALUATIONS: usize = 1500;
-/// As many as a shape gets in a small table. They take a tenth of the time that its kernel takes to compile.
+/// As many as a shape gets in a small table.
 const THOROUGH_EVALUATIONS: usize = 7200;
 
 impl Estimator<'_> {

@@ -39,8 +39,9 @@ pub struct Flags {
 
 /// Returns only if it has started no program.
 pub fn run(flags: Flags, common: Common) -> Result<bool> {
-    let Flags { command, model, summary, record, cache, nvrtc, stub } = flags;
-    let Some((program, arguments)) = command.split_first().filter(|_| !stub) else {
+    let Flags { command, model, summary, record, cache, nvrtc, stub: _ } = flags;
+    // Only --stub comes without a program.
+    let Some((program, arguments)) = command.split_first() else {
         return console::print(STUB.trim_end()).map(|()| true);
     };
     let options = Options { model, summary, record, cache, nvrtc, json: common.json, seed: common.seed };
