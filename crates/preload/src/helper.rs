@@ -127,7 +127,9 @@ impl Helper {
         let nvrtc =
             self.nvrtc.as_ref().ok_or_else(|| Refusal::new(Reason::InternalError, "the library has not greeted"))?;
         let cache = Cache { folder: self.settings.cache.clone() };
-        Ok(self.supplies.push_mut(Supply::new(card, &self.settings.options, cache, nvrtc)?))
+        let place = self.supplies.len();
+        self.supplies.push(Supply::new(card, &self.settings.options, cache, nvrtc)?);
+        Ok(&mut self.supplies[place])
     }
 
     fn report(&self, tallies: &[Tally], samples: Vec<Sample>) {

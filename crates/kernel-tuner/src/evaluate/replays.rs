@@ -70,6 +70,12 @@ impl Fold<'_> {
         order
     }
 
+    /// The user's, or else that of the other runs.
+    fn model(&self, seed: u64) -> Option<Model> {
+        let fitted = self.unfitted.as_ref().zip(self.fits.get(&seed)).map(|(model, fit)| model.fitted_as(fit));
+        self.given.cloned().or(fitted).or_else(|| self.unfitted.clone())
+    }
+
     fn search(&self, model: Option<&Model>, seed: u64) -> Result<Vec<Config>> {
         let prior = model.map(|model| Prior::new(model, &self.run.device, &self.run.size));
         let optimiser = Optimiser::new(&self.candidates, prior.as_ref(), self.objective, Shard::WHOLE, seed)?;
@@ -81,17 +87,12 @@ impl Fold<'_> {
 
     /// What a method measures, in its order. `None` if it needs other runs, and there are none.
     fn order(&self, method: Method, seed: u64) -> Result<Option<Vec<Config>>> {
-        Ok(Some(match method {
-            Method::Model if let Some(model) = self.given => self.search(Some(model), seed)?,
-            Method::Model if let Some(model) = &self.unfitted => {
-                let fitted = self.fits.get(&seed).map(|fit| model.fitted_as(fit));
-                self.search(fitted.as_ref().or(Some(model)), seed)?
-            }
-            Method::BestElsewhere if let Some(sums) = &self.log_merits_elsewhere => self.best_first(sums, seed),
-            Method::Model | Method::BestElsewhere => return Ok(None),
-            Method::FromNothing => self.search(None, seed)?,
-            Method::Random => self.shuffled(seed),
-        }))
+        Ok(match method {
+            Method::Model => self.model(seed).map(|model| self.search(Some(&model), seed)).transpose()?,
+            Method::BestElsewhere => self.log_merits_elsewhere.as_ref().map(|sums| self.best_first(sums, seed)),
+            Method::FromNothing => Some(self.search(None, seed)?),
+            Method::Random => Some(self.shuffled(seed)),
+        })
     }
 
     /// For each budget, the geometric mean over the seeds of the best merit that a method has found by then.

@@ -23,15 +23,16 @@ fn has_entry(text: &str, names: &[String]) -> bool {
         match token {
             Token::Quoted(string) => last_string = string.trim_matches('"'),
             Token::Byte(b'{') => open.push(Keys::default()),
-            Token::Byte(b':') if let Some(keys) = open.last_mut() => {
+            Token::Byte(b':') => {
+                let Some(keys) = open.last_mut() else { continue };
                 if names.iter().any(|name| name == last_string) {
                     keys.parameters += 1;
                 } else {
                     keys.has_others = true;
                 }
             }
-            Token::Byte(b'}') if let Some(keys) = open.pop() => {
-                if keys.parameters as usize >= names.len() && keys.has_others {
+            Token::Byte(b'}') => {
+                if open.pop().is_some_and(|keys| keys.parameters as usize >= names.len() && keys.has_others) {
                     return true;
                 }
             }

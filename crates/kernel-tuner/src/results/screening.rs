@@ -95,10 +95,10 @@ impl<'a> Screening<'a> {
                 Some(_) if metric == TIME && entry.times.iter().any(|time| *time < 0.0) => "below 0 in a launch".into(),
                 Some(_) => return true,
                 // Python's words for what is not finite have become question marks.
-                None if let Some(text) = field.text().filter(|text| !text.starts_with('?')) => {
-                    format!("the text {text:?}")
-                }
-                None => "no finite number".into(),
+                None => match field.text().filter(|text| !text.starts_with('?')) {
+                    Some(text) => format!("the text {text:?}"),
+                    None => "no finite number".into(),
+                },
             };
             self.impossible.add(|| format!("{}, whose {metric} is {shown}", describe(self.names, &entry.config)));
             false

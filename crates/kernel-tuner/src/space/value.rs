@@ -69,12 +69,11 @@ impl Value {
 
 impl From<&Json> for Value {
     fn from(json: &Json) -> Self {
+        let number = json.as_i64().map(Self::Int).or_else(|| json.as_f64().map(Self::Float));
         match json {
             Json::Bool(value) => Self::Bool(*value),
             Json::String(text) => Self::Text(text.as_str().into()),
-            _ if let Some(value) = json.as_i64() => Self::Int(value),
-            _ if let Some(value) = json.as_f64() => Self::Float(value),
-            _ => Self::Other(json.to_string().into()),
+            _ => number.unwrap_or_else(|| Self::Other(json.to_string().into())),
         }
     }
 }
