@@ -11,6 +11,7 @@
 mod bench;
 mod budget;
 pub mod bulk;
+pub mod cancel;
 pub mod files;
 mod interrupt;
 pub mod journal;

@@ -42,12 +42,16 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// Whether a record is a note or a warning for the user. What our dependencies log is not.
+pub fn is_for_user(metadata: &Metadata) -> bool {
+    metadata.target().starts_with("kernelseer") && !IS_SILENT.get()
+}
+
 struct Notes;
 
 impl Log for Notes {
     fn enabled(&self, metadata: &Metadata) -> bool {
-        // What our dependencies log is not meant for our users.
-        metadata.target().starts_with("kernelseer") && !IS_SILENT.get()
+        is_for_user(metadata)
     }
 
     fn log(&self, record: &Record) {

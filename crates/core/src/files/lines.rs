@@ -5,6 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::cancel::checkpoint;
+
 /// No line of a streamed file comes near this.
 pub const MAX_LINE_BYTES: usize = 1 << 20;
 /// What Git puts at the start of the line above the two sides of a conflict.
@@ -61,6 +63,7 @@ impl Lines {
 
     /// `None` after the last one.
     pub fn next_line(&mut self) -> Result<Option<Line<'_>>> {
+        checkpoint();
         let number = self.number + 1;
         let has_end = self.read_line().with_context(|| self.place(number))?;
         if !has_end && self.line.is_empty() {

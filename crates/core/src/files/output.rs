@@ -15,6 +15,7 @@ use super::holdings::Holdings;
 use super::name::is_gzip_name;
 use super::place::{is_device, is_same_file, is_stream, open_stream};
 use super::replacement::Replacement;
+use crate::cancel::checkpoint;
 use crate::terminal::silently;
 
 pub(super) const IN_USE: &str = "another run is writing this file";
@@ -121,6 +122,7 @@ pub fn write_output(
     };
     let replacement = attempt().with_context(|| cannot_write(path))?;
 
+    checkpoint();
     let old = claim(path)?;
     if old.is_some() {
         let name = path.display();

@@ -4,6 +4,7 @@
 //! searched from nothing, and the rest from a neighbour's elites: upwards in k, and downwards again so that a late
 //! find reaches the earlier shapes too.
 
+use kernelseer_core::cancel::checkpoint;
 use rayon::prelude::*;
 
 use super::evolution::{Candidate, Search};
@@ -81,6 +82,7 @@ impl Predictor<'_> {
             lines.iter().map(|line| line.len()).filter(|&length| length <= SHORT_LINE).collect();
         let for_short = Allowance::new(self.effort, short_lines.len(), short_lines.iter().sum());
         let choose_along = |line: &&[Shape]| {
+            checkpoint();
             let allowance = if line.len() <= SHORT_LINE { for_short } else { for_all };
             let choices = self.choose_along(line, allowance);
             done(line.len());

@@ -3,6 +3,7 @@
 //! A small network learns from the first member's residuals which kernels are hard. The second member's residuals, each
 //! divided by that difficulty, are the nonconformity scores. Their quantile is the factor that covers nine in ten.
 
+use kernelseer_core::cancel::checkpoint;
 use kernelseer_learn::{Architecture, Examples, Hyperparameters, Network};
 
 use super::example::Example;
@@ -77,6 +78,7 @@ impl HeldOut {
             weight_decay: WEIGHT_DECAY,
             huber_delta: HUBER_DELTA,
             seed,
+            checkpoint,
         };
         Network::fit(&examples, ARCHITECTURE, hyperparameters)
     }

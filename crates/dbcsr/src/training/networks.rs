@@ -4,6 +4,7 @@
 
 use std::iter::repeat;
 
+use kernelseer_core::cancel::checkpoint;
 use kernelseer_learn::{Architecture, Examples, Hyperparameters, Network, RankingGroups};
 use ndarray::Array2;
 
@@ -78,6 +79,7 @@ pub(super) fn rank(
         weight_decay: FINE_TUNING_WEIGHT_DECAY,
         huber_delta: HUBER_DELTA,
         seed,
+        checkpoint,
     };
     let speed = train(start.map(|member| &member.speed), &data, SPEED_ARCHITECTURE, hyperparameters);
     Member { resources, speed, only_stack: only_stack(examples) }
@@ -103,6 +105,7 @@ fn regression_hyperparameters(data: &Examples, prior: Option<&Network>, effort: 
         weight_decay: WEIGHT_DECAY,
         huber_delta: HUBER_DELTA,
         seed,
+        checkpoint,
     };
     if prior.is_none() {
         return from_nothing;

@@ -29,6 +29,8 @@ pub struct Hyperparameters {
     pub huber_delta: f32,
     /// Fixes the first weights and the order of the items.
     pub seed: u64,
+    /// Called before each step. It may unwind, to abandon the training.
+    pub checkpoint: fn(),
 }
 
 impl Hyperparameters {
@@ -78,6 +80,7 @@ impl Trainer<'_> {
 
         let mut group_starts: Vec<usize> = (0..groups).map(|group| group * group_size).collect();
         for step in 0..steps {
+            (self.hyperparameters.checkpoint)();
             let place_in_epoch = step % batches_per_epoch;
             if place_in_epoch == 0 {
                 group_starts.shuffle(&mut random);
@@ -125,8 +128,14 @@ mod tests {
     use crate::network::RankingGroups;
 
     const ARCHITECTURE: Architecture = Architecture { trunk: &[16, 8], head: 16 };
-    const USUAL: Hyperparameters =
-        Hyperparameters { samples: 200_000, learning_rate: 0.01, weight_decay: 0.02, huber_delta: 0.05, seed: 1 };
+    const USUAL: Hyperparameters = Hyperparameters {
+        samples: 200_000,
+        learning_rate: 0.01,
+        weight_decay: 0.02,
+        huber_delta: 0.05,
+        seed: 1,
+        checkpoint: || (),
+    };
 
     /// The target is item[0] * context[0] + offset; the other item columns are noise.
     fn planted(seed: u64, offset: f32) -> Examples {
