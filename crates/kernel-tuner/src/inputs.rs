@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use kernelseer_core::cancel::checkpoint;
+use kernelseer_core::files::file_name;
 use rayon::prelude::*;
 
 use crate::formats::{self, Contents, Format};
@@ -30,6 +32,7 @@ pub(crate) fn read_unscreened(path: &Path) -> Result<Contents> {
 
 /// The same with only the entries that count for this objective.
 pub(crate) fn read_file(path: &Path, objective: &ObjectiveChoice) -> Result<Contents> {
+    checkpoint();
     let mut contents = read_unscreened(path)?;
     contents.results.screen(objective, path.display());
     Ok(contents)
@@ -52,6 +55,11 @@ pub(crate) fn ask_for_device(path: &Path) -> String {
     format!("{}: it names no GPU; give the name with --device", path.display())
 }
 
+/// What stands in for the GPU of a file that names none: the file's name without its extensions.
+pub(crate) fn device_named_after(path: &Path) -> String {
+    file_name(path).split('.').next().unwrap_or_default().into()
+}
+
 /// Files of results, and what the user adds to them.
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
@@ -67,6 +75,8 @@ pub struct Inputs {
     pub kernel: Option<String>,
     /// What is optimised.
     pub objective: ObjectiveChoice,
+    /// Whether a file's name stands in for a GPU that is named nowhere.
+    pub names_devices_after_files: bool,
 }
 
 /// The joined files of one kernel.
@@ -185,7 +195,11 @@ impl Inputs {
         supply(&mut files, "--size", &self.sizes, lacks_size, |run, size| run.size = size.clone())?;
         self.supply_parameters(&mut files)?;
         for InputFile { path, results } in &mut files {
-            ensure!(!results.runs.iter().any(lacks_device), ask_for_device(path));
+            for run in results.runs.iter_mut().filter(|run| lacks_device(run)) {
+                ensure!(self.names_devices_after_files, ask_for_device(path));
+                run.device = device_named_after(path);
+                log::info!("{}: it names no GPU, so that is taken to be {}.", path.display(), run.device);
+            }
             if let Some(kernel) = &self.kernel {
                 results.kernel = kernel.clone();
             }

@@ -8,6 +8,7 @@
 
 pub mod bench;
 pub mod check;
+mod chooser;
 pub mod convert;
 pub mod evaluate;
 mod figure;
@@ -15,6 +16,7 @@ pub mod formats;
 mod inputs;
 mod model;
 pub mod predict;
+mod prediction;
 mod results;
 pub mod score;
 mod space;
@@ -25,9 +27,11 @@ pub mod train;
 pub mod tune;
 pub mod validate;
 
+pub use chooser::Chooser;
 pub use formats::t1::Problem;
 pub use inputs::Inputs;
 pub use model::{About, Model};
+pub use prediction::Prediction;
 pub use results::ObjectiveChoice;
 pub use space::{Setting, Size};
 pub use table::TableOptions;

@@ -6,18 +6,14 @@ use anyhow::Result;
 use kernelseer_core::table;
 use serde::Serialize;
 
-use crate::figure::figure;
 use crate::formats::Format;
 use crate::formats::t1::Problem;
 use crate::inputs::read_model;
 use crate::model::{Model, Prior};
-use crate::results::{Entry, RecordedRun, Results};
-use crate::space::{Candidates, NamedConfig, Size};
+use crate::prediction::Prediction;
+use crate::results::{RecordedRun, Results};
+use crate::space::{Candidates, Config, Size};
 use crate::table::TableOptions;
-
-/// A choice that is more likely than this to fail gets a warning. The trees give most configurations near a failure
-/// some risk, and a warning for each of those would soon be ignored.
-const RISKY: f32 = 0.25;
 
 /// What to predict.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +24,8 @@ pub struct Options {
     pub devices: Vec<String>,
     /// Without any, the problem's, or else each that the model knows.
     pub sizes: Vec<Size>,
+    /// How many of the best configurations to list for each, if any.
+    pub top: usize,
     /// The table to write.
     pub table: Option<TableOptions>,
     /// Fixes the search of a space that is too large to list.
@@ -60,52 +58,6 @@ impl Options {
     }
 }
 
-#[derive(Debug, Serialize)]
-struct Prediction {
-    device: String,
-    size: Size,
-    configuration: NamedConfig,
-    /// Whether the value is an estimate; else the model holds a run of this GPU and size.
-    predicted: bool,
-    value: Option<f64>,
-    failure_risk: f32,
-}
-
-impl Prediction {
-    /// What the model expects of its `choice` at one GPU and size. It warns of a risky one.
-    fn new(model: &Model, device: &str, size: &Size, choice: &Entry) -> Result<Self> {
-        let mut prediction = Self {
-            device: device.into(),
-            size: size.clone(),
-            configuration: NamedConfig::new(&model.about.parameters, &choice.config),
-            predicted: choice.is_predicted(),
-            value: choice.value(&model.about.objective),
-            failure_risk: 0.0,
-        };
-        if prediction.predicted {
-            // The choice may be for several sizes together.
-            let prior = Prior::new(model, device, size);
-            let estimate = prior.estimate(&choice.config)?;
-            prediction.value = prior.value(estimate.merit);
-            prediction.failure_risk = estimate.risk;
-        }
-        if prediction.failure_risk > RISKY {
-            log::warn!("{device}, {size}: configurations like this one have failed; validate it.");
-        }
-        Ok(prediction)
-    }
-
-    fn cells(&self) -> Vec<String> {
-        vec![
-            self.device.clone(),
-            self.size.to_string(),
-            self.value.map_or("-".into(), figure),
-            if self.predicted { "estimated" } else { "measured" }.into(),
-            self.configuration.to_string(),
-        ]
-    }
-}
-
 /// The configuration for each GPU and size.
 #[derive(Debug, Serialize)]
 pub struct Summary {
@@ -118,7 +70,7 @@ impl Summary {
     /// For the terminal.
     pub fn lines(&self) -> Vec<String> {
         let header = ["GPU", "size", &self.objective, "", "configuration"];
-        table::with_header(&header, self.predictions.iter().map(Prediction::cells))
+        table::with_header(&header, self.predictions.iter().flat_map(Prediction::rows))
     }
 }
 
@@ -154,11 +106,18 @@ pub fn predict(options: &Options, problem: Option<&Problem>) -> Result<Summary> 
     for sizes in sizes.chunks(sizes_per_choice) {
         let candidates = candidates(&model, problem, sizes)?;
         for device in &devices {
-            let choice = Prior::for_sizes(&model, device, sizes).choose(&candidates, options.seed)?;
+            let choices =
+                Prior::for_sizes(&model, device, sizes).choose(&candidates, options.top.max(1), options.seed)?;
+            let configs: Vec<Config> = choices.iter().map(|choice| choice.config.clone()).collect();
             for size in sizes {
-                predictions.push(Prediction::new(&model, device, size, &choice)?);
+                let prior = Prior::new(&model, device, size);
+                // What is chosen for several sizes together has its own estimates at each.
+                let at_size = if sizes.len() == 1 { choices.clone() } else { prior.expect(&configs)? };
+                let prediction = Prediction::new(&prior, &at_size, options.top);
+                prediction.announce_doubts();
+                predictions.push(prediction);
             }
-            runs.push(RecordedRun::of_winner(device, &sizes[0], choice));
+            runs.push(RecordedRun::of_winner(device, &sizes[0], choices[0].entry(&about.objective)?));
         }
     }
 
@@ -186,7 +145,7 @@ mod tests {
             sizes: sizes.iter().map(|&size| Size::from([size])).collect(),
             ..Options::default()
         };
-        predict(&options, problem).unwrap().predictions.iter().map(Prediction::cells).collect()
+        predict(&options, problem).unwrap().predictions.iter().flat_map(Prediction::rows).collect()
     }
 
     #[test]

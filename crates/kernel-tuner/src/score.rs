@@ -86,6 +86,7 @@ pub fn score(file: &Path, model: &Path, device: Option<&str>) -> Result<Summary>
         ensure!(device.is_some() || run.has_device(), ask_for_device(file));
         let device = device.unwrap_or(&run.device);
         let prior = Prior::new(&model, device, &run.size);
+        let value_at = prior.values();
         for (entry, estimate) in run.entries.iter().zip(prior.estimates(&run.configs())?) {
             scores.push(Score {
                 device: device.into(),
@@ -93,7 +94,7 @@ pub fn score(file: &Path, model: &Path, device: Option<&str>) -> Result<Summary>
                 configuration: NamedConfig::with_shared(&names, &entry.config),
                 recorded: entry.value(objective).filter(|_| !entry.is_predicted()),
                 failure: entry.failure.map(Invalidity::name),
-                estimated: prior.value(estimate.merit),
+                estimated: value_at(estimate.merit),
                 estimated_share_of_best: estimate.merit,
                 failure_risk: estimate.risk,
             });

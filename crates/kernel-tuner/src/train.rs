@@ -7,8 +7,8 @@ use anyhow::Result;
 use crate::inputs::{Dataset, Inputs};
 use crate::model::{About, Model};
 
-/// Writes a model of the inputs, and returns what it was trained on.
-pub fn train(inputs: &Inputs, output: &Path, seed: u64) -> Result<About> {
+/// A model of the inputs.
+pub fn fit(inputs: &Inputs, seed: u64) -> Result<Model> {
     let Dataset { results, objective } = inputs.read()?;
     let model = Model::train(&results, &objective, seed)?;
     let used: usize = model.about.runs.iter().map(|run| run.measurements).sum();
@@ -16,6 +16,12 @@ pub fn train(inputs: &Inputs, output: &Path, seed: u64) -> Result<About> {
     if unused > 0 {
         log::info!("{unused} entries are left out, since they are predictions or have no {}.", objective.name);
     }
+    Ok(model)
+}
+
+/// Writes a model of the inputs, and returns what it was trained on.
+pub fn train(inputs: &Inputs, output: &Path, seed: u64) -> Result<About> {
+    let model = fit(inputs, seed)?;
     model.write(output)?;
     Ok(model.about)
 }

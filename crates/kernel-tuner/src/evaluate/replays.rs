@@ -1,5 +1,6 @@
 //! Leave-one-out cross-validation of the search and its baselines, with each recorded run in the place of a GPU.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
@@ -78,7 +79,7 @@ impl Fold<'_> {
 
     fn search(&self, model: Option<&Model>, seed: u64) -> Result<Vec<Config>> {
         let prior = model.map(|model| Prior::new(model, &self.run.device, &self.run.size));
-        let optimiser = Optimiser::new(&self.candidates, prior.as_ref(), self.objective, Shard::WHOLE, seed)?;
+        let optimiser = Optimiser::new(Cow::Borrowed(&self.candidates), prior, self.objective, Shard::WHOLE, seed)?;
         let budget = Budget::Measurements(self.length);
         let mut search = Search::new(optimiser, budget, &[], None);
         let run = Tuning::unattended(budget).run(&mut search, &mut replay(self.run))?;

@@ -129,7 +129,7 @@ fn use_results(text: &str) -> anyhow::Result<()> {
     }
     let model = Model::train(&results, &objective, 0)?;
     let candidates = Candidates::within_thread_limit(&results.names, model.seen_to_run()).unwrap();
-    Prior::new(&model, "new", &Size::from([5])).choose(&candidates, 0).map(drop)
+    Prior::new(&model, "new", &Size::from([5])).choose(&candidates, 1, 0).map(drop)
 }
 
 fn use_problem(text: &str) -> anyhow::Result<()> {

@@ -160,7 +160,7 @@ impl Model {
     }
 
     /// Writes its file, whole or not at all.
-    pub(crate) fn write(&self, path: &Path) -> Result<()> {
+    pub fn write(&self, path: &Path) -> Result<()> {
         let observations = self.sources.iter().flat_map(|source| source.observations.iter());
         let mut values = observations.flat_map(|observation| observation.config.iter());
         let has_tuples = values.any(|value| matches!(value, Value::Tuple(_)));

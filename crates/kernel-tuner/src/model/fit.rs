@@ -137,8 +137,7 @@ fn score_grid(grid: &mut [GridPoint], fold: &Fold, others: &Model) -> Result<()>
         }
         let sources: Vec<_> =
             weights.iter().filter_map(|source| Some((estimates[source.run].as_ref()?, source.weight))).collect();
-        let expected: Vec<f32> =
-            (0..fold.configs.len()).map(|index| weighting.combine(&sources, index).merit).collect();
+        let expected: Vec<f32> = weighting.combine(&sources).iter().map(|estimate| estimate.merit).collect();
         *loss += regret(&expected, &fold.merits).ln();
     }
     Ok(())

@@ -1,26 +1,23 @@
 //! What a model expects of one GPU and size, before anything is measured there.
 
-use anyhow::{Context, Result};
-use kernelseer_learn::surrogate::{Column, Points, Scales};
-use rand::{Rng, SeedableRng};
-use rand_pcg::Pcg64Mcg;
+use std::borrow::Cow;
 
-use super::about::TrainingRun;
+use anyhow::Result;
+use kernelseer_learn::surrogate::{Column, Points, Scales};
+
+use super::about::{About, TrainingRun};
 use super::ensemble::Model;
 use super::estimate::Estimate;
 use super::features::Features;
 use super::merit::warp;
+use super::shortlist::Shortlist;
 use super::source::{Source, SourceEstimates};
 use super::weighting::Weight;
-use crate::results::{Entry, Similarity};
-use crate::space::{Candidates, Config, Size, Work, distinct};
+use crate::results::Similarity;
+use crate::space::{Config, Size};
 
-/// Rounds of local search in a space that is not listed. Each gets a few parameters further from its start.
-const SEARCH_ROUNDS: usize = 6;
-/// Configurations that it starts from, of each kind, and that it tries in each round. Its time grows in proportion.
-const SEARCH_WIDTH: usize = 4096;
-/// A round tries neighbours of this many of the best so far, so that it climbs more than one hill.
-const SEARCH_CENTRES: usize = 32;
+/// So many of the model's runs are named at the start of a search, which fits a line.
+const SOURCES_SHOWN: usize = 3;
 
 /// The usual variance of the slope along the prior's mean: a new run may be a little steeper or flatter.
 const MEAN_TREND: f32 = 0.1;
@@ -32,7 +29,7 @@ const MERIT_DISTANCE: f32 = 4.0;
 
 /// A model's view of one GPU, at one size or at several together.
 pub(crate) struct Prior<'a> {
-    model: &'a Model,
+    model: Cow<'a, Model>,
     device: String,
     sizes: Vec<Size>,
     weights: Vec<Weight>,
@@ -46,8 +43,31 @@ impl<'a> Prior<'a> {
 
     /// There has to be at least one size.
     pub fn for_sizes(model: &'a Model, device: &str, sizes: &[Size]) -> Self {
+        Self::of(Cow::Borrowed(model), device, sizes)
+    }
+
+    /// As [`Self::new`], for one that outlives its caller.
+    pub fn owning(model: Model, device: &str, size: &Size) -> Self {
+        Self::of(Cow::Owned(model), device, std::slice::from_ref(size))
+    }
+
+    fn of(model: Cow<'a, Model>, device: &str, sizes: &[Size]) -> Self {
         let weights = model.weighting.weights(&model.about.runs, device, sizes);
         Self { model, device: device.into(), sizes: sizes.into(), weights }
+    }
+
+    /// What its model was trained on.
+    pub fn about(&self) -> &About {
+        &self.model.about
+    }
+
+    pub fn device(&self) -> &str {
+        &self.device
+    }
+
+    /// The first, if it has several.
+    pub fn size(&self) -> &Size {
+        &self.sizes[0]
     }
 
     /// The runs that it draws on, each with its weight, the largest first.
@@ -55,52 +75,73 @@ impl<'a> Prior<'a> {
         self.weights.iter().map(|source| (&self.model.about.runs[source.run], source.weight))
     }
 
+    /// Tells the user which runs a search starts from.
+    pub fn announce(&self) {
+        let named =
+            |(run, weight): (&TrainingRun, f32)| format!("{} at {} ({:.0}%)", run.device, run.size, 100.0 * weight);
+        let sources: Vec<String> = self.sources().take(SOURCES_SHOWN).map(named).collect();
+        log::info!("Starting from {}.", sources.join(", "));
+    }
+
     /// Those that the model learnt for a search's Gaussian process.
     pub fn scales(&self) -> &Scales {
         &self.model.scales
     }
 
-    /// The model's sources whose runs are `wanted`, whatever their weights.
-    fn sources_where(&self, wanted: impl Fn(&TrainingRun) -> bool) -> Vec<&'a Source> {
-        let all = self.model.about.runs.iter().zip(&self.model.sources);
-        all.filter(|(run, _)| wanted(run)).map(|(_, source)| &**source).collect()
+    /// The sources of [`Self::sources`].
+    pub(super) fn drawn_on(&self) -> impl Iterator<Item = &Source> {
+        self.weights.iter().map(|source| &*self.model.sources[source.run])
+    }
+
+    /// The source of this very GPU and size, if they were tuned.
+    pub(super) fn own_run(&self) -> Option<&Source> {
+        let [size] = &self.sizes[..] else { return None };
+        let run = self.model.about.runs.iter().position(|run| run.is_of(&self.device, size))?;
+        Some(&self.model.sources[run])
     }
 
     /// What each of the sources that it draws on says.
     fn ask_sources(&self, configs: &[Config]) -> Result<Vec<SourceEstimates>> {
-        self.weights.iter().map(|source| self.model.sources[source.run].estimates(configs)).collect()
+        self.drawn_on().map(|source| source.estimates(configs)).collect()
     }
 
-    fn combine(&self, configs: &[Config], answers: &[SourceEstimates]) -> Vec<Estimate> {
-        let weighted: Vec<_> = answers.iter().zip(self.weights.iter().map(|source| source.weight)).collect();
-        let of_this_card = self
-            .sources_where(|run| run.failures > 0 && Similarity::of(&run.device, &self.device) == Similarity::SameCard);
-        let estimate = |(index, config)| {
-            let mut estimate = self.model.weighting.combine(&weighted, index);
-            // A GPU's resources are the same at any size.
-            if of_this_card.iter().any(|source| source.saw_fail(config)) {
-                estimate.risk = 1.0;
+    /// The weighted mean of those answers. `failures_in` gives the indices of what a run saw fail.
+    fn combine<'s, Failures: IntoIterator<Item = usize>>(
+        &self,
+        answers: impl IntoIterator<Item = &'s SourceEstimates>,
+        failures_in: impl Fn(usize) -> Failures,
+    ) -> Vec<Estimate> {
+        let weighted: Vec<_> = answers.into_iter().zip(self.weights.iter().map(|source| source.weight)).collect();
+        let mut estimates = self.model.weighting.combine(&weighted);
+        // A GPU's resources are the same at any size.
+        for (index, run) in self.model.about.runs.iter().enumerate() {
+            if run.failures > 0 && Similarity::of(&run.device, &self.device) == Similarity::SameCard {
+                failures_in(index).into_iter().for_each(|failed| estimates[failed].risk = 1.0);
             }
-            estimate
-        };
-        configs.iter().enumerate().map(estimate).collect()
+        }
+        estimates
+    }
+
+    fn combine_for(&self, configs: &[Config], answers: &[SourceEstimates]) -> Vec<Estimate> {
+        self.combine(answers, |run| self.model.sources[run].failures_among(configs))
     }
 
     /// What it expects of each configuration.
     pub fn estimates(&self, configs: &[Config]) -> Result<Vec<Estimate>> {
-        Ok(self.combine(configs, &self.ask_sources(configs)?))
+        Ok(self.combine_for(configs, &self.ask_sources(configs)?))
     }
 
-    /// What it expects of one.
-    pub fn estimate(&self, config: &Config) -> Result<Estimate> {
-        Ok(self.estimates(std::slice::from_ref(config))?[0])
+    /// The same for those of its model's shortlist.
+    pub(super) fn estimates_of(&self, shortlist: &Shortlist) -> Vec<Estimate> {
+        let answers = self.weights.iter().map(|source| &shortlist.estimates[source.run]);
+        self.combine(answers, |run| shortlist.failures[run].iter().copied())
     }
 
     /// The estimates, and the same knowledge as a Gaussian process takes it: the new run may follow
     /// any source more than the mean does, and configurations that did alike elsewhere do alike here.
     pub fn points(&self, features: &Features, configs: &[Config]) -> Result<(Points, Vec<Estimate>)> {
         let answers = self.ask_sources(configs)?;
-        let estimates = self.combine(configs, &answers);
+        let estimates = self.combine_for(configs, &answers);
         let mean: Vec<f32> = estimates.iter().map(|estimate| warp(estimate.merit)).collect();
         // Models store their scales under these names.
         let mut trends = vec![Column { scale: "mean".into(), usual: MEAN_TREND, values: mean.clone() }];
@@ -117,40 +158,10 @@ impl<'a> Prior<'a> {
         Ok((Points { mean, trends, traits }, estimates))
     }
 
-    /// The `count` most promising of these, each once and the best first.
-    fn most_promising(&self, configs: Vec<Config>, count: usize) -> Result<Vec<Config>> {
-        let configs = distinct(configs);
-        let promises = self.estimates(&configs)?.into_iter().map(Estimate::promise);
-        let mut ranked: Vec<(f32, Config)> = promises.zip(configs).collect();
-        ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
-        Ok(ranked.into_iter().take(count).map(|(_, config)| config).collect())
-    }
-
-    /// The `count` most promising candidates, the best first. A space that is not listed gets a beam search, which
-    /// starts from the sources' best and a sample.
-    pub fn favourites(&self, candidates: &Candidates, count: usize, random: &mut impl Rng) -> Result<Vec<Config>> {
-        if let Some(all) = candidates.all() {
-            return self.most_promising(all.into(), count);
-        }
-        let beam_size = count.max(SEARCH_CENTRES);
-        let best_of = |source: &Weight| self.model.sources[source.run].ranked.iter().take(SEARCH_WIDTH).cloned();
-        let mut beam = candidates.space.allowed(self.weights.iter().flat_map(best_of))?;
-        beam.extend(candidates.sample(SEARCH_WIDTH, random)?);
-        beam = self.most_promising(beam, beam_size)?;
-        for _ in 0..SEARCH_ROUNDS {
-            let centres = &beam[..beam.len().min(SEARCH_CENTRES)];
-            let neighbours = candidates.near(centres, SEARCH_WIDTH / SEARCH_CENTRES, random)?;
-            beam.extend(neighbours);
-            beam = self.most_promising(beam, beam_size)?;
-        }
-        beam.truncate(count);
-        Ok(beam)
-    }
-
     /// The weighted geometric mean of the sources' best values, each scaled to the first size. `None` if one of them
     /// cannot be scaled.
     fn expected_best(&self) -> Option<f64> {
-        let size = &self.sizes[0];
+        let size = self.size();
         let growth = self.model.about.growth();
         let mut log_best = 0.0;
         for source in &self.weights {
@@ -166,37 +177,12 @@ impl<'a> Prior<'a> {
         Some(log_best.exp())
     }
 
-    /// The objective's value at a merit. It is the sources' best, scaled to the size but not to the GPU.
-    pub fn value(&self, merit: f32) -> Option<f64> {
-        let mut scale = self.weights.iter().find_map(|source| self.model.sources[source.run].scale)?;
-        if let Some(best) = self.expected_best() {
+    /// Gives the objective's value at a merit. It is the sources' best, scaled to the size but not to the GPU.
+    pub fn values(&self) -> impl Fn(f32) -> Option<f64> + use<> {
+        let mut scale = self.drawn_on().find_map(|source| source.scale);
+        if let (Some(scale), Some(best)) = (&mut scale, self.expected_best()) {
             scale.best = best;
         }
-        Some(scale.value(merit.into())).filter(|value| value.is_finite())
-    }
-
-    /// The best candidate that was measured, if this very GPU and size were tuned.
-    fn measured_winner(&self, candidates: &Candidates) -> Result<Option<Entry>> {
-        let [size] = &self.sizes[..] else { return Ok(None) };
-        let Some(&source) = self.sources_where(|run| run.is_of(&self.device, size)).first() else { return Ok(None) };
-        let mut work = Work::of_pass(source.ranked.len());
-        for config in &source.ranked {
-            if candidates.contains_within(config, &mut work)?
-                && let Some(value) = source.measured_value(config)
-            {
-                return Ok(Some(Entry::measured(config.clone(), &self.model.about.objective, value)));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The best candidate. If this very GPU and size were tuned, the measured winner stands.
-    pub fn choose(&self, candidates: &Candidates, seed: u64) -> Result<Entry> {
-        if let Some(winner) = self.measured_winner(candidates)? {
-            return Ok(winner);
-        }
-        let favourite = self.favourites(candidates, 1, &mut Pcg64Mcg::seed_from_u64(seed))?.remove(0);
-        let value = self.value(self.estimate(&favourite)?.merit).context("the model gives no estimate")?;
-        Ok(Entry::predicted(favourite, &self.model.about.objective, value))
+        move |merit| Some(scale?.value(merit.into())).filter(|value| value.is_finite())
     }
 }

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
+use kernelseer_core::cancel::checkpoint;
 use kernelseer_learn::surrogate::{BoostedTrees, Column};
 use ndarray::ArrayView2;
 
@@ -60,8 +61,8 @@ pub(super) struct Source {
     pub scale: Option<MeritScale>,
     /// Those that ran, the best first.
     pub ranked: Vec<Config>,
-    /// The merit of each that was measured, or `None` if it failed.
-    merits: HashMap<Config, Option<f32>>,
+    /// The last value of each that was measured, or `None` if it failed.
+    values: HashMap<Config, Option<f64>>,
     winners_only: bool,
     features: Arc<Features>,
     /// Fitted on first use, which is quick, and which few of a large model's runs need.
@@ -80,23 +81,31 @@ impl Source {
         ran.sort_by(|(_, a), (_, b)| objective.order(*a, *b));
         let scale = MeritScale::of(objective, ran.iter().map(|(_, value)| *value));
         let ranked = ran.into_iter().map(|(config, _)| config.clone()).collect();
-        let merit = |observation: &Observation| Some(scale?.merit(observation.value?));
-        let merits = observations.iter().map(|observation| (observation.config.clone(), merit(observation))).collect();
-        Self { observations, scale, ranked, merits, winners_only, features, regressors: OnceLock::new() }
+        let values = observations.iter().map(|observation| (observation.config.clone(), observation.value)).collect();
+        Self { observations, scale, ranked, values, winners_only, features, regressors: OnceLock::new() }
+    }
+
+    fn merit(&self, value: Option<f64>) -> Option<f32> {
+        Some(self.scale?.merit(value?))
     }
 
     /// The merit of one of its own configurations, which is 0 for a failure.
     pub fn measured_merit(&self, config: &Config) -> f32 {
-        self.merits[config].unwrap_or(0.0)
+        self.merit(self.values[config]).unwrap_or(0.0)
     }
 
     /// The last value that was measured for a configuration.
     pub fn measured_value(&self, config: &Config) -> Option<f64> {
-        self.observations.iter().rfind(|observation| observation.config == *config)?.value
+        *self.values.get(config)?
     }
 
-    pub fn saw_fail(&self, config: &Config) -> bool {
-        self.merits.get(config) == Some(&None)
+    fn saw_fail(&self, config: &Config) -> bool {
+        self.values.get(config) == Some(&None)
+    }
+
+    /// The indices of those that it saw fail.
+    pub fn failures_among(&self, configs: &[Config]) -> Vec<usize> {
+        (0..configs.len()).filter(|&index| self.saw_fail(&configs[index])).collect()
     }
 
     fn fit_trees(&self, configs: &[Config], target: impl Fn(&Config) -> f32) -> Result<BoostedTrees> {
@@ -148,11 +157,12 @@ impl Source {
 
     /// What it measured of each configuration, or else estimates.
     pub fn estimates(&self, configs: &[Config]) -> Result<SourceEstimates> {
+        checkpoint();
         let mut estimates =
             if self.winners_only { self.estimates_by_distance(configs) } else { self.estimates_by_trees(configs)? };
         for (index, config) in configs.iter().enumerate() {
-            let Some(&measured) = self.merits.get(config) else { continue };
-            if let Some(merit) = measured {
+            let Some(&measured) = self.values.get(config) else { continue };
+            if let Some(merit) = self.merit(measured) {
                 estimates.merit[index] = merit;
             }
             estimates.risk[index] = measured.is_none().into();

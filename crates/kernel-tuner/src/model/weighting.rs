@@ -78,19 +78,26 @@ impl Weighting {
         weights
     }
 
-    /// What sources, each with its weight, together expect of their configuration with this index.
-    pub fn combine(&self, sources: &[(&SourceEstimates, f32)], index: usize) -> Estimate {
-        let mut warped_merit = 0.0;
-        let mut risk = 0.0;
-        let mut total = 0.0;
+    /// What sources, each with its weight, together expect of each of their configurations.
+    pub fn combine(&self, sources: &[(&SourceEstimates, f32)]) -> Vec<Estimate> {
+        let count = sources.first().map_or(0, |(source, _)| source.merit.len());
+        let mut warped_merits = vec![0.0; count];
+        let mut risks = vec![0.0; count];
+        let mut totals = vec![0.0; count];
         for (source, weight) in sources {
-            let merit = self.smoothing * source.smooth_merit[index] + (1.0 - self.smoothing) * source.merit[index];
-            let weight = weight * source.confidence[index];
-            warped_merit += weight * warp(merit);
-            risk += weight * source.risk[index];
-            total += weight;
+            for index in 0..count {
+                let merit = self.smoothing * source.smooth_merit[index] + (1.0 - self.smoothing) * source.merit[index];
+                let weight = weight * source.confidence[index];
+                warped_merits[index] += weight * warp(merit);
+                risks[index] += weight * source.risk[index];
+                totals[index] += weight;
+            }
         }
-        Estimate { merit: unwarp(warped_merit / total), risk: (risk / total).min(1.0) }
+        let mean = |index: usize| Estimate {
+            merit: unwarp(warped_merits[index] / totals[index]),
+            risk: (risks[index] / totals[index]).min(1.0),
+        };
+        (0..count).map(mean).collect()
     }
 }
 

@@ -53,6 +53,16 @@ impl Size {
         self.extents.get(axis).map_or(0.0, |&extent| (extent as f64).ln())
     }
 
+    /// Whether, along each axis, one of the known `others` is no larger and one is no smaller.
+    pub(crate) fn lies_among(&self, others: &[&Self]) -> bool {
+        let known = others.iter().filter(|other| other.is_known());
+        (0..Axis::ALL.len()).all(|axis| {
+            let own = self.log_extent(axis);
+            let theirs = known.clone().map(|other| other.log_extent(axis));
+            theirs.clone().any(|extent| extent <= own) && theirs.clone().any(|extent| extent >= own)
+        })
+    }
+
     /// The sum over the axes of the logarithm of the ratio; 0 if either is unknown.
     pub(crate) fn distance(&self, other: &Self) -> f64 {
         if !self.is_known() || !other.is_known() {

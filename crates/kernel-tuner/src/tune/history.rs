@@ -3,7 +3,7 @@
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use crate::results::{Entry, Objective, Observation};
+use crate::results::{Objective, Observation};
 
 /// Beating the best so far by this fraction is progress. Less may be the noise of a timing.
 const PROGRESS: f64 = 0.02;
@@ -27,8 +27,7 @@ impl History {
         value.map_or(f64::INFINITY, |value| self.objective.cost(value))
     }
 
-    pub fn add(&mut self, entry: &Entry) {
-        let observation = Observation::of(entry, &self.objective);
+    pub fn add(&mut self, observation: Observation) {
         let value = observation.value;
         self.observations.push(observation);
         let cost = self.cost(value);
@@ -67,7 +66,7 @@ mod tests {
     fn a_gain_within_the_noise_is_the_best_but_no_progress() {
         let mut history = History::new(Objective::time());
         for entry in [failed(&[1]), timed(&[2], 10.0), timed(&[3], 9.0), timed(&[4], 8.9), timed(&[5], 12.0)] {
-            history.add(&entry);
+            history.add(Observation::of(&entry, &Objective::time()));
         }
         assert_eq!((history.best, history.count_at_progress), (Some(8.9), 3));
     }

@@ -1,5 +1,7 @@
 //! A run that measures or replays here and now: the whole of it, or one shard.
 
+use std::borrow::Cow;
+
 use anyhow::{Result, bail};
 use kernelseer_core::shard::Part;
 use kernelseer_core::{GIVE_UP_AFTER, Interrupt, Journal, Run, Shard, Tuning};
@@ -16,9 +18,6 @@ use crate::formats::{CacheJournal, Heading, Origin};
 use crate::model::{Model, Prior};
 use crate::results::{Entry, RecordedRun, best};
 use crate::space::Config;
-
-/// So many of the model's runs are named at the start, which fits a line.
-const SOURCES_SHOWN: usize = 3;
 
 /// A plan on one GPU, or on a recording of one.
 struct Tuner<'a> {
@@ -58,7 +57,8 @@ impl Tuner<'_> {
         let table = plan.open_table()?;
         let prior = plan.model.as_ref().map(|model| self.prior(model));
         let shard = self.part.map_or(Shard::WHOLE, |part| part.shard);
-        let optimiser = Optimiser::new(&plan.candidates, prior.as_ref(), &plan.objective, shard, plan.options.seed)?;
+        let optimiser =
+            Optimiser::new(Cow::Borrowed(&plan.candidates), prior, &plan.objective, shard, plan.options.seed)?;
 
         let Start { mut journal, earlier, budget } = resume(plan, &self.cache, self.part)?;
         // A replay looks the default up, which costs no measurement and tells the search nothing.
@@ -102,12 +102,7 @@ impl Tuner<'_> {
     fn prior<'m>(&self, model: &'m Model) -> Prior<'m> {
         let Heading { device, size, .. } = &self.cache.heading;
         let prior = Prior::new(model, device, size);
-        let sources: Vec<String> = prior
-            .sources()
-            .take(SOURCES_SHOWN)
-            .map(|(run, weight)| format!("{} at {} ({:.0}%)", run.device, run.size, 100.0 * weight))
-            .collect();
-        log::info!("Starting from {}.", sources.join(", "));
+        prior.announce();
         if !self.plan.is_live() && prior.sources().any(|(run, _)| run.is_of(device, size)) {
             log::warn!("the model was trained on this GPU and size, so this replay says nothing about a new one.");
         }

@@ -1,5 +1,6 @@
 //! `tune`: Kernel Tuner's strategy for the one loop, and what a run starts from and ends with.
 
+mod ask_tell;
 mod exploration;
 mod finals;
 mod gather;
@@ -15,6 +16,7 @@ mod slurm;
 mod summary;
 mod surrogate;
 
+pub use ask_tell::{Allowed, AskTell, Task};
 pub use gather::{GatherSummary, SHARD_EXTENSION, gather};
 pub use measuring::tune;
 pub(crate) use optimiser::Optimiser;

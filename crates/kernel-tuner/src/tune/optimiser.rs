@@ -3,6 +3,7 @@
 //! The improvement is weighted by the prior's chance that a configuration runs. Batches are chosen by the kriging
 //! believer. A large space is weighed through a pool that is drawn anew with each fit of the surrogate.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use anyhow::Result;
@@ -19,7 +20,7 @@ use super::pool::Pool;
 use super::shard::belongs_to;
 use super::surrogate::{Hyperparameters, Surrogate};
 use crate::model::{Features, Prior};
-use crate::results::{Entry, Objective};
+use crate::results::{Objective, Observation};
 use crate::space::{Candidates, Config};
 
 /// Up to this many candidates are all weighed for every choice, whose time and memory grow in proportion.
@@ -34,8 +35,8 @@ const TRIES_PER_CENTRE: usize = 2 * POOL_PART / CENTRES;
 
 /// Proposes configurations, and learns from what became of them.
 pub(crate) struct Optimiser<'a> {
-    pub(super) candidates: &'a Candidates,
-    prior: Option<&'a Prior<'a>>,
+    pub(super) candidates: Cow<'a, Candidates>,
+    prior: Option<Prior<'a>>,
     /// It proposes only this shard's configurations, and learns from any.
     shard: Shard,
     features: Features,
@@ -59,31 +60,31 @@ pub(crate) struct Optimiser<'a> {
 impl<'a> Optimiser<'a> {
     /// Without a prior it starts from nothing.
     pub fn new(
-        candidates: &'a Candidates,
-        prior: Option<&'a Prior<'a>>,
+        candidates: Cow<'a, Candidates>,
+        prior: Option<Prior<'a>>,
         objective: &Objective,
         shard: Shard,
         seed: u64,
     ) -> Result<Self> {
         let mut optimiser = Self {
+            features: Features::new(&candidates.space.names, &candidates.space.values),
+            scales: Hyperparameters::about(prior.as_ref().map(|prior| prior.scales().clone()).unwrap_or_default()),
             candidates,
             prior,
             shard,
-            features: Features::new(&candidates.space.names, &candidates.space.values),
             favourites: Vec::new(),
             history: History::new(objective.clone()),
             pending: Vec::new(),
             claimed: HashSet::new(),
             pool: None,
-            scales: Hyperparameters::about(prior.map(|prior| prior.scales().clone()).unwrap_or_default()),
             surrogate: None,
             queue: None,
             random: Pcg64Mcg::seed_from_u64(seed),
         };
-        if let Some(prior) = prior
+        if let Some(prior) = &optimiser.prior
             && optimiser.whole_pool().is_none()
         {
-            optimiser.favourites = prior.favourites(candidates, POOL_PART, &mut optimiser.random)?;
+            optimiser.favourites = prior.favourites(&optimiser.candidates, POOL_PART, &mut optimiser.random)?;
         }
         optimiser.pool = Some(optimiser.draw_pool()?);
         Ok(optimiser)
@@ -107,17 +108,17 @@ impl<'a> Optimiser<'a> {
     }
 
     /// Learns of a measurement, whoever chose it.
-    pub(super) fn observe(&mut self, entry: &Entry) {
-        self.claim(&entry.config);
-        self.pending.retain(|config| *config != entry.config);
-        self.history.add(entry);
-        if self.pool.as_ref().is_some_and(|pool| pool.index_of(&entry.config).is_none()) {
+    pub(super) fn observe(&mut self, observation: Observation) {
+        self.claim(&observation.config);
+        self.pending.retain(|config| *config != observation.config);
+        if self.pool.as_ref().is_some_and(|pool| pool.index_of(&observation.config).is_none()) {
             self.pool = None;
         }
+        self.history.add(observation);
     }
 
     /// All candidates, if they are few enough.
-    fn whole_pool(&self) -> Option<&'a [Config]> {
+    fn whole_pool(&self) -> Option<&[Config]> {
         self.candidates.all().filter(|all| all.len() <= MAX_WHOLE_POOL)
     }
 
@@ -139,7 +140,7 @@ impl<'a> Optimiser<'a> {
         configs.extend(self.history.observations.iter().map(|observation| observation.config.clone()));
         configs.extend_from_slice(&self.pending);
         let is_open = |config: &Config| !self.claimed.contains(config) && belongs_to(config, self.shard);
-        Pool::new(configs, is_open, &self.features, self.prior)
+        Pool::new(configs, is_open, &self.features, self.prior.as_ref())
     }
 
     /// Takes out the pool, with it and the surrogate brought up to the history.

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use kernelseer_core::Budget;
-use kernelseer_core::files::file_name;
 
 use crate::formats::t1::Problem;
-use crate::inputs::{ask_for_device, read_model, read_unscreened};
+use crate::inputs::{ask_for_device, device_named_after, read_model, read_unscreened};
 use crate::model::Model;
 use crate::results::{Objective, ObjectiveChoice, RecordedRun, Results};
 use crate::space::{Candidates, Config, Size};
@@ -63,7 +62,7 @@ impl Options {
         }
         ensure!(self.output.is_none() && self.table.is_none(), ask_for_device(recording));
         // Where nothing is stored under the name, it only weighs the model's runs.
-        let stem = file_name(recording).split('.').next().unwrap_or_default().to_owned();
+        let stem = device_named_after(recording);
         log::info!("{}. For this replay it is {stem}.", ask_for_device(recording));
         Ok(stem)
     }

@@ -8,7 +8,7 @@ use kernelseer_core::{Budget, Room, Strategy};
 use super::optimiser::Optimiser;
 use crate::bench::Job;
 use crate::figure::figure;
-use crate::results::Entry;
+use crate::results::{Entry, Observation};
 use crate::space::{Config, describe};
 
 /// A budget in measurements may have one more under way for each so many of it. What is chosen before the others'
@@ -34,7 +34,7 @@ impl<'a> Search<'a> {
     /// Goes on from the `earlier` entries. A `default` that they lack is measured whatever the budget.
     pub fn new(mut optimiser: Optimiser<'a>, budget: Budget, earlier: &[Entry], default: Option<&Config>) -> Self {
         for entry in earlier {
-            optimiser.observe(entry);
+            optimiser.observe(Observation::of(entry, &optimiser.history.objective));
         }
         let mut awaited_default = None;
         if let Some(default) = default
@@ -88,7 +88,7 @@ impl Strategy for Search<'_> {
 
     fn observe(&mut self, _job: &Job, entries: &[Entry]) {
         for entry in entries {
-            self.optimiser.observe(entry);
+            self.optimiser.observe(Observation::of(entry, &self.optimiser.history.objective));
             if self.awaited_default.as_ref() == Some(&entry.config) {
                 self.awaited_default = None;
             }
@@ -112,6 +112,8 @@ impl Strategy for Search<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::borrow::Cow;
+
     use kernelseer_core::{Shard, Tuning};
     use serde_json::json;
 
@@ -121,7 +123,7 @@ mod tests {
     use crate::testing::{SimulatedBench, config, problem, t1};
 
     fn search<'a>(candidates: &'a Candidates, budget: Budget, default: Option<&Config>) -> Search<'a> {
-        let optimiser = Optimiser::new(candidates, None, &Objective::time(), Shard::WHOLE, 0).unwrap();
+        let optimiser = Optimiser::new(Cow::Borrowed(candidates), None, &Objective::time(), Shard::WHOLE, 0).unwrap();
         Search::new(optimiser, budget, &[], default)
     }
 

@@ -74,7 +74,16 @@ pub struct InputFlags {
 
 impl From<InputFlags> for Inputs {
     fn from(InputFlags { files, device, size, assume, kernel, objective }: InputFlags) -> Self {
-        Self { files, devices: device, sizes: size, assumed: assume, kernel, objective: objective.choice() }
+        let objective = objective.choice();
+        Self {
+            files,
+            devices: device,
+            sizes: size,
+            assumed: assume,
+            kernel,
+            objective,
+            names_devices_after_files: false,
+        }
     }
 }
 

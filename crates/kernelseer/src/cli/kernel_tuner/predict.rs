@@ -26,6 +26,9 @@ pub struct Flags {
     /// A T1 file, whose whole space is searched; without one, only what was seen to run
     #[arg(long, value_name = "T1")]
     problem: Option<PathBuf>,
+    /// List the best N configurations for each GPU and size. The table gets the first
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    top: Option<u16>,
     /// The table to write
     #[arg(short, long, value_name = "TABLE")]
     output: Option<PathBuf>,
@@ -46,6 +49,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         model: flags.model,
         devices: flags.device,
         sizes: flags.size,
+        top: flags.top.map_or(0, usize::from),
         table: flags.output.map(|path| flags.table.options(&path)),
         seed: common.seed,
     };
