@@ -16,6 +16,7 @@ pub mod describe;
 pub mod diff;
 pub mod evaluate;
 pub mod formats;
+pub mod frames;
 mod gain;
 pub mod gpu;
 pub mod import;

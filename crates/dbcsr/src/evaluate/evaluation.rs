@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::baselines::Baselines;
 use super::finding::{Evidence, Finding, Split};
+use super::learner::Learner;
 use super::methods::{Methods, ShapeResult};
 use super::shape_data::ShapeData;
 use super::splits::Partition;
@@ -16,7 +17,7 @@ use crate::model::{Estimator, Model};
 use crate::training::{Effort, Training, Winner};
 
 /// What to evaluate on.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Evaluation<'a> {
     /// The device to score, and the kernel set.
     pub setup: &'a Setup,
@@ -28,6 +29,8 @@ pub struct Evaluation<'a> {
     pub prior: Option<&'a Model>,
     /// A model to score as it is, on the shapes that it has not seen. The baselines are still trained.
     pub model: Option<&'a Model>,
+    /// Others' predictions, which are scored beside the baselines.
+    pub learners: &'a [Learner],
     /// Groups of shapes.
     pub folds: usize,
     /// Fixes every random choice.
@@ -54,6 +57,8 @@ impl Evaluation<'_> {
         if let Some(prior) = self.prior {
             trained_on += &format!(", starting from a model of the {}", prior.about.source_names());
         }
+        let of_learners: Vec<_> =
+            self.learners.iter().map(|learner| learner.scores(&scored, &folds, self.seed)).collect::<Result<_>>()?;
         let mut results = Vec::new();
         for held_out in &folds {
             let of_fold =
@@ -64,7 +69,11 @@ impl Evaluation<'_> {
         if let Some(model) = self.model {
             trained_on = format!("[{}]; the baselines on {trained_on}", model.about);
         }
-        let finding = |evidence| summarise(split, device, &trained_on, evidence, &results);
+        let finding = |evidence| {
+            let mut finding = summarise(split, device, &trained_on, evidence, &results)?;
+            finding.scores.extend(of_learners.iter().map(|scores| scores.on(evidence)));
+            Some(finding)
+        };
         Ok([Evidence::Measurements, Evidence::Winners].into_iter().filter_map(finding).collect())
     }
 

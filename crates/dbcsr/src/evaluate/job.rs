@@ -8,10 +8,16 @@ use serde::Serialize;
 
 use super::evaluation::Evaluation;
 use super::finding::{Evidence, Finding, Split};
+use super::learner::{self, Learner};
+use super::shape_data::ShapeData;
+use super::splits::Partition;
 use crate::dataset::{DataOptions, Dataset};
 use crate::kernel::Device;
 use crate::model::Model;
 use crate::validate::Validation;
+
+/// What to do with the files of several GPUs.
+const ONE_DEVICE_ADVICE: &str = "Other learners are scored on one GPU at a time";
 
 /// The models that are scored.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,6 +41,8 @@ pub struct Options {
     pub folds: usize,
     /// The models that are scored.
     pub subject: Subject,
+    /// The names of other learners, each with the file of its predictions for the rows of [`list_folds`].
+    pub learners: Vec<(String, PathBuf)>,
     /// Fixes every random choice.
     pub seed: u64,
 }
@@ -62,6 +70,10 @@ pub fn evaluate(options: &Options) -> Result<Summary> {
     for file in &dataset.files {
         log::info!("{file}");
     }
+    let learners = options.learners.iter().map(|(name, path)| Learner::read(name, path)).collect::<Result<Vec<_>>>()?;
+    if !learners.is_empty() {
+        dataset.only_setup(ONE_DEVICE_ADVICE)?;
+    }
     let devices = dataset.setups().count();
     let splits = options.splits_for(devices)?;
 
@@ -77,6 +89,7 @@ pub fn evaluate(options: &Options) -> Result<Summary> {
             winners: &dataset.winners,
             prior: prior.as_ref(),
             model: model.as_ref(),
+            learners: &learners,
             folds: options.folds,
             seed: options.seed,
         };
@@ -95,6 +108,16 @@ pub fn evaluate(options: &Options) -> Result<Summary> {
     }
     let unknown = rests_on(&findings, Evidence::Winners).then_some(Evidence::UNKNOWABLE);
     Ok(Summary { format: Validation::FORMAT, seed: options.seed, findings, skipped, unknown })
+}
+
+/// As CSV, each kernel that [`evaluate`] ranks when it holds out shapes, with its fold and its measured speed.
+pub fn list_folds(data: &DataOptions, folds: usize, seed: u64) -> Result<String> {
+    let dataset = Dataset::read(data)?;
+    let device = &dataset.only_setup(ONE_DEVICE_ADVICE)?.device;
+    let scored = ShapeData::gather(device, &dataset.observations, &dataset.winners);
+    ensure!(!scored.is_empty(), "the {} has no time on the tuning workload, and no table entry", device.name);
+    let partition = Partition::new(Split::Shape, scored.iter().map(|data| data.shape).collect(), folds, seed);
+    learner::questions(device, &scored, &partition.folds)
 }
 
 impl Options {
@@ -164,7 +187,14 @@ mod tests {
     use super::*;
 
     fn options(subject: Subject, splits: &[Split]) -> Options {
-        Options { data: DataOptions::default(), splits: splits.to_vec(), folds: 2, subject, seed: 0 }
+        Options {
+            data: DataOptions::default(),
+            splits: splits.to_vec(),
+            folds: 2,
+            subject,
+            learners: Vec::new(),
+            seed: 0,
+        }
     }
 
     #[test]

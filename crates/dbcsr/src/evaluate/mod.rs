@@ -8,6 +8,7 @@ mod baselines;
 mod evaluation;
 mod finding;
 mod job;
+mod learner;
 mod methods;
 mod metrics;
 mod shape_data;
@@ -17,4 +18,4 @@ mod wording;
 
 pub use evaluation::Evaluation;
 pub use finding::{Evidence, Finding, Score, Split};
-pub use job::{Options, Subject, Summary, evaluate};
+pub use job::{Options, Subject, Summary, evaluate, list_folds};

@@ -24,7 +24,7 @@ pub(super) fn summarise(
     let errors: Vec<f64> = accuracies.iter().map(|accuracy| accuracy.relative_error).collect();
     let score_of = |method| {
         let metrics: Vec<&Metrics> = results.iter().map(|result| &result.metrics[&method]).collect();
-        score(method, &metrics)
+        score(method.to_string(), &metrics)
     };
     Some(Finding {
         split,
@@ -39,11 +39,12 @@ pub(super) fn summarise(
     })
 }
 
-fn score(method: Method, shapes: &[&Metrics]) -> Score {
+/// Sums up one method's shapes.
+pub(super) fn score(method: String, shapes: &[&Metrics]) -> Score {
     let known =
         |figure: fn(&Metrics) -> Option<f64>| -> Vec<f64> { shapes.iter().copied().filter_map(figure).collect() };
     Score {
-        method: method.to_string(),
+        method,
         shapes: shapes.iter().filter(|metrics| metrics.has_evidence()).count(),
         first_1: geometric_mean(&known(|metrics| metrics.first_1)),
         first_3: geometric_mean(&known(|metrics| metrics.first_3)),
@@ -81,6 +82,6 @@ mod tests {
             winner_in_first: Some([0.25, 0.5, 0.75]),
             ..Score::default()
         };
-        assert_eq!(score(Method::DecisionTree, &shapes), expected);
+        assert_eq!(score(Method::DecisionTree.to_string(), &shapes), expected);
     }
 }

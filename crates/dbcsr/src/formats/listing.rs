@@ -62,8 +62,7 @@ impl Listing {
     }
 
     fn of_table(table: Table) -> Self {
-        let mut header = vec!["m", "n", "k", "algorithm"];
-        header.extend(Parameter::all().map(Parameter::name));
+        let mut header = kernel_columns();
         header.push("perf");
         Self {
             kernels: table.entries.iter().map(|entry| (entry.shape, entry.config)).collect(),
@@ -161,14 +160,24 @@ fn json_of(cell: &str) -> Value {
     }
 }
 
-/// An entry as a row. Whatever it lacks is empty.
-fn entry_cells(entry: &Entry) -> StringRecord {
-    let Shape { m, n, k } = entry.shape;
-    let algorithm = entry.config.algorithm;
+/// The columns that name a kernel.
+pub(crate) fn kernel_columns() -> Vec<&'static str> {
+    ["m", "n", "k", "algorithm"].into_iter().chain(Parameter::all().map(Parameter::name)).collect()
+}
+
+/// A kernel's cells in those. A parameter that its algorithm lacks is empty.
+pub(crate) fn kernel_cells(Shape { m, n, k }: Shape, config: &Config) -> Vec<String> {
+    let algorithm = config.algorithm;
     let mut cells = vec![m.to_string(), n.to_string(), k.to_string(), algorithm.to_string()];
     for parameter in Parameter::all() {
-        cells.push(if algorithm.has(parameter) { entry.config.get(parameter).to_string() } else { String::new() });
+        cells.push(if algorithm.has(parameter) { config.get(parameter).to_string() } else { String::new() });
     }
+    cells
+}
+
+/// An entry as a row. Whatever it lacks is empty.
+fn entry_cells(entry: &Entry) -> StringRecord {
+    let mut cells = kernel_cells(entry.shape, &entry.config);
     cells.push(entry.perf.map(|perf| perf.to_string()).unwrap_or_default());
     cells.into()
 }

@@ -42,6 +42,14 @@ impl Cells {
 }
 
 impl Stated {
+    /// The columns in which a row states its GPU.
+    pub(crate) const COLUMNS: [&str; 2] = [NAME_COLUMN, LIMITS_COLUMN];
+
+    /// What states this GPU in those.
+    pub fn cells(device: &Device) -> [String; 2] {
+        [device.name.clone(), if device.is_in_catalogue() { String::new() } else { device.limits.to_string() }]
+    }
+
     /// That of a kernel list, if the file is one.
     pub(crate) fn by_list(list_for: Option<&Device>, path: &Path) -> Option<Self> {
         list_for.map(|device| Self { device: device.clone(), path: path.into() })

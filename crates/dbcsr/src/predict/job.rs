@@ -9,7 +9,7 @@ use super::summary::{Summary, Totals};
 use crate::formats::Table;
 use crate::gpu::ensure_launchable;
 use crate::install::Destination;
-use crate::kernel::{Blend, Shape};
+use crate::kernel::{Blend, Device, Shape};
 use crate::merge;
 use crate::model::Confidence;
 use crate::search::{Choice, Predictor};
@@ -19,6 +19,8 @@ use crate::search::{Choice, Predictor};
 pub struct Prediction {
     /// With the entries that were merged in.
     pub table: Table,
+    /// The GPU that it is for.
+    pub device: Device,
     /// All else that was asked for.
     pub summary: Summary,
 }
@@ -76,10 +78,10 @@ pub fn predict(options: &Options) -> Result<Prediction> {
         options: options.clone(),
         chosen_for: chosen.model.only_workload().map_or_else(|| blend.clone(), Blend::only),
         blend,
-        device: chosen.device.name,
+        device: chosen.device.name.clone(),
         model: chosen.model.about,
     };
-    Ok(Prediction { table, summary })
+    Ok(Prediction { table, device: chosen.device, summary })
 }
 
 /// Explains the shape's choice, or searches one if it is not among them. `table` is the one to merge into.
@@ -147,7 +149,7 @@ mod tests {
     fn an_explanation_alone_searches_only_its_shape() {
         let options = Options { explain: Some(shape(7)), effort: 0.1, ..Options::default() };
         assert!(!options.asks_only_for_the_table());
-        let Prediction { table, summary } = predict(&options).unwrap();
+        let Prediction { table, summary, .. } = predict(&options).unwrap();
         assert_eq!(table.entries.len(), 1);
         assert_eq!(summary.lines()[0], format!("4x4x7: {}", table.entries[0].config));
     }

@@ -29,7 +29,7 @@ pub(crate) enum Group {
 /// A feature's place in a row.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Column {
-    #[cfg(test)]
+    /// The field's, after `log2_` if the row has its logarithm. Data frames have it, so it is released.
     pub name: &'static str,
     pub group: Group,
 }
@@ -55,8 +55,8 @@ macro_rules! features {
 
         impl $name {
             pub const COLUMNS: &[Column] = &[
-                $(Column { #[cfg(test)] name: stringify!($log), group: Group::$log_group },)*
-                $(Column { #[cfg(test)] name: stringify!($linear), group: Group::$linear_group },)*
+                $(Column { name: concat!("log2_", stringify!($log)), group: Group::$log_group },)*
+                $(Column { name: stringify!($linear), group: Group::$linear_group },)*
             ];
             pub const WIDTH: usize = Self::COLUMNS.len();
             /// Its row is all zeros.

@@ -61,6 +61,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         splits: flags.by.into_iter().map(By::split).collect(),
         folds: flags.folds.into(),
         subject,
+        learners: Vec::new(),
         seed: common.seed,
     })?;
     console::summary(common.json, &summary, || summary.lines())

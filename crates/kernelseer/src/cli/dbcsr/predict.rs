@@ -95,7 +95,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     let options = flags.options(common.seed)?;
     let prints_the_table = options.asks_only_for_the_table();
     ensure!(!(prints_the_table && common.json), "--json prints the summary, so the table needs -o");
-    let Prediction { table, summary } = predict(&options)?;
+    let Prediction { table, summary, .. } = predict(&options)?;
     if !prints_the_table {
         return console::summary(common.json, &summary, || summary.lines());
     }
