@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use kernelseer_learn::surrogate::{Column, Points};
 use ndarray::Array2;
 
+use super::rules_of_thumb::{RulesOfThumb, is_power_of_two, lane_use, product};
 use crate::space::{Axis, Config, Value};
 
-/// The threads of a warp on NVIDIA's GPUs. AMD's wavefronts have as many, or twice that.
-const WARP: f64 = 32.0;
 /// The usual distance between the ends of a magnitude's range. It is the unit of the other two.
 const SPAN_DISTANCE: f32 = 1.0;
 /// That between two settings that have no order. It is less, since many switches do little.
@@ -75,14 +74,6 @@ enum Kind {
     },
 }
 
-fn is_power_of_two(value: &Value) -> bool {
-    value.whole().is_some_and(|value| value.count_ones() == 1)
-}
-
-fn product(factors: &[usize], config: &[Value]) -> f64 {
-    factors.iter().filter_map(|&parameter| config[parameter].number()).product()
-}
-
 impl Kind {
     /// A category's number, or else a number from 0 to 1.
     fn value(&self, config: &[Value]) -> f32 {
@@ -95,10 +86,7 @@ impl Kind {
                 (product(&[*parameter], config) - bounds.low) / (bounds.high - bounds.low)
             }
             Self::IsPowerOfTwo { parameter } => is_power_of_two(&config[*parameter]).into(),
-            Self::LaneUse { sides } => {
-                let threads = product(sides, config);
-                threads / ((threads / WARP).ceil() * WARP)
-            }
+            Self::LaneUse { sides } => lane_use(product(sides, config)),
         };
         let value = value as f32;
         if value.is_finite() { value } else { 0.0 }
@@ -186,6 +174,11 @@ impl Product {
         product
     }
 
+    /// The threads of a block.
+    fn threads(parameters: &[Parameter]) -> Self {
+        Self::of(parameters, |name| Axis::of_block_side(name).is_some())
+    }
+
     /// `None` if it would only repeat a single parameter's feature.
     fn feature(&self, name: &str) -> Option<Feature> {
         let kind = Kind::LogProduct { factors: self.factors.clone(), bounds: self.bounds };
@@ -195,7 +188,7 @@ impl Product {
 
 /// What the hardware sees are products: the threads of a block, a thread's work, a block's extent.
 fn product_features(parameters: &[Parameter]) -> Vec<Feature> {
-    let threads = Product::of(parameters, |name| Axis::of_block_side(name).is_some());
+    let threads = Product::threads(parameters);
     let tile = Product::of(parameters, |name| name.contains("tile"));
     let mut features = vec![threads.feature("threads"), tile.feature("tile")];
     for axis in Axis::ALL {
@@ -210,10 +203,20 @@ fn product_features(parameters: &[Parameter]) -> Vec<Feature> {
     features
 }
 
+fn rules_of_thumb(parameters: &[Parameter]) -> RulesOfThumb {
+    let threads = Product::threads(parameters);
+    let mixed = parameters.iter().filter(|parameter| parameter.mixes_powers_of_two());
+    RulesOfThumb {
+        sides: if threads.varying > 0 { threads.factors } else { Vec::new() },
+        mixed: mixed.map(|parameter| parameter.index).collect(),
+    }
+}
+
 /// The features of a space.
 #[derive(Clone, Debug)]
 pub(crate) struct Features {
     features: Vec<Feature>,
+    rules_of_thumb: RulesOfThumb,
 }
 
 impl Features {
@@ -224,7 +227,7 @@ impl Features {
         let mut features: Vec<Feature> =
             parameters.iter().filter(|parameter| parameter.varies()).flat_map(Parameter::features).collect();
         features.extend(product_features(&parameters));
-        Self { features }
+        Self { features, rules_of_thumb: rules_of_thumb(&parameters) }
     }
 
     /// A row for each configuration. The last column is constant, so that there always is one.
@@ -247,7 +250,8 @@ impl Features {
 
     /// What a Gaussian process knows without any earlier run.
     pub fn points(&self, configs: &[Config]) -> Points {
-        Points { mean: vec![0.0; configs.len()], trends: Vec::new(), traits: self.columns(configs) }
+        let mean = configs.iter().map(|config| self.rules_of_thumb.warped_merit(config)).collect();
+        Points { mean, trends: Vec::new(), traits: self.columns(configs) }
     }
 }
 

@@ -158,14 +158,14 @@ fn fit_weighting(model: &Model, folds: &[Fold]) -> Result<Weighting> {
 /// What a search of the fold's run would know of its configurations beforehand.
 fn points(model: &Model, weighting: Weighting, fold: &Fold) -> Result<Points> {
     let names = &model.about.parameters;
-    let features = Features::new(names, &values_in(names.len(), &fold.configs));
+    let plain = Features::new(names, &values_in(names.len(), &fold.configs)).points(&fold.configs);
     // A search usually meets a new GPU, so other sizes of this one would make the task look easy.
     let other_gpus = model.only(|run| !same_device(&run.device, &fold.run.device));
     let Some(mut others) = other_gpus.or_else(|| model.without(fold.run)) else {
-        return Ok(features.points(&fold.configs));
+        return Ok(plain);
     };
     others.weighting = weighting;
-    let (points, _) = Prior::new(&others, &fold.run.device, &fold.run.size).points(&features, &fold.configs)?;
+    let (points, _) = Prior::new(&others, &fold.run.device, &fold.run.size).points(plain, &fold.configs)?;
     Ok(points)
 }
 

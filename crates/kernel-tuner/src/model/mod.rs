@@ -13,6 +13,7 @@ mod fit;
 mod merit;
 mod outside;
 mod prior;
+mod rules_of_thumb;
 mod shortlist;
 mod source;
 mod weighting;

@@ -8,7 +8,6 @@ use kernelseer_learn::surrogate::{Column, Points, Scales};
 use super::about::{About, TrainingRun};
 use super::ensemble::Model;
 use super::estimate::Estimate;
-use super::features::Features;
 use super::merit::warp;
 use super::shortlist::Shortlist;
 use super::source::{Source, SourceEstimates};
@@ -138,14 +137,15 @@ impl<'a> Prior<'a> {
     }
 
     /// The estimates, and the same knowledge as a Gaussian process takes it: the new run may follow
-    /// any source more than the mean does, and configurations that did alike elsewhere do alike here.
-    pub fn points(&self, features: &Features, configs: &[Config]) -> Result<(Points, Vec<Estimate>)> {
+    /// any source more than the mean does, and configurations that did alike elsewhere do alike here. It adds to
+    /// the `plain` points of the same configurations.
+    pub fn points(&self, plain: Points, configs: &[Config]) -> Result<(Points, Vec<Estimate>)> {
         let answers = self.ask_sources(configs)?;
         let estimates = self.combine_for(configs, &answers);
         let mean: Vec<f32> = estimates.iter().map(|estimate| warp(estimate.merit)).collect();
         // Models store their scales under these names.
         let mut trends = vec![Column { scale: "mean".into(), usual: MEAN_TREND, values: mean.clone() }];
-        let mut traits = features.columns(configs);
+        let mut traits = plain.traits;
         for (answer, source) in answers.iter().zip(&self.weights) {
             // Halfway to equal weights, so that measurements can still bring out a source that has little.
             let weight = 0.5 * (source.weight + 1.0 / answers.len() as f32);
@@ -155,6 +155,7 @@ impl<'a> Prior<'a> {
             let merits = answer.merit.iter().map(|merit| factor * merit);
             traits.push(Column { scale: "merit elsewhere".into(), usual: MERIT_DISTANCE, values: merits.collect() });
         }
+        let mean = mean.iter().zip(plain.mean).map(|(of_sources, of_thumb)| of_sources + of_thumb).collect();
         Ok((Points { mean, trends, traits }, estimates))
     }
 

@@ -1,32 +1,49 @@
-//! How far a search departs from what its Gaussian process expects.
+//! How far a search departs from what its Gaussian process expects, and when it does without its model.
 //!
-//! A process that has only seen a plateau is too sure that there is nothing else, so its deviations are widened.
+//! A process that has only seen a plateau is too sure that there is nothing else, so its deviations are widened. One
+//! that is centred on a wrong model never looks where that model expects nothing, however wide they are.
 
-/// The factor on the deviations of a search that has stalled. A larger one leaves a plateau sooner, and spends more
-/// on slow configurations.
-const STALLED_WIDTH: f32 = 4.0;
+/// What one choice goes by.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Stance {
+    /// Whether it asks the process about the model's estimate, or else the one that knows no model.
+    pub trusts_prior: bool,
+    /// The factor on the deviations. A larger one leaves a plateau sooner, and spends more on slow configurations.
+    pub width: f32,
+}
 
 /// The balance of exploring and exploiting.
 #[derive(Clone, Copy)]
 pub(super) struct Exploration {
-    /// So many configurations are drawn at random first, as the initial design.
+    /// So many configurations are spread over the space first, as the initial design.
     pub initial_samples: usize,
-    /// The factor on the deviations while there is progress.
-    width: f32,
-    /// After so many choices without progress, every other one has the [`STALLED_WIDTH`].
+    /// The stance while there is progress.
+    usual: Stance,
+    /// After so many choices without progress, every other one has the stance `stalled`.
     patience: usize,
+    stalled: Stance,
 }
 
 impl Exploration {
-    /// A model says where to begin, and its favourites get their chance before it is doubted.
-    pub const WITH_PRIOR: Self = Self { initial_samples: 0, width: 1.0, patience: 9 };
+    /// A model says where to begin. Once it brings no progress, it takes turns with the search from nothing.
+    pub const WITH_PRIOR: Self = Self {
+        initial_samples: 0,
+        usual: Stance { trusts_prior: true, width: 1.0 },
+        patience: 2,
+        stalled: Self::FROM_NOTHING.usual,
+    };
     /// A process that is fitted to a handful of measurements is doubted from the start.
-    pub const FROM_NOTHING: Self = Self { initial_samples: 8, width: 2.0, patience: 3 };
+    pub const FROM_NOTHING: Self = Self {
+        initial_samples: 5,
+        usual: Stance { trusts_prior: false, width: 2.0 },
+        patience: 3,
+        stalled: Stance { trusts_prior: false, width: 3.0 },
+    };
 
-    /// The factor on the deviations, after this many choices without progress.
-    pub fn width(self, stalled: usize) -> f32 {
+    /// The stance after this many choices without progress.
+    pub fn stance(self, stalled: usize) -> Stance {
         let is_bold = stalled >= self.patience && (stalled - self.patience).is_multiple_of(2);
-        if is_bold { STALLED_WIDTH } else { self.width }
+        if is_bold { self.stalled } else { self.usual }
     }
 }
 
@@ -36,7 +53,9 @@ mod tests {
 
     #[test]
     fn a_stalled_search_makes_every_other_choice_a_bold_one() {
-        let widths = [0, 2, 3, 4, 5].map(|stalled| Exploration::FROM_NOTHING.width(stalled));
-        assert_eq!(widths, [2.0, 2.0, 4.0, 2.0, 4.0]);
+        let widths = [0, 2, 3, 4, 5].map(|stalled| Exploration::FROM_NOTHING.stance(stalled).width);
+        assert_eq!(widths, [2.0, 2.0, 3.0, 2.0, 3.0]);
+        let trusts = [0, 1, 2, 3, 4].map(|stalled| Exploration::WITH_PRIOR.stance(stalled).trusts_prior);
+        assert_eq!(trusts, [true, true, false, true, false]);
     }
 }

@@ -1,5 +1,6 @@
 //! `tune`: Kernel Tuner's strategy for the one loop, and what a run starts from and ends with.
 
+mod acquisition;
 mod ask_tell;
 mod exploration;
 mod finals;

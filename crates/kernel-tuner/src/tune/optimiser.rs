@@ -1,24 +1,22 @@
 //! Which configuration to measure next: Bayesian optimisation with expected improvement.
 //!
-//! The improvement is weighted by the prior's chance that a configuration runs. Batches are chosen by the kriging
-//! believer. A large space is weighed through a pool that is drawn anew with each fit of the surrogate.
+//! A large space is weighed through a pool that is drawn anew with each fit of the surrogates.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 
 use anyhow::Result;
 use kernelseer_core::Shard;
-use kernelseer_learn::Batch;
-use kernelseer_learn::surrogate::expected_improvement;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64Mcg;
 
+use super::acquisition::Acquisition;
 use super::exploration::Exploration;
 use super::history::History;
 use super::pool::Pool;
 use super::shard::belongs_to;
-use super::surrogate::{Hyperparameters, Surrogate};
+use super::surrogate::{Hyperparameters, Surrogates};
 use crate::model::{Features, Prior};
 use crate::results::{Objective, Observation};
 use crate::space::{Candidates, Config};
@@ -51,7 +49,7 @@ pub(crate) struct Optimiser<'a> {
     pool: Option<Pool>,
     scales: Hyperparameters,
     /// `None` while nothing has run.
-    surrogate: Option<Surrogate>,
+    surrogates: Option<Surrogates>,
     /// For a run that measures all, those that are left.
     queue: Option<Vec<Config>>,
     random: Pcg64Mcg,
@@ -68,7 +66,7 @@ impl<'a> Optimiser<'a> {
     ) -> Result<Self> {
         let mut optimiser = Self {
             features: Features::new(&candidates.space.names, &candidates.space.values),
-            scales: Hyperparameters::about(prior.as_ref().map(|prior| prior.scales().clone()).unwrap_or_default()),
+            scales: Hyperparameters::new(prior.as_ref().map(|prior| prior.scales().clone()).unwrap_or_default()),
             candidates,
             prior,
             shard,
@@ -77,7 +75,7 @@ impl<'a> Optimiser<'a> {
             pending: Vec::new(),
             claimed: HashSet::new(),
             pool: None,
-            surrogate: None,
+            surrogates: None,
             queue: None,
             random: Pcg64Mcg::seed_from_u64(seed),
         };
@@ -143,9 +141,9 @@ impl<'a> Optimiser<'a> {
         Pool::new(configs, is_open, &self.features, self.prior.as_ref())
     }
 
-    /// Takes out the pool, with it and the surrogate brought up to the history.
+    /// Takes out the pool, with it and the surrogates brought up to the history.
     fn updated_pool(&mut self) -> Result<Pool> {
-        let is_stale = self.surrogate.as_ref().is_none_or(|surrogate| surrogate.is_stale(&self.history));
+        let is_stale = self.surrogates.as_ref().is_none_or(|surrogates| surrogates.are_stale(&self.history));
         let is_whole = self.whole_pool().is_some();
         let kept = self.pool.take().filter(|pool| is_whole || !is_stale && pool.open().next().is_some());
         let needs_fit = is_stale || kept.is_none();
@@ -154,10 +152,10 @@ impl<'a> Optimiser<'a> {
             None => self.draw_pool()?,
         };
         if needs_fit {
-            self.surrogate = Surrogate::fit(&self.history, &pool, &mut self.scales, &mut self.random)?;
+            self.surrogates = Surrogates::fit(&self.history, &pool, &mut self.scales, &mut self.random)?;
         }
-        if let Some(surrogate) = &mut self.surrogate {
-            surrogate.catch_up(&self.history, &pool);
+        if let Some(surrogates) = &mut self.surrogates {
+            surrogates.catch_up(&self.history, &pool);
         }
         Ok(pool)
     }
@@ -175,9 +173,9 @@ impl<'a> Optimiser<'a> {
     }
 
     /// Chooses by expected improvement, once the initial design is complete.
-    fn choose_by_improvement(&mut self, surrogate: &Surrogate, pool: &mut Pool, count: usize) -> Vec<Config> {
+    fn choose_by_improvement(&mut self, surrogates: &Surrogates, pool: &mut Pool, count: usize) -> Vec<Config> {
         let exploration = if self.prior.is_some() { Exploration::WITH_PRIOR } else { Exploration::FROM_NOTHING };
-        let mut batch = Batch::new(&surrogate.posterior, surrogate.noise, pool.open().collect());
+        let mut batch = Acquisition::new(surrogates, pool);
         for index in self.pending.iter().filter_map(|config| pool.index_of(config)) {
             batch.plan(index);
         }
@@ -185,13 +183,9 @@ impl<'a> Optimiser<'a> {
         while chosen.len() < count {
             let earlier = self.claimed.len() + chosen.len();
             let pick = if earlier < exploration.initial_samples {
-                pool.any_open(&mut self.random)
+                batch.spread(pool, &mut self.random)
             } else {
-                let width = exploration.width(earlier.saturating_sub(self.history.count_at_progress));
-                batch.take_best(|index, mean, deviation| {
-                    let improvement = expected_improvement(mean, width * deviation, surrogate.incumbent);
-                    improvement * f64::from(pool.estimates[index].chance_to_run())
-                })
+                batch.improve(pool, exploration.stance(earlier.saturating_sub(self.history.count_at_progress)))
             };
             let Some(index) = pick else { break };
             batch.plan(index);
@@ -203,10 +197,10 @@ impl<'a> Optimiser<'a> {
     /// Up to `count` configurations to measure together; fewer only if the candidates run out.
     pub(super) fn propose(&mut self, count: usize) -> Result<Vec<Config>> {
         let mut pool = self.updated_pool()?;
-        let chosen = match self.surrogate.take() {
-            Some(surrogate) => {
-                let chosen = self.choose_by_improvement(&surrogate, &mut pool, count);
-                self.surrogate = Some(surrogate);
+        let chosen = match self.surrogates.take() {
+            Some(surrogates) => {
+                let chosen = self.choose_by_improvement(&surrogates, &mut pool, count);
+                self.surrogates = Some(surrogates);
                 chosen
             }
             None => self.choose_blindly(&mut pool, count),

@@ -14,7 +14,10 @@ use crate::space::{Config, distinct};
 /// Candidates and measured configurations, with what is known of them beforehand. Each has one index in all lists.
 pub(super) struct Pool {
     configs: Vec<Config>,
-    pub points: Arc<Points>,
+    /// What is known without a model.
+    pub plain: Arc<Points>,
+    /// What is known with the prior, if there is one.
+    pub informed: Option<Arc<Points>>,
     pub estimates: Vec<Estimate>,
     indices: HashMap<Config, usize>,
     /// Whether each may still be chosen.
@@ -30,13 +33,12 @@ impl Pool {
         prior: Option<&Prior>,
     ) -> Result<Self> {
         let configs = distinct(configs);
-        let (points, estimates) = match prior {
-            Some(prior) => prior.points(features, &configs)?,
-            None => (features.points(&configs), vec![Estimate::UNINFORMED; configs.len()]),
-        };
+        let plain = features.points(&configs);
+        let (informed, estimates) = prior.map(|prior| prior.points(plain.clone(), &configs)).transpose()?.unzip();
+        let estimates = estimates.unwrap_or_else(|| vec![Estimate::UNINFORMED; configs.len()]);
         let indices = configs.iter().cloned().zip(0..).collect();
         let is_open = configs.iter().map(is_open).collect();
-        Ok(Self { configs, points: points.into(), estimates, indices, is_open })
+        Ok(Self { configs, plain: plain.into(), informed: informed.map(Arc::new), estimates, indices, is_open })
     }
 
     pub fn index_of(&self, config: &Config) -> Option<usize> {

@@ -118,9 +118,10 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::model::{Model, Prior};
     use crate::results::{Objective, best};
     use crate::space::{Candidates, distinct};
-    use crate::testing::{SimulatedBench, config, problem, t1};
+    use crate::testing::{SimulatedBench, config, failed, problem, results, run, t1, timed};
 
     fn search<'a>(candidates: &'a Candidates, budget: Budget, default: Option<&Config>) -> Search<'a> {
         let optimiser = Optimiser::new(Cow::Borrowed(candidates), None, &Objective::time(), Shard::WHOLE, 0).unwrap();
@@ -145,6 +146,22 @@ mod tests {
         // The best of 120 random ones takes about 2.
         let time = best(&entries, &Objective::time()).unwrap().value;
         assert!(time < 1.15, "{time}");
+    }
+
+    #[test]
+    fn a_search_finds_the_optimum_where_its_model_saw_only_failures() {
+        let candidates = problem(&t1("range(1, 201)", &[])).candidates().unwrap();
+        let elsewhere = (1..=200).map(|x| if x > 100 { failed(&[x]) } else { timed(&[x], x as f64) }).collect();
+        let model = Model::train(&results(vec![run("A", 9, elsewhere)]), &Objective::time(), 0).unwrap();
+        let prior = Some(Prior::new(&model, "B", &[9].into()));
+        let optimiser = Optimiser::new(Cow::Borrowed(&candidates), prior, &Objective::time(), Shard::WHOLE, 0).unwrap();
+        let mut here = SimulatedBench::new(|values| Some(if values[0] > 150 { 1.0 } else { 2.0 }));
+
+        let budget = Budget::Measurements(12);
+        let mut search = Search::new(optimiser, budget, &[], None);
+        let entries = Tuning::unattended(budget).run(&mut search, &mut here).unwrap().records;
+        assert_eq!(entries[0].config, config(&[1]));
+        assert_eq!(best(&entries, &Objective::time()).unwrap().value, 1.0);
     }
 
     #[test]

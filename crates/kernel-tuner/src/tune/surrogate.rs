@@ -1,11 +1,14 @@
-//! The surrogate of a search: Gaussian process regression of the warped merit, about the prior's estimate.
+//! The surrogates of a search: Gaussian process regressions of the warped merit. One knows no model, and another is
+//! about the prior's estimate. Both learn of every observation.
 //!
-//! Now and then its scales are fitted anew, by maximum a posteriori. Between fits it is only conditioned on each new
-//! observation, which is much cheaper.
+//! Now and then their scales are fitted anew, by maximum a posteriori. Between fits they are only conditioned on each
+//! new observation, which is much cheaper.
+
+use std::sync::Arc;
 
 use anyhow::Result;
 use kernelseer_learn::Posterior;
-use kernelseer_learn::surrogate::{GaussianProcess, Sample, Scales, fit_scales};
+use kernelseer_learn::surrogate::{GaussianProcess, Points, Sample, Scales, fit_scales};
 use rand::Rng;
 
 use super::history::History;
@@ -19,65 +22,114 @@ const MAX_CONDITIONED: usize = 200;
 const MAX_FITTED: usize = 100;
 /// Steps of fitting the scales. Few will do, since they go on from where the last fit ended.
 const FIT_STEPS: usize = 8;
-/// A failure counts as the slowest that ran, and has at most this merit, so that it repels even if all others are fast.
-const MAX_FAILURE_MERIT: f32 = 0.7;
+/// The slowest one in this many all count as the best of them. How slow they are says little about the optimum, and
+/// fitting it would shorten the process's reach.
+const CLIPPED_DIVISOR: usize = 5;
+/// A failure counts as one of those. Their merit is at most this, so that it repels even if all others are fast.
+const MAX_FLOOR: f32 = 0.7;
 /// A fit lasts until the observations have grown by one part in this many, so early fits come often.
 const REFIT_DIVISOR: usize = 8;
 /// It never lasts for more observations than this, since the pool of a large space is drawn anew only with a fit.
 const MAX_BETWEEN_FITS: usize = 32;
 
-/// The scales of the process, which outlast each fit.
-pub(super) struct Hyperparameters {
+/// The scales of one process, which outlast each fit.
+struct FittedScales {
     /// What they are expected to be: those that the model learnt, or the usual ones.
     centre: Scales,
     present: Scales,
 }
 
-impl Hyperparameters {
-    pub fn about(centre: Scales) -> Self {
+impl FittedScales {
+    fn about(centre: Scales) -> Self {
         Self { present: centre.clone(), centre }
     }
 }
 
-/// Turns observations into what the process models.
+/// Those of both.
+pub(super) struct Hyperparameters {
+    plain: FittedScales,
+    informed: FittedScales,
+}
+
+impl Hyperparameters {
+    /// With the scales that a model has learnt.
+    pub fn new(learnt: Scales) -> Self {
+        Self { plain: FittedScales::about(Scales::default()), informed: FittedScales::about(learnt) }
+    }
+}
+
+/// Turns observations into what the processes model.
 #[derive(Clone, Copy)]
 struct Targets {
     scale: MeritScale,
-    /// What stands for the value of a failure.
-    of_failure: f32,
+    /// The merit of a failure, and of anything slower.
+    floor: f32,
 }
+
+/// An observation's index in the pool, and its warped merit.
+type Located = (usize, f32);
 
 impl Targets {
     /// `None` while nothing has run.
     fn new(history: &History) -> Option<Self> {
         let scale = MeritScale::of(&history.objective, history.values())?;
-        let lowest_merit = history.values().map(|value| scale.merit(value)).fold(MAX_FAILURE_MERIT, f32::min);
-        Some(Self { scale, of_failure: warp(lowest_merit) })
+        let mut merits: Vec<f32> = history.values().map(|value| scale.merit(value)).collect();
+        merits.sort_by(f32::total_cmp);
+        Some(Self { scale, floor: merits[merits.len() / CLIPPED_DIVISOR].min(MAX_FLOOR) })
     }
 
-    /// Its index in the pool, and its warped merit.
-    fn locate(self, observation: &Observation, pool: &Pool) -> (usize, f32) {
+    fn locate(self, observation: &Observation, pool: &Pool) -> Located {
         let index = pool.index_of(&observation.config).expect("a pool holds all that was observed");
-        (index, observation.value.map_or(self.of_failure, |value| warp(self.scale.merit(value))))
+        let merit = observation.value.map_or(self.floor, |value| self.scale.merit(value).max(self.floor));
+        (index, warp(merit))
     }
 }
 
-/// The process over one pool.
+/// One process over a pool.
 pub(super) struct Surrogate {
     pub posterior: Posterior<GaussianProcess>,
     /// The standard deviation of a measurement.
     pub noise: f32,
     /// The highest warped merit so far.
     pub incumbent: f32,
-    targets: Targets,
-    /// How many of the history's observations it knows of.
-    observed: usize,
-    /// With this many it is due to be fitted anew.
-    stale_at: usize,
 }
 
 impl Surrogate {
-    /// Fits the scales and the process to the history. `None` while nothing has run.
+    /// Fits the scales to some observations, and conditions the process on those or more.
+    fn fit(
+        points: &Arc<Points>,
+        scales: &mut FittedScales,
+        fitted: &[Located],
+        conditioned: &[Located],
+    ) -> Result<Self> {
+        let (indices, values): (Vec<usize>, Vec<f32>) = fitted.iter().copied().unzip();
+        let sample = Sample { points: points.subset(&indices).into(), values };
+        scales.present = fit_scales(&[sample], &scales.centre, SCALE_SPREAD, &scales.present, FIT_STEPS)?;
+        let process = GaussianProcess::new(points.clone(), &scales.present);
+        Ok(Self { noise: process.noise(), posterior: process.given(conditioned)?, incumbent: warp(1.0) })
+    }
+
+    fn observe(&mut self, (index, target): Located) {
+        self.posterior.observe(index, target, self.noise);
+        self.incumbent = self.incumbent.max(target);
+    }
+}
+
+/// Both over one pool.
+pub(super) struct Surrogates {
+    /// It knows no model.
+    pub plain: Surrogate,
+    /// It is about the prior's estimate, if there is one.
+    pub informed: Option<Surrogate>,
+    targets: Targets,
+    /// How many of the history's observations they know of.
+    observed: usize,
+    /// With this many they are due to be fitted anew.
+    stale_at: usize,
+}
+
+impl Surrogates {
+    /// Fits the scales and the processes to the history. `None` while nothing has run.
     pub fn fit(
         history: &History,
         pool: &Pool,
@@ -86,34 +138,31 @@ impl Surrogate {
     ) -> Result<Option<Self>> {
         let Some(targets) = Targets::new(history) else { return Ok(None) };
         let locate = |observation| targets.locate(observation, pool);
-        let conditioned: Vec<(usize, f32)> = history.subset(MAX_CONDITIONED, random).into_iter().map(locate).collect();
-        let (indices, values): (Vec<usize>, Vec<f32>) =
-            history.subset(MAX_FITTED, random).into_iter().map(locate).unzip();
-
-        let sample = Sample { points: pool.points.subset(&indices).into(), values };
-        scales.present = fit_scales(&[sample], &scales.centre, SCALE_SPREAD, &scales.present, FIT_STEPS)?;
-        let process = GaussianProcess::new(pool.points.clone(), &scales.present);
+        let conditioned: Vec<Located> = history.subset(MAX_CONDITIONED, random).into_iter().map(locate).collect();
+        let fitted: Vec<Located> = history.subset(MAX_FITTED, random).into_iter().map(locate).collect();
+        let fit = |points, scales| Surrogate::fit(points, scales, &fitted, &conditioned);
         let observed = history.observations.len();
         Ok(Some(Self {
-            noise: process.noise(),
-            posterior: process.given(&conditioned)?,
-            incumbent: warp(1.0),
+            plain: fit(&pool.plain, &mut scales.plain)?,
+            informed: pool.informed.as_ref().map(|points| fit(points, &mut scales.informed)).transpose()?,
             targets,
             observed,
             stale_at: observed + (observed / REFIT_DIVISOR).clamp(1, MAX_BETWEEN_FITS),
         }))
     }
 
-    pub fn is_stale(&self, history: &History) -> bool {
+    pub fn are_stale(&self, history: &History) -> bool {
         history.observations.len() >= self.stale_at
     }
 
-    /// Conditions it on what has been observed since it last looked.
+    /// Conditions them on what has been observed since they last looked.
     pub fn catch_up(&mut self, history: &History, pool: &Pool) {
         for observation in &history.observations[self.observed..] {
-            let (index, target) = self.targets.locate(observation, pool);
-            self.posterior.observe(index, target, self.noise);
-            self.incumbent = self.incumbent.max(target);
+            let located = self.targets.locate(observation, pool);
+            self.plain.observe(located);
+            if let Some(informed) = &mut self.informed {
+                informed.observe(located);
+            }
         }
         self.observed = history.observations.len();
     }
