@@ -250,8 +250,12 @@ impl Features {
 
     /// What a Gaussian process knows without any earlier run.
     pub fn points(&self, configs: &[Config]) -> Points {
-        let mean = configs.iter().map(|config| self.rules_of_thumb.warped_merit(config)).collect();
-        Points { mean, trends: Vec::new(), traits: self.columns(configs) }
+        Points { mean: vec![0.0; configs.len()], trends: Vec::new(), traits: self.columns(configs) }
+    }
+
+    /// The warped merit of each by the rules of thumb.
+    pub fn by_thumb(&self, configs: &[Config]) -> Vec<f32> {
+        configs.iter().map(|config| self.rules_of_thumb.warped_merit(config)).collect()
     }
 }
 

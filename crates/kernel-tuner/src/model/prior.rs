@@ -155,7 +155,6 @@ impl<'a> Prior<'a> {
             let merits = answer.merit.iter().map(|merit| factor * merit);
             traits.push(Column { scale: "merit elsewhere".into(), usual: MERIT_DISTANCE, values: merits.collect() });
         }
-        let mean = mean.iter().zip(plain.mean).map(|(of_sources, of_thumb)| of_sources + of_thumb).collect();
         Ok((Points { mean, trends, traits }, estimates))
     }
 

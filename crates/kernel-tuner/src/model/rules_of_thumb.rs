@@ -1,8 +1,8 @@
 //! What is expected of any GPU kernel before anything is known of it: a few hundred threads, whole warps, and powers
 //! of two.
 //!
-//! The penalties are in warped merit. They are small beside what a search measures, so they steer its first choices,
-//! and decide only where nothing else does.
+//! The penalties are in warped merit. They steer a search's first choices, and it shrinks them as far as its
+//! measurements lie close together.
 
 use crate::space::Value;
 

@@ -60,7 +60,7 @@ impl<'a> Acquisition<'a> {
         let open: Vec<usize> = pool.open().collect();
         let tried: Vec<usize> = open.choose_multiple(random, DESIGN_TRIES).copied().collect();
         self.plain.batch.take_best(|index, _, deviation| {
-            let worth = deviation + DESIGN_THUMB_WEIGHT * pool.plain.mean[index];
+            let worth = deviation + DESIGN_THUMB_WEIGHT * pool.by_thumb[index];
             if tried.contains(&index) { worth.into() } else { f64::NEG_INFINITY }
         })
     }

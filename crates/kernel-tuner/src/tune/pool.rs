@@ -1,7 +1,6 @@
 //! The candidates that are weighed for a choice.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use anyhow::Result;
 use kernelseer_learn::surrogate::Points;
@@ -15,9 +14,11 @@ use crate::space::{Config, distinct};
 pub(super) struct Pool {
     configs: Vec<Config>,
     /// What is known without a model.
-    pub plain: Arc<Points>,
+    pub plain: Points,
     /// What is known with the prior, if there is one.
-    pub informed: Option<Arc<Points>>,
+    pub informed: Option<Points>,
+    /// The warped merits by the rules of thumb, which a fit adds to the means of both.
+    pub by_thumb: Vec<f32>,
     pub estimates: Vec<Estimate>,
     indices: HashMap<Config, usize>,
     /// Whether each may still be chosen.
@@ -36,9 +37,10 @@ impl Pool {
         let plain = features.points(&configs);
         let (informed, estimates) = prior.map(|prior| prior.points(plain.clone(), &configs)).transpose()?.unzip();
         let estimates = estimates.unwrap_or_else(|| vec![Estimate::UNINFORMED; configs.len()]);
+        let by_thumb = features.by_thumb(&configs);
         let indices = configs.iter().cloned().zip(0..).collect();
         let is_open = configs.iter().map(is_open).collect();
-        Ok(Self { configs, plain: plain.into(), informed: informed.map(Arc::new), estimates, indices, is_open })
+        Ok(Self { configs, plain, informed, by_thumb, estimates, indices, is_open })
     }
 
     pub fn index_of(&self, config: &Config) -> Option<usize> {

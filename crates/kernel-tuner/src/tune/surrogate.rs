@@ -4,8 +4,6 @@
 //! Now and then their scales are fitted anew, by maximum a posteriori. Between fits they are only conditioned on each
 //! new observation, which is much cheaper.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use kernelseer_learn::Posterior;
 use kernelseer_learn::surrogate::{GaussianProcess, Points, Sample, Scales, fit_scales};
@@ -27,6 +25,13 @@ const FIT_STEPS: usize = 8;
 const CLIPPED_DIVISOR: usize = 5;
 /// A failure counts as one of those. Their merit is at most this, so that it repels even if all others are fast.
 const MAX_FLOOR: f32 = 0.7;
+/// The rules of thumb count in full while the median warped merit lies this far below the best, and else in
+/// proportion. Where all is nearly as fast, they would outweigh what was measured.
+const USUAL_SPREAD: f32 = 0.3;
+/// They always count this much, which still breaks ties.
+const MIN_THUMB_WEIGHT: f32 = 0.05;
+/// Fewer measurements than this have no spread to speak of.
+const MIN_FOR_SPREAD: usize = 3;
 /// A fit lasts until the observations have grown by one part in this many, so early fits come often.
 const REFIT_DIVISOR: usize = 8;
 /// It never lasts for more observations than this, since the pool of a large space is drawn anew only with a fit.
@@ -64,6 +69,8 @@ struct Targets {
     scale: MeritScale,
     /// The merit of a failure, and of anything slower.
     floor: f32,
+    /// The factor on the rules of thumb.
+    thumb_weight: f32,
 }
 
 /// An observation's index in the pool, and its warped merit.
@@ -75,7 +82,17 @@ impl Targets {
         let scale = MeritScale::of(&history.objective, history.values())?;
         let mut merits: Vec<f32> = history.values().map(|value| scale.merit(value)).collect();
         merits.sort_by(f32::total_cmp);
-        Some(Self { scale, floor: merits[merits.len() / CLIPPED_DIVISOR].min(MAX_FLOOR) })
+        let floor = merits[merits.len() / CLIPPED_DIVISOR].min(MAX_FLOOR);
+        let spread = if merits.len() < MIN_FOR_SPREAD { USUAL_SPREAD } else { -warp(merits[(merits.len() - 1) / 2]) };
+        Some(Self { scale, floor, thumb_weight: (spread / USUAL_SPREAD).clamp(MIN_THUMB_WEIGHT, 1.0) })
+    }
+
+    fn with_rules_of_thumb(self, points: &Points, pool: &Pool) -> Points {
+        let mut points = points.clone();
+        for (mean, by_thumb) in points.mean.iter_mut().zip(&pool.by_thumb) {
+            *mean += self.thumb_weight * by_thumb;
+        }
+        points
     }
 
     fn locate(self, observation: &Observation, pool: &Pool) -> Located {
@@ -96,16 +113,11 @@ pub(super) struct Surrogate {
 
 impl Surrogate {
     /// Fits the scales to some observations, and conditions the process on those or more.
-    fn fit(
-        points: &Arc<Points>,
-        scales: &mut FittedScales,
-        fitted: &[Located],
-        conditioned: &[Located],
-    ) -> Result<Self> {
+    fn fit(points: Points, scales: &mut FittedScales, fitted: &[Located], conditioned: &[Located]) -> Result<Self> {
         let (indices, values): (Vec<usize>, Vec<f32>) = fitted.iter().copied().unzip();
         let sample = Sample { points: points.subset(&indices).into(), values };
         scales.present = fit_scales(&[sample], &scales.centre, SCALE_SPREAD, &scales.present, FIT_STEPS)?;
-        let process = GaussianProcess::new(points.clone(), &scales.present);
+        let process = GaussianProcess::new(points.into(), &scales.present);
         Ok(Self { noise: process.noise(), posterior: process.given(conditioned)?, incumbent: warp(1.0) })
     }
 
@@ -140,7 +152,8 @@ impl Surrogates {
         let locate = |observation| targets.locate(observation, pool);
         let conditioned: Vec<Located> = history.subset(MAX_CONDITIONED, random).into_iter().map(locate).collect();
         let fitted: Vec<Located> = history.subset(MAX_FITTED, random).into_iter().map(locate).collect();
-        let fit = |points, scales| Surrogate::fit(points, scales, &fitted, &conditioned);
+        let fit =
+            |points, scales| Surrogate::fit(targets.with_rules_of_thumb(points, pool), scales, &fitted, &conditioned);
         let observed = history.observations.len();
         Ok(Some(Self {
             plain: fit(&pool.plain, &mut scales.plain)?,
@@ -165,5 +178,37 @@ impl Surrogates {
             }
         }
         self.observed = history.observations.len();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::Objective;
+    use crate::testing::config;
+
+    fn targets(times: &[f64]) -> Targets {
+        let mut history = History::new(Objective::time());
+        for &time in times {
+            history.add(Observation { config: config(&[0]), value: Some(time) });
+        }
+        Targets::new(&history).unwrap()
+    }
+
+    #[test]
+    fn the_rules_of_thumb_shrink_with_the_spread_of_the_measurements() {
+        // A median merit of 0.97 squared is warped to -0.06, a fifth of the usual spread.
+        let close = 1.0 / 0.97_f64.powi(2);
+        for (times, weight) in
+            [(&[1.0, 1.0][..], 1.0), (&[1.0, 2.0, 9.0], 1.0), (&[1.0, close, 9.0], 0.2), (&[1.0; 3], 0.05)]
+        {
+            assert!((targets(times).thumb_weight - weight).abs() < 1e-4, "{times:?}");
+        }
+    }
+
+    #[test]
+    fn the_slowest_fifth_is_clipped() {
+        assert_eq!(targets(&[1.0, 1.0, 2.0, 4.0, 100.0]).floor, 0.25);
+        assert_eq!(targets(&[1.0; 5]).floor, MAX_FLOOR);
     }
 }
