@@ -2,9 +2,12 @@
 
     python scripts/compare_with_kernel_tuner.py T1 CACHE... [T1 CACHE...] [--strategies a,b] [--seeds 10]
 
-Each cache goes with the T1 file before it. Kernel Tuner runs in its simulation mode with its default
-settings, once for each budget. The figure is the optimum's time over the best time found, as a
-geometric mean over caches and seeds. Failures count as measurements on both sides.
+Each cache goes with the T1 file before it. Every strategy runs in Kernel Tuner's simulation mode with its default
+settings, once for each budget. The figure is the optimum's time over the best time found, as a geometric mean over
+caches and seeds. Failures count as measurements. Beside it stands the strategy's own time for each measurement, as
+Kernel Tuner reports it: the mean on the cache where that is highest.
+
+The strategy `kernelseer+earlier` starts from the other caches of the same T1 file.
 """
 
 import argparse
@@ -15,14 +18,14 @@ import io
 import json
 import random
 import statistics
-import subprocess
 import tempfile
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import kernelseer
 import numpy as np
 
 kernel_tuner = importlib.import_module("kernel_tuner")
@@ -32,6 +35,11 @@ STRATEGIES = (
     "random_sample,genetic_algorithm,diff_evo,pso,firefly_algorithm,simulated_annealing,dual_annealing,"
     "greedy_ils,greedy_mls,ordered_greedy_mls,mls,hybrid_vndx,adaptive_tabu_greywolf,bayes_opt"
 )
+
+
+class Outcome(NamedTuple):
+    share_of_optimum: float
+    strategy_ms: float
 
 
 class Case:
@@ -48,7 +56,7 @@ class Case:
         self.keys, times = set(entries), times_of(list(entries.values()))
         self.optimum, self.slowest = min(times), max(times)
 
-    def theirs(self, strategy: str, budget: int, seed: int) -> float:
+    def replay(self, strategy: object, budget: int, seed: int) -> Outcome:
         random.seed(seed)
         np.random.seed(seed)
         name, size, values = (self.cache[key] for key in ("kernel_name", "problem_size", "tune_params"))
@@ -65,12 +73,12 @@ class Case:
             )
         keys = ((",".join(str(result[name]) for name in values), result) for result in results if result)
         distinct = {key: result for key, result in keys if key in self.keys}
-        return min(times_of(list(distinct.values())[:budget]), default=self.slowest)
+        best = min(times_of(list(distinct.values())[:budget]), default=self.slowest)
+        return Outcome(self.optimum / best, statistics.mean(result.get("strategy_time", 0) for result in results))
 
-    def ours(self, binary: str, budget: int, seed: int) -> float:
-        flags = ["--problem", self.problem, "--replay", self.copy, "--budget", budget, "--seed", seed, "--json"]
-        output = subprocess.run([binary, "tune", *map(str, flags)], check=True, capture_output=True).stdout
-        return float(json.loads(output)["best_time"] or self.slowest)
+    def strategy(self, name: str, every: list["Case"]) -> object:
+        others = [case.path for case in every if case.problem == self.problem and case is not self]
+        return {"kernelseer": kernelseer.Strategy(), "kernelseer+earlier": kernelseer.Strategy(others)}.get(name, name)
 
 
 def times_of(entries: list[dict[str, Any]]) -> list[float]:
@@ -93,18 +101,23 @@ def main() -> None:
     parser.add_argument("--strategies", default=f"kernelseer,{STRATEGIES}")
     parser.add_argument("--budgets", default="50,200")
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--binary", default="kernelseer")
     flags = parser.parse_args()
     budgets = [int(budget) for budget in flags.budgets.split(",")]
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor() as pool:
         every = list(cases(flags.files, Path(folder)))
-        print(f"{'measurements':24}", *(f"{budget:6}" for budget in budgets))
-        for strategy in flags.strategies.split(","):
-            find, how = (Case.ours, flags.binary) if strategy == "kernelseer" else (Case.theirs, strategy)
-            runs = [(case, seed) for case in every for seed in range(flags.seeds)]
-            found = [[(case, pool.submit(find, case, how, budget, seed)) for case, seed in runs] for budget in budgets]
-            shares = [[case.optimum / time.result() for case, time in row] for row in found]
-            print(f"{strategy:24}", *(f"{statistics.geometric_mean(share):6.3f}" for share in shares), flush=True)
+        print(f"{'measurements':24}", *(f"{budget:15}" for budget in budgets))
+        for name in flags.strategies.split(","):
+            cells = []
+            for budget in budgets:
+                replays = [
+                    [pool.submit(case.replay, case.strategy(name, every), budget, seed) for seed in range(flags.seeds)]
+                    for case in every
+                ]
+                by_case = [[replay.result() for replay in of_case] for of_case in replays]
+                share = statistics.geometric_mean(each.share_of_optimum for of_case in by_case for each in of_case)
+                own_ms = max(statistics.mean(each.strategy_ms for each in of_case) for of_case in by_case)
+                cells.append(f"{share:.3f} {own_ms:6.1f} ms")
+            print(f"{name:24}", *cells, flush=True)
 
 
 if __name__ == "__main__":
