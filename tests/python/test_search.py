@@ -55,7 +55,7 @@ def test_each_allowed_configuration_is_asked_once_even_if_none_is_told(arguments
 
 
 def test_values_come_back_as_they_were_given():
-    values = [np.int32(4), 0.5, math.inf, None, (1, 2), [3, 4], np.float32, "text", {"a": 1}]
+    values = [np.int32(4), 0.5, math.inf, None, (1, 2), [3, 4], ([5],), np.float32, "text", {(6, 7): 1}]
     search = kernelseer.Search({"x": values, "y": np.arange(1)})
     asked = measured(search, len(values), lambda _: np.float32(1))
     assert {id(each["x"]) for each in asked} == set(map(id, values))

@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ._native import Error
@@ -16,7 +16,11 @@ MAX_TRIED = 10_000_000
 
 
 def _key(value: object) -> object:
-    return value if isinstance(value, Hashable) else repr(value)
+    try:
+        hash(value)
+    except TypeError:
+        return type(value), repr(value)
+    return value
 
 
 def _plain(value: object) -> object:
@@ -27,7 +31,7 @@ def _plain(value: object) -> object:
 def _json(value: object) -> str:
     try:
         return json.dumps(value, default=_plain, allow_nan=False)
-    except ValueError:
+    except (TypeError, ValueError):
         return json.dumps(str(value))
 
 

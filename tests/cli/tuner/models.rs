@@ -18,6 +18,25 @@ fn a_new_gpu_follows_its_vendor_and_a_known_one_keeps_its_measurement() {
 }
 
 #[test]
+fn top_lists_different_candidates_and_a_prediction_says_what_it_extrapolates_to() {
+    let scratch = trained();
+    for device in ["H100", "tesla-v100"] {
+        let found = predicted(&scratch, &format!("--device {device} --top 4"));
+        let top = found["top"].as_array().unwrap();
+        assert_eq!((top.len(), &top[0]["configuration"]), (4, &found["configuration"]));
+        let is_in_order = |pair: &[Value]| {
+            pair[0]["value"].as_f64() <= pair[1]["value"].as_f64()
+                && pair[0]["configuration"] != pair[1]["configuration"]
+        };
+        assert!(top.windows(2).all(is_in_order), "{found}");
+    }
+    assert_eq!(predicted(&scratch, "--device tesla-v100")["outside"], json!([]));
+    assert_eq!(predicted(&scratch, "--device H100 --size 7")["outside"], json!(["device", "size"]));
+    let text = scratch.run("predict --model m --device H100 --top 3").succeeds().notes("extrapolates to this device");
+    assert_eq!(text.stdout.matches("estimated").count(), 3);
+}
+
+#[test]
 fn a_new_size_follows_the_nearest_and_its_time_grows_with_it() {
     let scratch = Scratch::new();
     scratch
