@@ -44,6 +44,14 @@ def test_features_are_named_and_follow_the_rows():
     assert found.select("log2_m", "log2_tile_area", "is_medium", "k_is_even").rows() == [(3, 3, 1, 0), (None,) * 4]
 
 
+def test_a_frame_of_reals_will_do_but_not_an_empty_row():
+    drawn = dbcsr.candidates("4", 3)
+    assert dbcsr.score(drawn.cast({"m": pl.Float64}))["predicted_gflops"].equals(dbcsr.score(drawn)["predicted_gflops"])
+    for job in [dbcsr.score, dbcsr.features]:
+        with pytest.raises(kernelseer.Error, match="the frame, line 2: m is empty"):
+            job(pl.concat([drawn.clear(1), drawn]))
+
+
 def test_candidates_are_different_legal_and_seeded():
     drawn = dbcsr.candidates([(23, 23, 23), (5, 80, 7)], 200, device="A100")
     assert drawn.unique().group_by(SHAPE).len()["len"].to_list() == [200, 200]
@@ -137,6 +145,8 @@ def test_no_table_is_written_of_bad_rows(spoil, message):
         (lambda: dbcsr.candidates("full"), "limit of 10000000"),
         (lambda: dbcsr.folds(DATA, 1), "count is 1"),
         (lambda: dbcsr.observations([]), "no file"),
+        (lambda: dbcsr.evaluate([]), "no file"),
+        (lambda: dbcsr.features(pl.DataFrame({"a": [1]})), "the frame"),
     ],
 )
 def test_bad_arguments_are_named(call, message):

@@ -39,6 +39,8 @@ class Values:
     """The different values of one parameter."""
 
     def __init__(self, name: str, values: Iterable[object] = ()) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"a parameter's name has to be a string, and is {name!r}")
         if isinstance(values, str) or not isinstance(values, Iterable):
             raise Error(f"the values of {name} have to be a list, such as [{values!r}]")
         self.name = name

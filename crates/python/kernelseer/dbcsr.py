@@ -44,9 +44,9 @@ def _type_of(column: str) -> type[pl.DataType]:
     return pl.Float64 if column in _REALS or column.startswith("us_") or column.endswith("gflops") else pl.Int64
 
 
-def _frame(csv: bytes) -> pl.DataFrame:
+def _frame(csv: bytes, columns: list[str] | None = None) -> pl.DataFrame:
     """A column's type goes by its name, since it may be all empty."""
-    texts = pl.read_csv(csv, infer_schema=False)
+    texts = pl.read_csv(csv, columns=columns, infer_schema=False)
     return texts.cast({column: _type_of(column) for column in texts.columns})
 
 
@@ -63,12 +63,17 @@ class _Scratch:
             raise TypeError(f"{label} has to be a polars.DataFrame, and is a {type(frame).__name__}")
         flat = [name for name, kind in frame.schema.items() if not kind.is_nested() and not kind.is_object()]
         path = str(self.output.with_name(f"frame-{len(self.labels)}.csv"))
-        frame.select(name for name in flat if columns is None or name in columns).write_csv(path)
+        kept = [name for name in flat if columns is None or name in columns]
+        # The readers skip an empty row, which would shift all results after it.
+        frame.select(*kept, kernelseer_row=pl.int_range(pl.len())).write_csv(path)
         self.labels[path] = label
         return path
 
     def files(self, data: _Data) -> list[str]:
-        return [self.file(data)] if isinstance(data, pl.DataFrame) else paths(data)
+        files = [self.file(data)] if isinstance(data, pl.DataFrame) else paths(data)
+        if not files:
+            raise Error("there is no file to learn from")
+        return files
 
 
 @contextmanager
@@ -162,7 +167,7 @@ def score(kernels: pl.DataFrame, *, model: File | None = None, device: str | Non
     """
     with _scratch() as scratch:
         csv = _native.score(scratch.file(kernels, _KERNEL + _DEVICE), optional_path(model), device)
-    return kernels.with_columns(_frame(csv).select("predicted_gflops", "low_gflops", "high_gflops", "outside"))
+    return kernels.with_columns(_frame(csv, ["low_gflops", "high_gflops", "outside", "predicted_gflops"]))
 
 
 def folds(data: _Data, count: int = 5, *, device: str | None = None, seed: int = 0) -> pl.DataFrame:

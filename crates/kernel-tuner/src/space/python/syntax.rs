@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use ruff_python_ast::{BoolOp, CmpOp, Comprehension, Expr, ExprCall, ExprCompare, Number, Operator, UnaryOp};
-use ruff_python_parser::ParseError;
+use ruff_python_parser::{ParseError, ParseErrorType};
 use strum::{Display, EnumString, VariantNames};
 
 use super::object::{Constant, Object};
@@ -91,7 +91,15 @@ pub(super) struct ForClause {
     pub conditions: Vec<Node>,
 }
 
+fn too_deep() -> Error {
+    anyhow!("nested deeper than the limit of {MAX_DEPTH}")
+}
+
 fn syntax_error(text: &str, error: &ParseError) -> Error {
+    // The parser's own limit is about twice ours.
+    if error.error == ParseErrorType::RecursionLimitExceeded {
+        return too_deep();
+    }
     let hint = if text.contains("&&") || text.contains("||") { "; Python writes `and` and `or`" } else { "" };
     anyhow!("syntax error at character {}: {}{hint}", usize::from(error.location.start()) + 1, error.error)
 }
@@ -131,7 +139,7 @@ struct Scope<'a> {
 impl Scope<'_> {
     fn descend(&mut self) -> Result<()> {
         self.depth += 1;
-        ensure!(self.depth <= MAX_DEPTH, "nested deeper than the limit of {MAX_DEPTH}");
+        ensure!(self.depth <= MAX_DEPTH, too_deep());
         Ok(())
     }
 

@@ -60,6 +60,9 @@ fn a_refusal_names_the_expression_and_the_cause() {
         ("x.real", "are supported"),
         (&format!("{}1", "-".repeat(16_000)), "nested deeper"),
         (&format!("{}1{}", "[".repeat(8000), "]".repeat(8000)), "nested deeper"),
+        (&format!("{}1", "1**".repeat(5000)), "nested deeper"),
+        (&format!("{}1", "1+".repeat(8000)), "nested deeper"),
+        (&format!("{}1", "1 if 1 else ".repeat(1300)), "nested deeper"),
         (&"1+".repeat(9000), "limit of 16 KiB"),
     ] {
         let message = format!("{:#}", evaluate(text).unwrap_err());
