@@ -22,6 +22,8 @@ def threads():
 @pytest.mark.parametrize("call", [lambda: dbcsr.predict("1..80"), lambda: dbcsr.train(TRAINING_DATA, "never.model")])
 def test_ctrl_c_ends_the_call_and_its_work(call):
     """The signal comes from a Python thread, which could not run if the call held the GIL."""
+    # A shell starts a job in the background with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     dbcsr.predict("4")
     time.sleep(0.2)
     before = threads()
