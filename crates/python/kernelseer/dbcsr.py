@@ -61,7 +61,7 @@ class _Scratch:
         """With those of the `columns` that the frame has, or all that CSV can hold."""
         if not isinstance(frame, pl.DataFrame):
             raise TypeError(f"{label} has to be a polars.DataFrame, and is a {type(frame).__name__}")
-        flat = [name for name, kind in frame.schema.items() if not kind.is_nested() and not kind.is_object()]
+        flat = [name for name, kind in frame.schema.items() if not kind.is_nested() and kind != pl.Object]
         path = str(self.output.with_name(f"frame-{len(self.labels)}.csv"))
         kept = [name for name in flat if columns is None or name in columns]
         # The readers skip an empty row, which would shift all results after it.
