@@ -165,13 +165,17 @@ pub(crate) fn kernel_columns() -> Vec<&'static str> {
     ["m", "n", "k", "algorithm"].into_iter().chain(Parameter::all().map(Parameter::name)).collect()
 }
 
-/// A kernel's cells in those. A parameter that its algorithm lacks is empty.
+/// One for each parameter, and empty for those that the algorithm lacks.
+pub(crate) fn parameter_cells(config: &Config) -> Vec<String> {
+    let cell =
+        |parameter| if config.algorithm.has(parameter) { config.get(parameter).to_string() } else { String::new() };
+    Parameter::all().map(cell).collect()
+}
+
+/// A kernel's cells in the [`kernel_columns`].
 pub(crate) fn kernel_cells(Shape { m, n, k }: Shape, config: &Config) -> Vec<String> {
-    let algorithm = config.algorithm;
-    let mut cells = vec![m.to_string(), n.to_string(), k.to_string(), algorithm.to_string()];
-    for parameter in Parameter::all() {
-        cells.push(if algorithm.has(parameter) { config.get(parameter).to_string() } else { String::new() });
-    }
+    let mut cells = vec![m.to_string(), n.to_string(), k.to_string(), config.algorithm.to_string()];
+    cells.extend(parameter_cells(config));
     cells
 }
 

@@ -23,7 +23,7 @@ pub use dimensions::Dimensions;
 pub use journal::ObservationJournal;
 pub use kind::{FileKind, kind_of};
 pub use listing::{AddedColumns, Listing};
-pub(crate) use listing::{kernel_cells, kernel_columns};
+pub(crate) use listing::{kernel_cells, kernel_columns, parameter_cells};
 pub(crate) use order::insert_in_order;
 pub(crate) use plausible::{LeftOut, is_possible_speed};
 pub(crate) use row_limit::{COUNT_AHEAD_AT, RowCount};

@@ -10,7 +10,8 @@ use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use crate::kernel::{Blend, Config, PARAMETERS, Parameter, Shape, fallback};
+use crate::formats::parameter_cells;
+use crate::kernel::{Blend, Config, PARAMETERS, Shape, fallback};
 use crate::model::{Confidence, Estimator, Outside, Speed};
 use crate::search::Choice;
 
@@ -107,19 +108,11 @@ impl RankedConfig {
         ]
     }
 
-    /// One for each parameter, and empty for those that the algorithm lacks.
-    fn parameter_cells(&self) -> Vec<String> {
-        let cell = |parameter| {
-            if self.config.algorithm.has(parameter) { self.config.get(parameter).to_string() } else { String::new() }
-        };
-        Parameter::all().map(cell).collect()
-    }
-
     fn csv_row(&self, gain_over_generic: Option<f64>) -> String {
         let Shape { m, n, k } = self.shape;
         let rank = self.rank;
         let algorithm = self.config.algorithm.name();
-        let parameters = self.parameter_cells().join(",");
+        let parameters = parameter_cells(&self.config).join(",");
         let gflops = self.speed.gflops;
         let [low, high] = self.speed.interval;
         let marks = self.speed.marks();
