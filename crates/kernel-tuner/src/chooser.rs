@@ -8,8 +8,7 @@ use crate::space::Size;
 
 /// Chooses as `predict` does without a problem, among the best few thousand configurations that were seen to run.
 pub struct Chooser {
-    /// What it goes by.
-    pub model: Model,
+    model: Model,
     shortlist: Shortlist,
 }
 

@@ -132,6 +132,9 @@ impl Prior<'_> {
             let ran = source.ranked.iter().filter(can_launch);
             measured.extend(ran.take(count).map(|config| Choice::measured(config, source)));
         }
+        if measured.len() == count {
+            return measured;
+        }
         let estimates = self.estimates_of(shortlist);
         let best = most_promising(&estimates, count).into_iter();
         let estimated = self.as_choices(best.map(|index| (&shortlist.configs[index], estimates[index])));
