@@ -84,3 +84,22 @@ fn bad_input_is_refused_with_its_place() {
     scratch.run("report t.json -o t.json").refuses("also uses the file");
     assert!(!scratch.path("r.html").exists());
 }
+
+#[test]
+fn a_validation_of_kernel_tuners_table_gives_a_page_that_names_a_beaten_entry() {
+    let scratch = Scratch::new();
+    let text = std::fs::read_to_string(repository("tests/fixtures/tuner/validation_v1.json")).unwrap();
+    let page = scratch.write("good.json", &text).run("report good.json").succeeds();
+    assert!(
+        !page
+            .prints("Every entry that was run gave the right output.")
+            .prints("| entry |")
+            .stdout
+            .contains("is faster")
+    );
+
+    let mut validation: serde_json::Value = serde_json::from_str(&text).unwrap();
+    validation["sizes"][0]["configurations"][1]["entry_gain_interval"] = serde_json::json!([0.8, 0.9]);
+    scratch.write("beaten.json", validation.to_string()).run("report beaten.json -o page.html").succeeds();
+    assert!(scratch.read("page.html").contains("Another configuration is faster than the entry at"));
+}

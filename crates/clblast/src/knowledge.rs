@@ -13,7 +13,7 @@ pub fn recognises(path: &Path) -> bool {
     has_library_files(path) || start_of(path).is_ok_and(|start| Model::matches(&start))
 }
 
-/// Where it is read from. One of `model` and `tables` is needed.
+/// Where it is read from. With neither `model` nor `tables`, nothing is known but `known`.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     /// A trained model.
@@ -43,10 +43,10 @@ impl Knowledge {
                 model.corpus.extend(given.unwrap_or_default());
                 Self { model, tables }
             }
-            None => {
-                let given = given.unwrap_or_default();
-                Self { tables: given.headers(), model: Model::train(given, seed)? }
-            }
+            None => match given {
+                Some(given) => Self { tables: given.headers(), model: Model::train(given, seed)? },
+                None => Self { tables: Corpus::default(), model: Model::blank() },
+            },
         };
         knowledge.model.corpus.extend(Corpus::from_paths(&sources.known)?);
         Ok(knowledge)

@@ -8,15 +8,19 @@
 
 pub mod bench;
 pub mod check;
+pub mod code;
+mod description;
 mod device;
 pub mod evaluate;
 pub mod formats;
 mod gate;
+mod gemm;
 mod knowledge;
 pub mod merge;
 mod model;
 mod outputs;
 pub mod predict;
+pub mod report;
 mod resemblance;
 mod selection;
 pub mod space;
@@ -27,6 +31,7 @@ pub mod train;
 pub mod tune;
 pub mod validate;
 
+pub use description::{Description, DeviceIndex};
 pub use device::{Device, DeviceType};
 use kernelseer_core::worker::Entry;
 pub use knowledge::{Sources, recognises};

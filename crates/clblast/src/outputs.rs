@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::device::Device;
-use crate::formats::{ChosenRow, Language, Origin};
+use crate::formats::{ChosenRow, DeviceRows, Language, Origin};
 use crate::gate::{self, Planned};
 use crate::knowledge::Knowledge;
 use crate::merge::Additions;
@@ -51,8 +51,8 @@ impl Outputs<'_> {
         gate::prepare(&planned, &self.knowledge.model.corpus.files)
     }
 
-    /// Writes the headers of these rows, with the rows in them.
-    fn write_tables(&self, folder: &Path, rows: &[ChosenRow]) -> Result<()> {
+    /// Writes the headers of these rows with the rows in them, and those of the `kept` tables as they are.
+    fn write_tables(&self, folder: &Path, rows: &[ChosenRow], kept: &[Slot]) -> Result<()> {
         let release = self.knowledge.tables.release();
         let device = self.device.seen_by(release);
         if device != *self.device {
@@ -81,16 +81,25 @@ impl Outputs<'_> {
             table.write_into(folder)?;
             written += 1;
         }
+        for table in kept.iter().filter_map(|&slot| self.knowledge.tables.table(slot)) {
+            table.clone().write_into(folder)?;
+            written += 1;
+        }
         log::info!("Wrote {written} headers to {}.", folder.display());
         Ok(())
     }
 
     pub fn write(&self, rows: &[ChosenRow]) -> Result<()> {
+        self.write_beside_kept(rows, &[])
+    }
+
+    /// The same, with the headers of the tables in which the library's row is `kept`.
+    pub fn write_beside_kept(&self, rows: &[ChosenRow], kept: &[Slot]) -> Result<()> {
         if let Some(folder) = &self.destinations.headers {
-            self.write_tables(folder, rows)?;
+            self.write_tables(folder, rows, kept)?;
         }
         for path in &self.destinations.code {
-            Language::of(path)?.write(path, self.device, rows)?;
+            Language::of(path)?.write(path, &[DeviceRows { device: self.device, rows, version: self.version }])?;
             log::info!("Wrote {}.", path.display());
         }
         Ok(())
@@ -130,7 +139,7 @@ mod tests {
         let header = std::fs::read_to_string(folder.path().join("xgemv/xgemv_32.hpp")).unwrap();
         assert_eq!(header, knowledge.tables.tables[0].text());
         let call =
-            "    pyclblast.override_parameters(device, \"Xgemv\", 32, {\"WGS1\": 64, \"WPT1\": 2})  # measured\n";
+            "        pyclblast.override_parameters(device, \"Xgemv\", 32, {\"WGS1\": 64, \"WPT1\": 2})  # measured\n";
         assert!(std::fs::read_to_string(code).unwrap().ends_with(call));
     }
 

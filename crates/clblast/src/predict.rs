@@ -7,12 +7,13 @@ use anyhow::{Result, bail};
 use kernelseer_core::table;
 use serde::Serialize;
 
-use crate::bench::{DeviceIndex, Library, LocalDevice};
+use crate::bench::{Library, local_device};
+use crate::description::{Description, DeviceIndex};
 use crate::device::Device;
-use crate::formats::{ChosenRow, Corpus, Found, LookupStep, Origin, TunerFile};
+use crate::formats::{ChosenRow, Clinfo, Corpus, Found, LookupStep, Origin, TunerFile};
 use crate::gate::Planned;
 use crate::knowledge::{Knowledge, Sources};
-use crate::model::{Prediction, Predictor, Withheld};
+use crate::model::{Choice, Gain, Policy, Prediction, Predictor, Withheld};
 use crate::outputs::{Destinations, Outputs};
 use crate::selection::Selection;
 use crate::space::{Constraints, Limits, Restrictions, Row, Slot, Version};
@@ -27,6 +28,8 @@ pub enum DeviceSource {
     TunerFiles(Vec<PathBuf>),
     /// By this machine's driver, which also tells its limits.
     Local(DeviceIndex),
+    /// By another machine's, which does too.
+    Clinfo(Clinfo),
 }
 
 /// What to predict, from what, and where it goes.
@@ -40,6 +43,8 @@ pub struct Options {
     pub restrictions: Restrictions,
     /// The tables to predict.
     pub selection: Selection,
+    /// Whether the model's first choice is written even where nothing shows that it beats the library's row.
+    pub is_unconditional: bool,
     /// The headers and the code to write.
     pub destinations: Destinations,
     /// The folder for tuner files, if they are wanted.
@@ -66,6 +71,12 @@ struct PredictedTable {
     #[serde(skip)]
     row: Row,
     today: Option<PresentRow>,
+    /// Whether the library's row stays. `parameters` are then today's, if there is a table.
+    kept: bool,
+    /// The model's row, whether or not it is written.
+    first_choice: BTreeMap<&'static str, u32>,
+    /// Of that over today's.
+    gain: Option<Gain>,
 }
 
 fn listed(row: &Row) -> String {
@@ -73,24 +84,48 @@ fn listed(row: &Row) -> String {
     values.join(",")
 }
 
+fn spell_gain(Gain { expected, chance, .. }: Gain) -> String {
+    match chance {
+        Some(chance) => {
+            format!("expected gain {expected:.2}, faster with a chance of {:.0}%", 100.0 * chance.min(0.99))
+        }
+        None => format!("measured gain {expected:.2}"),
+    }
+}
+
 impl PredictedTable {
-    fn new(ChosenRow { slot, row, origin }: ChosenRow, device: &Device, tables: &Corpus) -> Self {
-        let found = tables.table(slot).and_then(|table| table.lookup(device));
-        let today = found.map(|Found { row, step }| PresentRow {
-            from: step,
-            parameters: slot.family.by_name(row),
-            row: row.clone(),
-        });
-        Self { slot, origin, parameters: slot.family.by_name(&row), row, today }
+    fn new(choice: &Choice) -> Self {
+        let ChosenRow { slot, row: first_choice, origin } = &choice.best;
+        let present =
+            |Found { row, step }| PresentRow { from: step, parameters: slot.family.by_name(row), row: row.clone() };
+        Self {
+            slot: *slot,
+            origin: *origin,
+            parameters: slot.family.by_name(choice.row()),
+            row: choice.row().clone(),
+            today: choice.today.map(present),
+            kept: choice.is_kept,
+            first_choice: slot.family.by_name(first_choice),
+            gain: choice.gain,
+        }
     }
 
     fn cells(&self) -> Vec<String> {
         let precision = format!("  {}", self.slot.precision);
-        let mut cells = vec![precision, self.origin.to_string(), listed(&self.row), "today".into()];
-        match &self.today {
-            Some(today) => cells.extend([listed(&today.row), today.from.to_string()]),
-            None => cells.push("no table".into()),
-        }
+        let status = if self.kept { "kept".into() } else { self.origin.to_string() };
+        let row = if self.kept && self.today.is_none() { "-".into() } else { listed(&self.row) };
+        let mut cells = vec![precision, status, row, "today".into()];
+        let Some(today) = &self.today else {
+            cells.push("no table".into());
+            return cells;
+        };
+        let gain = match self.gain {
+            _ if self.first_choice == today.parameters => "the same row".into(),
+            Some(gain) if self.kept => format!("the model's row: {}", spell_gain(gain)),
+            Some(gain) => spell_gain(gain),
+            None => "gain unknown".into(),
+        };
+        cells.extend([listed(&today.row), today.from.to_string(), gain]);
         cells
     }
 }
@@ -123,6 +158,14 @@ impl Summary {
         for Withheld { slot, cause } in &self.withheld {
             lines.push(format!("{slot} keeps the library's row, since {cause}."));
         }
+        let kept = self.rows.iter().filter(|table| table.kept).count();
+        if kept > 0 {
+            lines.push(format!(
+                "{kept} of {} tables keep the library's row, since no timings show that another is faster. `tune` \
+                 measures on the device, and --first-choice writes the model's rows all the same.",
+                self.rows.len()
+            ));
+        }
         for tables in self.rows.chunk_by(|a, b| a.slot.family == b.slot.family) {
             let family = tables[0].slot.family;
             let names: Vec<&str> = family.names().collect();
@@ -137,7 +180,7 @@ impl Summary {
 /// The device, and all that is known, its own files included.
 struct Subject {
     device: Device,
-    /// Those that the driver tells, if it is this machine's.
+    /// Those that the driver tells, if it was asked.
     real_limits: Option<Limits>,
     knowledge: Knowledge,
 }
@@ -170,8 +213,14 @@ impl Subject {
                 Ok(Self { device, real_limits: None, knowledge })
             }
             DeviceSource::Local(index) => {
-                let LocalDevice { device, limits, .. } = LocalDevice::find(*index)?;
+                let Description { device, limits, .. } = local_device(*index)?;
                 Ok(Self { device, real_limits: Some(limits), knowledge: load_knowledge()? })
+            }
+            DeviceSource::Clinfo(clinfo) => {
+                let Description { device, limits, .. } = clinfo.read()?;
+                let mut knowledge = load_knowledge()?;
+                knowledge.model.corpus.files.push(clinfo.path.clone());
+                Ok(Self { device, real_limits: Some(limits), knowledge })
             }
         }
     }
@@ -184,7 +233,7 @@ fn release(options: &Options, tables: &Corpus) -> Version {
     }
     let library = match options.device {
         DeviceSource::Local(_) => Library::load().ok(),
-        DeviceSource::Typed(_) | DeviceSource::TunerFiles(_) => None,
+        DeviceSource::Typed(_) | DeviceSource::TunerFiles(_) | DeviceSource::Clinfo(_) => None,
     };
     let installed = library.map(|library| library.version().unwrap_or(Version::LAST_FAULTY));
     installed.unwrap_or(Version::NEWEST).min(tables.release())
@@ -210,17 +259,26 @@ pub fn predict(options: &Options) -> Result<Summary> {
             limits.local_bytes
         );
     }
-    let Prediction { rows, withheld } = predictor.predict(&slots, Constraints { limits, version })?;
+    let certain = Constraints { limits: options.restrictions.limits_or(real_limits.unwrap_or(Limits::NONE)), version };
+    let policy = Policy { certain, is_unconditional: options.is_unconditional };
+    let Prediction { choices, withheld } =
+        predictor.predict(&slots, Constraints { limits, version }, &knowledge.tables, policy)?;
 
-    outputs.write(&rows)?;
+    let (kept, written): (Vec<&Choice>, Vec<&Choice>) = choices.iter().partition(|choice| choice.is_kept);
+    let rows: Vec<ChosenRow> = written.iter().map(|choice| choice.best.clone()).collect();
+    outputs.write_beside_kept(&rows, &kept.iter().map(|choice| choice.best.slot).collect::<Vec<_>>())?;
     if let Some(folder) = &options.tuner_files {
-        for ChosenRow { slot, row, .. } in &rows {
-            TunerFile::new(*slot, &device, row.clone(), Vec::new()).write_into(folder)?;
+        for choice in &choices {
+            let slot = choice.best.slot;
+            let file = TunerFile {
+                is_kept: choice.is_kept,
+                ..TunerFile::new(slot, &device, choice.row().clone(), Vec::new())
+            };
+            file.write(&folder.join(TunerFile::name(slot)))?;
         }
     }
 
     let own = predictor.own();
-    let looked_up = device.seen_by(knowledge.tables.release());
     Ok(Summary {
         limits,
         limits_assumed,
@@ -228,7 +286,7 @@ pub fn predict(options: &Options) -> Result<Summary> {
         known_rows: own.rows.len(),
         known_timings: own.timings.values().map(|timings| timings.entries.len()).sum(),
         near_match: predictor.near_match().map(|near| near.device.clone()),
-        rows: rows.into_iter().map(|row| PredictedTable::new(row, &looked_up, &knowledge.tables)).collect(),
+        rows: choices.iter().map(PredictedTable::new).collect(),
         withheld,
         device,
     })
@@ -254,6 +312,7 @@ mod tests {
                 families: vec![Family::Xgemv],
                 precisions: vec![Precision::Single, Precision::Double],
             },
+            is_unconditional: true,
             destinations: Destinations::default(),
             tuner_files: None,
             seed: 0,
@@ -261,7 +320,7 @@ mod tests {
         let expected = [
             "New (ARM GPU), for CLBlast 1.6.2; 0 tuned rows and 0 timings of it are known.",
             "\nxgemv: WGS1,WPT1",
-            "  32  predicted  64,2  today  64,2      vendor default",
+            "  32  predicted  64,2  today  64,2      vendor default  the same row",
             "  64  predicted  64,2  today  no table",
         ];
         assert_eq!(predict(&options).unwrap().lines(), expected);

@@ -3,9 +3,10 @@
 use anyhow::Result;
 
 use crate::bench::{Checks, Executor, Fault, FaultKind, Rival};
+use crate::description::{Description, DeviceIndex, Memory};
 use crate::device::{Device, DeviceType};
 use crate::formats::{Origin, Table, Timing, TunerFile, fastest};
-use crate::space::{Family, Row, Slot, legal_stages};
+use crate::space::{Family, Limits, Precision, Row, Slot, WeightedSize, Workload, legal_stages};
 
 /// A GPU of a vendor that has no architectures.
 pub(crate) fn arm(name: &str) -> Device {
@@ -14,6 +15,24 @@ pub(crate) fn arm(name: &str) -> Device {
 
 pub(crate) fn nvidia(architecture: &str, name: &str) -> Device {
     Device::new("NVIDIA", DeviceType::Gpu, architecture, name)
+}
+
+/// A small GPU without double precision.
+pub(crate) fn maple() -> Description {
+    Description {
+        device: arm("Maple"),
+        index: DeviceIndex::default(),
+        limits: Limits::new(256, 32 << 10),
+        memory: Memory { total: 1 << 30, largest_buffer: 1 << 28 },
+        compute_units: 8,
+        precisions: vec![Precision::Single, Precision::ComplexSingle],
+    }
+}
+
+/// Of sizes as `--size` takes them.
+pub(crate) fn workload(sizes: &str) -> Workload {
+    let sizes: Vec<WeightedSize> = sizes.split(',').map(|size| size.parse().unwrap()).collect();
+    Workload::new(&sizes, Default::default(), Default::default()).unwrap()
 }
 
 /// A table of `xgemv` with these tuned rows.

@@ -7,12 +7,12 @@ use kernelseer_core::sample;
 use kernelseer_core::terminal::bar;
 use serde::Serialize;
 
-use crate::bench::{Checks, Executor, Fault, Rival, Settings, Testbed, Verdict};
+use crate::bench::{Checks, Executor, Fault, Rival, Settings, Testbed, Trial, Verdict};
 use crate::device::Device;
 use crate::formats::{Corpus, TunerFile};
 use crate::model::{KnownDevice, known_devices};
 use crate::selection::Selection;
-use crate::space::{Limits, Row, Slot, Version};
+use crate::space::{Family, Limits, Row, Rows, Slot, Version, Workload};
 
 /// More turns narrow the interval of a speed-up, at up to a fifth of a second each.
 const TURNS: usize = 15;
@@ -28,6 +28,8 @@ pub struct Options {
     pub sample: Option<usize>,
     /// Only these tables.
     pub selection: Selection,
+    /// The user's calls of GEMM.
+    pub workload: Workload,
     /// Where they are run.
     pub settings: Settings,
     /// Fixes the sample, the inputs and the intervals.
@@ -43,8 +45,8 @@ pub struct Summary {
     pub passed: bool,
     speedup: Option<f64>,
     rows: Vec<Verdict>,
-    /// What the text calls the rivals.
-    #[serde(skip)]
+    /// What the rivals are called: `default` for the installed library's rows, or `other`.
+    #[serde(rename = "against")]
     other: &'static str,
 }
 
@@ -85,28 +87,54 @@ impl Side {
         let timings = known.and_then(|known| known.timings.get(&slot));
         Ok(Some(timings.map_or(&last.best, |timings| &timings.fastest().row).clone()))
     }
+
+    /// The rows of GEMM's kernels that would be handed to the library: not those that `tune` has spoken against.
+    fn rows_of_gemm(&self, routine: Slot, device: &Device) -> Result<Rows> {
+        let known = self.known.iter().find(|known| known.device.is(device));
+        let mut rows = Rows::new();
+        for family in Family::all().filter(|family| family.is_run_by_gemm()) {
+            let slot = Slot { family, ..routine };
+            let is_unopposed = |row: &Row| known.is_none_or(|known| known.objection(slot, row).is_none());
+            rows.extend(self.row(slot, device)?.filter(is_unopposed).map(|row| (family, row)));
+        }
+        Ok(rows)
+    }
+
+    /// What stands for this side in a table. A threshold comes with the rows of the kernels that it chooses between.
+    fn rival(&self, slot: Slot, device: &Device) -> Result<Rival> {
+        let is_threshold = slot.family == Family::GemmRoutine;
+        let companions = if is_threshold { self.rows_of_gemm(slot, device)? } else { Rows::new() };
+        Ok(Rival { row: self.row(slot, device)?, companions, ..Rival::library() })
+    }
 }
 
-/// A row and its rival, which is the library's own row if it is `None`.
+/// A row and its rival.
 struct Pair {
-    slot: Slot,
-    row: Row,
-    other: Option<Row>,
+    trial: Trial,
+    rivals: [Rival; 2],
+}
+
+/// Marks a rival as illegal if any of its rows is.
+fn screened(rival: Rival, slot: Slot, limits: Limits) -> Rival {
+    let of_companion = |(&family, row): (&Family, &Row)| {
+        limits.objection(Slot { family, ..slot }, row).map(|objection| format!("{family}: {objection}"))
+    };
+    let of_row = rival.row.as_ref().and_then(|row| limits.objection(slot, row));
+    let objection = of_row.or_else(|| rival.companions.iter().find_map(of_companion));
+    Rival { fault: objection.map(Fault::illegal), ..rival }
 }
 
 impl Pair {
     fn judge(&self, executor: &mut impl Executor, limits: Limits, seed: u64) -> Result<Verdict> {
-        let screened =
-            |row: &Row| Rival { fault: limits.objection(self.slot, row).map(Fault::illegal), ..Rival::of(row) };
-        let mut rivals = [screened(&self.row), self.other.as_ref().map_or_else(Rival::library, screened)];
-        if limits.objection(self.slot, &self.row).is_none() {
+        let mut rivals = self.rivals.clone().map(|rival| screened(rival, self.trial.slot, limits));
+        if rivals[0].is_sound() {
             executor.check(&mut rivals, Checks::AllProblems)?;
         }
         if rivals.iter().all(Rival::is_sound) {
             executor.time(&mut rivals, TURNS);
         }
         let [rival, other] = &rivals;
-        Ok(Verdict::new(self.slot, rival, other, seed))
+        Ok(Verdict::new(&self.trial, rival, other, seed))
     }
 }
 
@@ -114,7 +142,8 @@ impl Pair {
 pub fn validate(options: &Options) -> Result<Summary> {
     let files = Side::read(&options.paths)?;
     let others = Side::read(&options.against)?;
-    let Testbed { local, version, mut workers } = Testbed::open(options.settings, options.seed)?;
+    let Testbed { local, slots, version, mut workers } =
+        Testbed::open(options.settings, &options.selection, &options.workload, options.seed)?;
     let device = &local.device;
     for other in files.corpus.timed_devices().into_iter().filter(|other| !other.is(device)) {
         log::warn!("some of these rows are meant for {other}");
@@ -122,11 +151,14 @@ pub fn validate(options: &Options) -> Result<Summary> {
 
     let is_against_library = options.against.is_empty();
     let mut pairs = Vec::new();
-    for slot in options.selection.runnable(&local)? {
-        let Some(row) = files.row(slot, device)? else { continue };
-        let other = others.row(slot, device)?;
-        if is_against_library || other.is_some() {
-            pairs.push(Pair { slot, row, other });
+    for slot in slots {
+        let rival = files.rival(slot, device)?;
+        if rival.row.is_none() {
+            continue;
+        }
+        let other = others.rival(slot, device)?;
+        if is_against_library || other.row.is_some() || !other.companions.is_empty() {
+            pairs.push(Pair { trial: Trial::new(slot, &options.workload), rivals: [rival, other] });
         }
     }
     ensure!(
@@ -139,7 +171,7 @@ pub fn validate(options: &Options) -> Result<Summary> {
 
     let mut rows = Vec::new();
     for pair in bar(pairs.len(), "rows").wrap_iter(pairs.iter()) {
-        workers.begin(pair.slot);
+        workers.begin_comparison(pair.trial.clone());
         rows.push(pair.judge(&mut workers, local.limits, options.seed)?);
     }
     Ok(Summary {
@@ -157,13 +189,13 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::space::Family;
     use crate::testing::{MockExecutor, arm, gemv_file, table_of};
 
     /// On a device with work-groups of 128, where the library's row takes 96 ms and WPT1=4 is wrong.
     fn judged(row: [u32; 2], other: Option<[u32; 2]>) -> Value {
         let slot = Slot::single(Family::Xgemv);
-        let pair = Pair { slot, row: row.into(), other: other.map(Row::from) };
+        let rivals = [Some(row), other].map(|row| Rival { row: row.map(Row::from), ..Rival::library() });
+        let pair = Pair { trial: Trial::new(slot, &Workload::default()), rivals };
         let mut executor = MockExecutor { library_milliseconds: 96.0, wrong_rows: vec![vec![32, 4]] };
         json!(pair.judge(&mut executor, Limits::new(128, 1024), 0).unwrap())
     }

@@ -1,6 +1,15 @@
 //! A page's parts, and their HTML and Markdown. Both treat every string as plain text.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use crate::files::{Holdings, plain_name, write_output};
+
+/// What stands in every page's title.
+const BEFORE_DEVICE: &str = " on the ";
 
 /// A part of a section.
 pub enum Block {
@@ -43,10 +52,9 @@ impl Section {
 
 /// A document that is written as HTML or as Markdown.
 pub struct Page {
-    /// Its heading.
-    pub title: String,
+    title: String,
     /// In the order of reading.
-    pub sections: Vec<Section>,
+    sections: Vec<Section>,
 }
 
 /// For each column of a table, whether all cells below the header are numbers, which are set to the right.
@@ -68,7 +76,37 @@ fn plain(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
+/// Whether a file starts as a page or a Markdown summary does.
+fn is_page(start: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(start);
+    let title = start.strip_prefix("## ").or_else(|| Some(start.split_once("<title>")?.1));
+    title.and_then(|title| title.lines().next()).is_some_and(|title| title.contains(BEFORE_DEVICE))
+}
+
+fn write_page(path: &Path, text: &str) -> Result<()> {
+    write_output(path, Holdings::none_if(is_page), |out| out.write_all(text.as_bytes()))
+}
+
 impl Page {
+    /// One whose title names its subject, and each of the devices once.
+    pub fn about<'a>(subject: &str, devices: impl IntoIterator<Item = &'a str>, sections: Vec<Section>) -> Self {
+        let devices: Vec<&str> = devices.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
+        Self { title: format!("{subject}{BEFORE_DEVICE}{}", devices.join(" and the ")), sections }
+    }
+
+    /// Writes it to `output`, as Markdown if its name ends in `.md`, and as Markdown to `markdown`.
+    pub fn write(&self, output: Option<&Path>, markdown: Option<&Path>) -> Result<()> {
+        if let Some(path) = markdown {
+            write_page(path, &self.markdown())?;
+        }
+        if let Some(path) = output {
+            let is_markdown =
+                plain_name(path).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
+            write_page(path, &if is_markdown { self.markdown() } else { self.html() })?;
+        }
+        Ok(())
+    }
+
     /// One file that loads nothing and runs nothing.
     pub fn html(&self) -> String {
         let block = |block: &Block| match block {

@@ -17,6 +17,7 @@ mod inputs;
 mod model;
 pub mod predict;
 mod prediction;
+pub mod report;
 mod results;
 pub mod score;
 mod space;

@@ -5,7 +5,7 @@ use std::fs;
 use super::*;
 
 fn predict(flags: &str) -> String {
-    format!("predict --merge {TABLES} --vendor ARM --name New --precisions 32 {flags}")
+    format!("predict --merge {TABLES} --vendor ARM --name New --precisions 32 --first-choice {flags}")
 }
 
 fn backups(scratch: &Scratch) -> Vec<String> {
@@ -54,7 +54,7 @@ fn headers_are_updated_in_place_and_a_replaced_tuned_row_is_kept() {
     let scratch = Scratch::new();
     scratch.write("a.json", gemv_file("Maple", |size, work| f64::from(size * work)));
     scratch.run("clblast merge a.json -o tables").succeeds();
-    scratch.run("predict --merge tables --vendor ARM --name New -o tables").succeeds();
+    scratch.run("predict --merge tables --vendor ARM --name New --first-choice -o tables").succeeds();
     assert!(scratch.read("tables/xgemv/xgemv_32.hpp").contains("New") && backups(&scratch).is_empty());
 
     scratch.write("a.json", gemv_file("Maple", |size, work| 2000.0 - f64::from(size * work)));

@@ -42,7 +42,7 @@ fn a_missing_architecture_is_taken_from_the_tables_or_asked_for() {
 #[test]
 fn an_architecture_that_the_lookup_never_gives_is_left_out() {
     let scratch = Scratch::new();
-    let done = predict(&scratch, "no-architecture", "--vendor Intel --architecture Xe2 -o out", "New");
+    let done = predict(&scratch, "no-architecture", "--vendor Intel --architecture Xe2 --first-choice -o out", "New");
     done.notes("Xe2 is left out");
     assert!(!scratch.read("out/xaxpy_32.hpp").contains("Xe2"));
 }
@@ -50,7 +50,9 @@ fn an_architecture_that_the_lookup_never_gives_is_left_out() {
 #[test]
 fn a_vendor_in_another_drivers_spelling_gets_a_block_of_its_own() {
     let scratch = Scratch::new();
-    let summary = predict(&scratch, "vendor-respelt", "--vendor Qualcomm -o out", "FD999").notes("QUALCOMM").json();
+    let summary = predict(&scratch, "vendor-respelt", "--vendor Qualcomm --first-choice -o out", "FD999")
+        .notes("QUALCOMM")
+        .json();
     let row = row_of(&summary, "xaxpy");
     assert_eq!(values(&row["today"]["parameters"]), [1, 64, 4]);
     assert_eq!(looked_up(&scratch, "Qualcomm", "", "FD999"), [2, 64, 1]);
@@ -78,7 +80,7 @@ fn every_output_is_for_the_release_of_the_tables() {
     let scratch = Scratch::new();
     scratch.run(&format!("train {CASES}/old-release-code -o m")).succeeds();
     let predict = |flags: &str| {
-        let device = "--vendor NVIDIA --architecture SM7.5 --name Two --families xgemm --precisions 64";
+        let device = "--vendor NVIDIA --architecture SM7.5 --name Two --first-choice --families xgemm --precisions 64";
         scratch.run(&format!("predict --model m {device} {flags}")).succeeds()
     };
     for flags in ["", "--code fix.cpp", "--tuner-json rows", "-o out"] {

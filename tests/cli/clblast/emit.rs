@@ -20,7 +20,9 @@ fn added(old: &str, new: &str) -> Vec<String> {
 #[test]
 fn a_new_architecture_gets_its_first_devices_row_and_both_are_marked() {
     let scratch = Scratch::new();
-    scratch.run(&format!("predict --merge {TABLES} --vendor NVIDIA --architecture SM7.5 --name New -o out")).succeeds();
+    scratch
+        .run(&format!("predict --merge {TABLES} --vendor NVIDIA --architecture SM7.5 --name New --first-choice -o out"))
+        .succeeds();
     let written = scratch.read("out/copy_32.hpp");
     let row = "Params{8,8,4,1}},//predictedbykernelseer";
     let expected = [
@@ -37,7 +39,9 @@ fn a_new_architecture_gets_its_first_devices_row_and_both_are_marked() {
 #[test]
 fn predicted_rows_are_never_learnt_from() {
     let scratch = Scratch::new();
-    scratch.run(&format!("predict --merge {TABLES} --vendor ARM --name New -o out --tuner-json out/json")).succeeds();
+    scratch
+        .run(&format!("predict --merge {TABLES} --vendor ARM --name New --first-choice -o out --tuner-json out/json"))
+        .succeeds();
     let about = |paths: &str| scratch.run(&format!("train {paths} -o m --json")).succeeds().json();
     let before = about(TABLES);
     let after = about("out");
@@ -61,7 +65,7 @@ fn a_tuned_row_replaces_a_predicted_one_and_its_copies_but_not_the_reverse() {
         }
     }
     scratch.write("a.json", tuner_file("copy", "New", results));
-    scratch.run(&format!("predict --merge {TABLES} --vendor ARM --name New -o guessed")).succeeds();
+    scratch.run(&format!("predict --merge {TABLES} --vendor ARM --name New --first-choice -o guessed")).succeeds();
     scratch.run("clblast merge a.json --into guessed -o tuned").succeeds();
     let tuned = scratch.read("tuned/copy_32.hpp");
     assert_eq!(tuned.matches("Params{ 32, 32, 8, 8,").count(), 2);
@@ -107,7 +111,7 @@ fn an_awkward_name_gives_cpp_in_which_the_lookup_finds_it() {
         &format!("  {}", "long ".repeat(20).trim()),
         "50 bytes, no more: 0123456789012345678901234567890",
     ] {
-        let command = format!("predict --merge {TABLES} --families copy --vendor A\"\\ -o out --json");
+        let command = format!("predict --merge {TABLES} --families copy --first-choice --vendor A\"\\ -o out --json");
         let summary = with_name(&scratch, &command, name).succeeds().json();
         let row = values(&row_of(&summary, "copy")["parameters"]);
         let source = program.to_str().unwrap();
@@ -128,8 +132,8 @@ fn a_name_that_the_lookup_cannot_match_is_refused_for_headers_only() {
     ] {
         let run = |output: &str| with_name(&scratch, &format!("predict --merge {TABLES} --vendor ARM {output}"), &name);
         run("-o out").refuses(message);
-        run("--code a.c").succeeds();
-        assert!(!scratch.path("out").exists() && scratch.read("a.c").lines().nth(3) == Some("#include <clblast_c.h>"));
+        run("--first-choice --code a.c").succeeds();
+        assert!(!scratch.path("out").exists() && scratch.read("a.c").lines().all(|line| !line.starts_with("lines")));
     }
 }
 

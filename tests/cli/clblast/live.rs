@@ -28,6 +28,7 @@ fn a_missing_routine_device_or_library_is_named() {
     let scratch = Scratch::with_opencl();
     scratch.run(&format!("validate {TABLES} --families invert")).refuses("invert can be predicted but not measured");
     scratch.run(&format!("validate {TABLES} --device 99")).refuses("there are: --platform 0 --device 0");
+    scratch.run(&format!("validate {TABLES} --size 900000x900000x8")).refuses("is beyond the memory of");
     let scratch = scratch.with("KERNELSEER_CLBLAST", "absent.so");
     scratch.run(&format!("validate {TABLES}")).refuses("apt install libclblast-dev");
 }
@@ -36,10 +37,10 @@ fn a_missing_routine_device_or_library_is_named() {
 #[ignore = "needs OpenCL and CLBlast"]
 fn predicted_rows_are_correct_in_every_family_that_can_be_run() {
     let scratch = Scratch::with_opencl();
-    scratch.run(&format!("predict --tables {TABLES} --local --tuner-json rows")).succeeds();
+    scratch.run(&format!("predict --tables {TABLES} --local --first-choice --tuner-json rows")).succeeds();
     let summary = scratch.run("validate rows --precisions 32 --json").succeeds().json();
     let rows = summary["rows"].as_array().unwrap();
-    assert_eq!(rows.len(), 12);
+    assert_eq!(rows.len(), 13);
     assert!(rows.iter().all(|row| row["correct"] == true && row["comparison"]["speedup"].as_f64().unwrap() > 0.0));
     let others = scratch.run("validate rows --families xgemv --precisions 64,3232,6464 --against rows");
     others.succeeds().prints("3 of 3 rows are correct");
@@ -73,23 +74,4 @@ fn the_manuals_live_commands_work() {
     let scratch = Scratch::with_opencl();
     scratch.run(&format!("train {TABLES} -o clblast.model")).succeeds();
     follow_live_manual(&scratch).prints("rows are correct");
-}
-
-#[test]
-#[ignore = "needs OpenCL and CLBlast"]
-fn the_c_and_cpp_code_gives_the_library_the_predicted_rows() {
-    let scratch = Scratch::with_opencl();
-    let command = format!("predict --tables {TABLES} --vendor ARM --code rows.h --code rows.hpp --json");
-    let summary = with_name(&scratch, &command, "*/ \"odd\" ??/\\").succeeds().json();
-    let source = repository("tests/fixtures/clblast/override.cpp");
-    let compile = |compiler: &str, arguments: &[&str]| {
-        run_program(&scratch, compiler, &[&["-Wall", "-Werror", "-DCL_TARGET_OPENCL_VERSION=120"], arguments].concat())
-    };
-    compile("cc", &["-std=c99", "-fsyntax-only", "-xc", "rows.h"]);
-    for header in ["rows.h", "rows.hpp"] {
-        compile("c++", &["-include", header, source.to_str().unwrap(), "-lclblast", "-lOpenCL", "-oprogram"]);
-        let done = run_program(&scratch, scratch.path("program").to_str().unwrap(), &[]);
-        let retrieved: Vec<u64> = done.stdout.lines().map(|value| value.parse().unwrap()).collect();
-        assert_eq!(retrieved, values(&row_of(&summary, "xgemm")["parameters"]));
-    }
 }

@@ -2,14 +2,18 @@
 
 mod backups;
 mod devices;
+mod elsewhere;
 mod emit;
 mod folders;
+mod harm;
 mod live;
 mod predict;
 mod published;
 mod read;
 mod replay;
+mod report;
 mod results;
+mod shipping;
 mod tune;
 
 use std::collections::BTreeSet;

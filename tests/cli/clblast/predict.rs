@@ -3,15 +3,16 @@
 use super::*;
 
 fn predict(scratch: &Scratch, flags: &str) -> Value {
-    scratch.run(&format!("predict --tables {TABLES} --json {flags}")).succeeds().json()
+    scratch.run(&format!("predict --tables {TABLES} --first-choice --json {flags}")).succeeds().json()
 }
 
 #[test]
 fn a_new_device_gets_its_relatives_rows_in_all_80_tables() {
     let scratch = Scratch::new();
     scratch.run(&format!("train {TABLES} @{TUNER_FILE} -o m")).succeeds().prints("7 devices");
-    let for_device =
-        |flags: &str| scratch.run(&format!("predict --model m --json --max-work-group 1024 {flags}")).succeeds().json();
+    let for_device = |flags: &str| {
+        scratch.run(&format!("predict --model m --first-choice --json --max-work-group 1024 {flags}")).succeeds().json()
+    };
     let nvidia = for_device("--vendor NVIDIA --type GPU --architecture SM7.0 --name New");
     assert_eq!(nvidia["rows"].as_array().unwrap().len(), 80);
     assert_eq!(values(&row_of(&nvidia, "copy")["parameters"]), [8, 8, 4, 1]);
@@ -38,7 +39,7 @@ fn todays_row_follows_the_librarys_lookup() {
     }
     let done =
         with_name(&scratch, &format!("predict --tables {TABLES} --vendor AMD --architecture gfx1030"), "Alder 2");
-    done.succeeds().prints("tuned      32,8,2,2  today  32,8,2,2");
+    done.succeeds().prints("tuned  32,8,2,2  today  32,8,2,2");
 }
 
 #[test]
@@ -104,7 +105,7 @@ fn evaluate_never_sees_the_device_that_it_scores() {
         scratch.run(&format!("evaluate {TABLES} a.json b.json --only arm --budget 12 --json")).succeeds().json();
     let [alone, together] = [0, 1].map(|index| &summary["evaluations"][index]);
     let speeds: Vec<_> = alone["scores"].as_array().unwrap().iter().map(|score| score["speed"].as_f64()).collect();
-    assert_eq!(speeds, [None, Some(0.5), Some(0.5), Some(1.0)]);
+    assert_eq!(speeds, [None, Some(0.5), Some(0.5), Some(1.0), None]);
     assert_eq!(alone["devices"], 2);
     assert_eq!(together["scores"][1]["rows"], 0);
 

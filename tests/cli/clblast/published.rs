@@ -134,5 +134,6 @@ fn an_adreno_that_is_left_out_is_predicted_well_where_its_timings_are_not_noise(
     let scores = &done.succeeds().json()["evaluations"][0]["scores"];
     let [fallback, model, tuned] = [0, 2, 3].map(|index| scores[index]["speed"].as_f64().unwrap());
     assert!(fallback < 0.7 && model > 0.85 && tuned > 0.97, "{scores:#}");
+    assert!(scores[4]["speed"].as_f64().unwrap() > fallback, "{scores:#}");
     assert_eq!([&scores[2]["illegal"], &scores[2]["timed"]], [0, 29]);
 }

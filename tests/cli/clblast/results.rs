@@ -22,7 +22,9 @@ fn rejection(kind: &str) -> String {
 }
 
 fn predicted_row(scratch: &Scratch, flags: &str) -> Vec<u64> {
-    let done = scratch.run(&format!("predict {flags} --vendor ARM --name Maple --families xgemv --json")).succeeds();
+    let done = scratch
+        .run(&format!("predict {flags} --vendor ARM --name Maple --families xgemv --first-choice --json"))
+        .succeeds();
     values(&row_of(&done.json(), "xgemv")["parameters"])
 }
 
@@ -31,7 +33,8 @@ fn a_time_in_which_the_bytes_cannot_be_moved_is_left_out_by_every_command() {
     let scratch = Scratch::new();
     let case = format!("{CASES}/impossible-time");
     let run = |command: String| scratch.run(&command).succeeds().notes("no device can do the work, such as result 6");
-    run(format!("predict --merge {TABLES} --device-from {case} --families xaxpy")).prints("measured   2,64,1");
+    run(format!("predict --merge {TABLES} --device-from {case} --families xaxpy"))
+        .prints("measured  2,64,1  today  1,128,1   vendor default  measured gain 1.20");
     run(format!("train {case} -o m")).prints("5 timings");
     run(format!("check {case}"));
     run(format!("evaluate {case}"));
@@ -136,7 +139,7 @@ fn results_and_rows_that_are_not_used_are_counted() {
 fn merge_carries_measured_rows_from_header_to_header_and_names_the_predicted_ones() {
     let scratch = Scratch::new();
     scratch.write("a.json", few_timings("Maple"));
-    scratch.run(&format!("predict --merge {TABLES} --device-from a.json -o first")).succeeds();
+    scratch.run(&format!("predict --merge {TABLES} --device-from a.json --first-choice -o first")).succeeds();
     let done = scratch.run(&format!("clblast merge first --into {TABLES} -o out")).succeeds();
     done.notes("skipped 2 predicted rows").prints("1 device rows added");
     assert_eq!(scratch.read("out/copy_32.hpp"), scratch.read("first/copy_32.hpp"));

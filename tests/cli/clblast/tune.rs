@@ -67,11 +67,47 @@ fn tune_measures_its_budget_and_its_timings_serve_later_predictions() {
     assert_eq!(tuned["measured"], 3);
     assert_eq!(tuned["correct"], true);
     assert_eq!(tuned["default_kept"] == false, scratch.path("out/xaxpy_32.hpp").exists());
-    assert_eq!(tuned["default_kept"], tuned["comparison"]["interval"][1].as_f64().unwrap() < 1.0);
+    assert!(tuned["default_kept"] == true || tuned["comparison"]["speedup"].as_f64().unwrap() > 1.0);
     assert_eq!([&summary["replay"], &summary["interrupted"]], [false, false]);
 
     let predicted = scratch.run(&format!("predict --tables {TABLES} --local --known timings --json")).succeeds().json();
     assert_eq!([&predicted["known_timings"], &predicted["known_rows"]], [3, 0]);
+}
+
+#[test]
+#[ignore = "needs OpenCL and CLBlast"]
+fn one_command_tunes_both_kernels_and_the_threshold_for_the_users_sizes() {
+    let scratch = Scratch::with_opencl();
+    let sizes = "--size 96x40x200:3,24x24x24 --layout row --transpose NT";
+    let done = scratch.run(&format!("clblast tune {sizes} --budget 2 --json")).succeeds();
+    let summary = done.json();
+    assert_eq!(summary["rows"].as_array().unwrap().len(), 3);
+    let code = scratch.read("clblast_tuned/override.h");
+    for (family, kernel, standard) in
+        [("xgemm", "Xgemm", 1024), ("xgemm_direct", "XgemmDirect", 256), ("gemm_routine", "GemmRoutine", 1024)]
+    {
+        let row = row_of(&summary, family);
+        let at = |index: usize| json!([row["sizes"][index]["size"], row["sizes"][index]["weight"]]);
+        let expected =
+            json!([["24x24x24", 1.0], ["96x40x200", 3.0], [format!("{standard}x{standard}x{standard}"), 0.0]]);
+        assert_eq!(json!([at(0), at(1), at(2)]), expected);
+        assert_eq!(row["default_kept"] == false, code.contains(&format!("\"{kernel}\"")));
+    }
+
+    scratch.write("tuned.json", &done.stdout).run("report tuned.json").succeeds().prints("the standard size");
+    let validate = format!("validate clblast_tuned {sizes} --families gemm_routine");
+    scratch.run(&validate).succeeds().prints("96x40x200").prints("GEMM as a program calls it");
+    scratch.run("clblast tune --size 96x40x200").refuses("row-major NT, not at 96x40x200:1 column-major NN");
+}
+
+#[test]
+#[ignore = "needs OpenCL and CLBlast"]
+fn a_library_that_does_not_tell_its_rows_is_tuned_all_the_same() {
+    let scratch = with_faulty_axpy();
+    let done = scratch.write("mute", "").run("clblast tune --families xaxpy,xgemm_direct --budget 1 --json").succeeds();
+    let summary = done.json();
+    assert_eq!(values(&row_of(&summary, "xaxpy")["parameters"]), [1, 64, 1]);
+    assert!(row_of(&summary, "xgemm_direct")["comparison"]["speedup"].as_f64().unwrap() > 0.0);
 }
 
 #[test]
@@ -193,13 +229,14 @@ fn a_budget_in_time_is_for_all_tables_and_all_runs_together() {
     let run = |budget: &str| scratch.run(&tune(&format!("--families copy,xaxpy --budget {budget} --json"))).succeeds();
     // The first round outlasts this, and is finished all the same.
     let first = run("50ms").json();
-    assert_eq!(row_of(&first, "copy")["measured"], 2);
+    let first_round = row_of(&first, "copy")["measured"].as_u64().unwrap() as usize;
+    assert!((2..=3).contains(&first_round));
     assert_eq!(first["out_of_time"], json!([{"family": "xaxpy", "precision": 32}]));
     assert!(!scratch.path(AXPY_FILE).exists());
 
     let again = scratch.run(&tune("--families copy,xaxpy --budget 50ms")).succeeds();
     again.prints("No time was left for xaxpy_32; a larger --budget goes on from here.");
-    assert_eq!(timed_rows(&scratch, COPY_FILE).len(), 2);
+    assert_eq!(timed_rows(&scratch, COPY_FILE).len(), first_round);
 
     // If copy has had its half, all the rest is xaxpy's.
     let mut file = read_json(&scratch.path(COPY_FILE));

@@ -13,7 +13,7 @@ const NO_PATHS: &str = "ARCHITECTURE BYTES FACTOR FORMAT GPU I/N K LIMIT LIST ME
     NAME[=VALUE] NUMBER N|A..B OPTION PERCENT SHAPE SIZE SIZES SPEC TEMPLATE TEXT TIME TIME|COUNT TIME|N TYPE VENDOR VERSION \
     WHAT [TYPE:]N";
 /// The flags that name a file which is only read, unless it is an output as well.
-const INPUTS: &str = "--after --against --clblast --cover --device-from --gather --include --into --known --leave-out --merge \
+const INPUTS: &str = "--after --against --clblast --clinfo --cover --device-from --gather --include --into --known --leave-out --merge \
     --model --nvrtc --patch-base --problem --replay --shapes-from --source --stacks";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,7 +40,7 @@ const HEADER: Kind = Kind::Folder("out.json/xaxpy_32.hpp");
 const TIMINGS: &str = "out.json/clblast_xaxpy_32.json";
 
 /// Inputs are in `in/`. The word `in/own` is another output of the command.
-const OUTPUTS: [Output; 28] = [
+const OUTPUTS: [Output; 35] = [
     file("dbcsr predict --shapes-from in/shapes --model in/model --device in/card --output"),
     file("dbcsr predict --shapes-from in/shapes --merge in/table --device in/card -o in/own --estimates"),
     file("dbcsr predict --shapes-from in/shapes --merge in/table --device in/card -o in/own --patch"),
@@ -80,6 +80,16 @@ const OUTPUTS: [Output; 28] = [
     },
     Output { line: "clblast tune --merge tables --replay in/timings.json --budget 4 -o own --table", kind: HEADER },
     file("clblast tune --merge tables --replay in/timings.json --budget 4 -o own --code"),
+    file("clblast code in/timings.json --output"),
+    Output {
+        line: "clblast propose --clinfo in/clinfo --families xaxpy --output",
+        kind: Kind::Folder("out.json/xaxpy_32_1.json"),
+    },
+    Output { line: "clblast import in/times --clinfo in/clinfo --output", kind: Kind::Journal(TIMINGS) },
+    file("clblast report in/validation --markdown in/own --output"),
+    file("clblast report in/validation --markdown"),
+    file("kernel-tuner report in/tuner-validation --markdown in/own --output"),
+    file("kernel-tuner report in/tuner-validation --markdown"),
     Output { line: "man --output", kind: Kind::Folder("out.json/kernelseer-predict.1") },
 ];
 
@@ -96,7 +106,7 @@ fn axpy_timings() -> String {
 impl Output {
     /// The flag's value. Its ending tells some commands the format.
     fn value(&self) -> &'static str {
-        if self.line.ends_with("--code") { "out.py" } else { "out.json" }
+        if self.line.ends_with("--code") || self.line.starts_with("clblast code") { "out.py" } else { "out.json" }
     }
 
     fn arguments(&self) -> String {
@@ -135,6 +145,10 @@ impl Output {
             ("cache", "tuner/cache_v1.json"),
             ("tuner-model", "tuner/v1.model"),
             ("clblast-model", "clblast/v1.model"),
+            ("clinfo", "clblast/elsewhere/clinfo_pocl.txt"),
+            ("times", "clblast/elsewhere/times.txt"),
+            ("validation", "clblast/validation_v1.json"),
+            ("tuner-validation", "tuner/validation_v1.json"),
             ("xaxpy_32.hpp", "clblast/tables/xaxpy_32.hpp"),
         ] {
             scratch.write(&format!("in/{name}"), fs::read(repository("tests/fixtures").join(fixture)).unwrap());

@@ -1,4 +1,4 @@
-//! Keeps the library from asking the driver for each program's binary.
+//! Keeps the library from asking PoCL for each program's binary. No other driver's calls are touched.
 //!
 //! CLBlast stores that binary for the sake of other contexts, and a worker has none. To produce it,
 //! PoCL generates code for every kernel in the program and not only for the one that is run, which
@@ -38,7 +38,8 @@ unsafe extern "C" fn query(
     CL_SUCCESS
 }
 
-/// Redirects the calls of the loaded library `file`. If that fails, measuring is only slower.
+/// Redirects the calls of the loaded library `file`, in a worker whose driver is PoCL. If that fails, measuring is only
+/// slower.
 pub(super) fn skip(library: &libloading::Library, file: &OsStr) -> Option<()> {
     // SAFETY: the type is that of OpenCL's header, and the library, which links to OpenCL, stays loaded.
     let real = unsafe { library.get::<Query>(NAME.as_bytes()) }.ok()?;

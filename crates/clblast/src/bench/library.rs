@@ -1,6 +1,6 @@
 //! The installed CLBlast, through its C interface, as `clblast_c.h` declares it.
 
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::{CString, OsString, c_char, c_int};
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
@@ -11,9 +11,9 @@ use opencl3::error_codes::{
 };
 use opencl3::types::{cl_command_queue, cl_device_id, cl_event, cl_mem};
 
-use super::binaries;
-use super::problem::{ALPHA, BETA, Layout, Problem};
-use crate::space::{Precision, Slot, Version};
+use super::problem::{ALPHA, BETA, Problem};
+use super::{binaries, retrieval};
+use crate::space::{GemmSize, Layout, Precision, Row, Slot, Version};
 
 /// Names the library's file, where the loader would not find it.
 const VARIABLE: &str = "KERNELSEER_CLBLAST";
@@ -64,17 +64,25 @@ fn succeeded(status: c_int) -> Result<()> {
     bail!("CLBlast's status {status}: {cause}")
 }
 
-fn layout_code(layout: Layout) -> c_int {
+/// The library's number for a layout.
+pub(crate) fn layout_code(layout: Layout) -> c_int {
     match layout {
         Layout::RowMajor => ROW_MAJOR,
         Layout::ColumnMajor => COLUMN_MAJOR,
     }
 }
 
+/// The same for whether a matrix is transposed.
+pub(crate) fn transpose_code(is_transposed: bool) -> c_int {
+    if is_transposed { TRANSPOSED } else { NOT_TRANSPOSED }
+}
+
 /// A loaded CLBlast.
 pub struct Library {
     /// It is never unloaded, which would run its destructors after those of the OpenCL driver.
     handle: ManuallyDrop<libloading::Library>,
+    /// What it was loaded by.
+    name: OsString,
 }
 
 impl Library {
@@ -88,10 +96,9 @@ impl Library {
                  or name its file in {VARIABLE}"
             )
         })?;
-        binaries::skip(&handle, &name);
-        let library = Self { handle: ManuallyDrop::new(handle) };
+        let library = Self { handle: ManuallyDrop::new(handle), name };
         let known_function = library.function::<*const ()>("OverrideParameters");
-        known_function.with_context(|| format!("{} is not CLBlast", name.display()))?;
+        known_function.with_context(|| format!("{} is not CLBlast", library.name.display()))?;
         Ok(library)
     }
 
@@ -107,6 +114,16 @@ impl Library {
     fn function<F: Copy>(&self, name: &str) -> Result<F> {
         // SAFETY: nothing is called here, and the library is never unloaded.
         Ok(*unsafe { self.handle.get::<F>(format!("CLBlast{name}").as_bytes()) }?)
+    }
+
+    /// See [`binaries`].
+    pub(super) fn skip_binaries(&self) {
+        binaries::skip(&self.handle, &self.name);
+    }
+
+    /// The row that a call on the device would use now, if the library can be asked.
+    pub(super) fn present_row(&self, device: cl_device_id, slot: Slot) -> Option<Row> {
+        retrieval::present_row(&self.handle, device, slot)
     }
 
     /// Makes later calls on the device use this row.
@@ -178,11 +195,12 @@ impl Library {
                 a => cl_mem, offset => usize, layout.stride(m, n) => usize,
                 b => cl_mem, 0 => usize, 1 => usize,
                 beta => T, output => cl_mem, 0 => usize, 1 => usize),
-            Problem::Gemm { m, n, k, layout } => routine!("gemm",
-                layout_code(layout) => c_int, NOT_TRANSPOSED => c_int, NOT_TRANSPOSED => c_int,
+            Problem::Gemm { size: GemmSize { m, n, k }, layout, transposes } => routine!("gemm",
+                layout_code(layout) => c_int,
+                transpose_code(transposes.a) => c_int, transpose_code(transposes.b) => c_int,
                 m => usize, n => usize, k => usize, alpha => T,
-                a => cl_mem, 0 => usize, layout.stride(m, k) => usize,
-                b => cl_mem, 0 => usize, layout.stride(k, n) => usize,
+                a => cl_mem, 0 => usize, layout.of_operand(transposes.a).stride(m, k) => usize,
+                b => cl_mem, 0 => usize, layout.of_operand(transposes.b).stride(k, n) => usize,
                 beta => T, output => cl_mem, 0 => usize, layout.stride(m, n) => usize),
             Problem::Copy { m, n, offset } => routine!("omatcopy",
                 COLUMN_MAJOR => c_int, NOT_TRANSPOSED => c_int, m => usize, n => usize, alpha => T,

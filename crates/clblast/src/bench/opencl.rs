@@ -6,23 +6,16 @@ use opencl3::device::{
 };
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
-use serde::{Deserialize, Serialize};
 
-use crate::device::{Device, DeviceType};
-use crate::space::{Limits, Precision};
+use crate::description::{Description, DeviceIndex, Identity, Memory, precisions_with};
+use crate::device::DeviceType;
+use crate::space::Limits;
 
 /// What to install where there is no device.
 const DRIVERS: &str =
     "your GPU vendor's OpenCL driver, or PoCL for the CPU (Debian, Ubuntu: apt install pocl-opencl-icd)";
-
-/// A device by its numbers, as `clinfo -l` and the library's tuners count them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct DeviceIndex {
-    /// Among this machine's platforms.
-    pub platform: usize,
-    /// Among that platform's devices.
-    pub device: usize,
-}
+/// What PoCL calls its platform.
+const POCL: &str = "Portable Computing Language";
 
 fn platforms() -> Result<Vec<Platform>> {
     match get_platforms() {
@@ -35,56 +28,48 @@ fn platforms() -> Result<Vec<Platform>> {
     }
 }
 
-impl DeviceIndex {
-    pub(super) fn open(self) -> Result<Handle> {
-        let mut others = Vec::new();
-        for (platform, driver) in platforms()?.iter().enumerate() {
-            let ids = driver.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
-            for (device, id) in ids.into_iter().enumerate() {
-                let handle = Handle::new(id);
-                if self == (Self { platform, device }) {
-                    return Ok(handle);
-                }
-                others.push(format!("--platform {platform} --device {device} ({})", handle.name().unwrap_or_default()));
+pub(super) fn open(wanted: DeviceIndex) -> Result<Handle> {
+    let mut others = Vec::new();
+    for (platform, driver) in platforms()?.iter().enumerate() {
+        let ids = driver.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
+        for (device, id) in ids.into_iter().enumerate() {
+            let handle = Handle::new(id);
+            let index = DeviceIndex { platform, device };
+            if index == wanted {
+                return Ok(handle);
             }
+            others.push(format!("{index} ({})", handle.name().unwrap_or_default()));
         }
-        ensure!(!others.is_empty(), "there is no OpenCL device; install {DRIVERS}");
-        bail!("platform {} has no device {}; there are: {}", self.platform, self.device, others.join(", "))
     }
+    ensure!(!others.is_empty(), "there is no OpenCL device; install {DRIVERS}");
+    bail!("platform {} has no device {}; there are: {}", wanted.platform, wanted.device, others.join(", "))
 }
 
-/// What a device of this machine says about itself.
-#[derive(Clone, Debug)]
-pub struct LocalDevice {
-    /// The keys that the library looks it up by.
-    pub device: Device,
-    pub(crate) limits: Limits,
-    /// They tell apart some devices that have the same keys.
-    pub(crate) compute_units: u32,
-    /// The precisions that it computes in.
-    pub(crate) precisions: Vec<Precision>,
+/// Whether PoCL is its driver.
+pub(super) fn is_pocls(handle: &Handle) -> Result<bool> {
+    Ok(Platform::new(handle.platform()?).name()? == POCL)
 }
 
-/// Finds a device's keys as the library does.
-fn keys_of(handle: &Handle, extensions: &str) -> Result<Device> {
-    let device_type = match handle.dev_type()? {
-        CL_DEVICE_TYPE_CPU => DeviceType::Cpu,
-        CL_DEVICE_TYPE_GPU => DeviceType::Gpu,
-        CL_DEVICE_TYPE_ACCELERATOR => DeviceType::Accelerator,
-        _ => DeviceType::Other,
-    };
-    let vendor = handle.vendor()?;
-    let mut name = handle.name()?;
-    let mut architecture = String::new();
-    if extensions.contains("cl_nv_device_attribute_query") {
-        architecture = format!("SM{}.{}", handle.compute_capability_major_nv()?, handle.compute_capability_minor_nv()?);
-    } else if extensions.contains("cl_amd_device_attribute_query") {
-        architecture = name;
-        name = handle.board_name_amd()?;
-    } else if vendor == "QUALCOMM" && device_type == DeviceType::Gpu {
-        architecture = handle.opencl_c_version()?;
-    }
-    Ok(Device::new(&vendor, device_type, &architecture, &name))
+fn identity_of(handle: &Handle, extensions: &str) -> Result<Identity> {
+    let capability =
+        || anyhow::Ok(format!("{}.{}", handle.compute_capability_major_nv()?, handle.compute_capability_minor_nv()?));
+    Ok(Identity {
+        vendor: handle.vendor()?,
+        device_type: match handle.dev_type()? {
+            CL_DEVICE_TYPE_CPU => DeviceType::Cpu,
+            CL_DEVICE_TYPE_GPU => DeviceType::Gpu,
+            CL_DEVICE_TYPE_ACCELERATOR => DeviceType::Accelerator,
+            _ => DeviceType::Other,
+        },
+        name: handle.name()?,
+        // OpenCL 1.0 has none.
+        opencl_c_version: handle.opencl_c_version().unwrap_or_default(),
+        compute_capability: extensions.contains("cl_nv_device_attribute_query").then(capability).transpose()?,
+        board_name: extensions
+            .contains("cl_amd_device_attribute_query")
+            .then(|| handle.board_name_amd())
+            .transpose()?,
+    })
 }
 
 fn limits_of(handle: &Handle) -> Result<Limits> {
@@ -96,27 +81,19 @@ fn limits_of(handle: &Handle) -> Result<Limits> {
     })
 }
 
-fn is_supported(precision: Precision, extensions: &str) -> bool {
-    match precision {
-        Precision::Half => extensions.contains("cl_khr_fp16"),
-        Precision::Double | Precision::ComplexDouble => extensions.contains("cl_khr_fp64"),
-        Precision::Single | Precision::ComplexSingle => true,
-    }
+fn describe(handle: &Handle, index: DeviceIndex) -> Result<Description> {
+    let extensions = handle.extensions()?;
+    Ok(Description {
+        device: identity_of(handle, &extensions)?.keys(),
+        index,
+        limits: limits_of(handle)?,
+        memory: Memory { total: handle.global_mem_size()?, largest_buffer: handle.max_mem_alloc_size()? },
+        compute_units: handle.max_compute_units()?,
+        precisions: precisions_with(&extensions),
+    })
 }
 
-impl LocalDevice {
-    /// Asks the driver.
-    pub fn find(index: DeviceIndex) -> Result<Self> {
-        Self::describe(&index.open()?).context("the OpenCL driver does not describe its device")
-    }
-
-    fn describe(handle: &Handle) -> Result<Self> {
-        let extensions = handle.extensions()?;
-        Ok(Self {
-            device: keys_of(handle, &extensions)?,
-            limits: limits_of(handle)?,
-            compute_units: handle.max_compute_units()?,
-            precisions: Precision::all().filter(|&precision| is_supported(precision, &extensions)).collect(),
-        })
-    }
+/// Asks this machine's driver.
+pub fn local_device(index: DeviceIndex) -> Result<Description> {
+    describe(&open(index)?, index).context("the OpenCL driver does not describe its device")
 }

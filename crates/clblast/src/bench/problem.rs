@@ -1,47 +1,47 @@
 //! The calls that exercise each family's kernel.
 
-use crate::space::Family;
+use serde::{Deserialize, Serialize};
+
+use crate::space::{Family, GemmSize, Layout, Transposes};
 
 /// The factor of the product. It is not 1, so that a kernel that forgets it is wrong.
 pub(super) const ALPHA: f32 = 2.0;
 /// The factor of the old output. Repeated calls then neither overflow nor decay into slow subnormal numbers.
 pub(super) const BETA: f32 = -1.0;
-/// The index of the problem that is timed, among a family's.
-pub(super) const TIMED_PROBLEM: usize = 0;
-
-/// The order of a matrix's elements.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Layout {
-    RowMajor,
-    ColumnMajor,
-}
-
-impl Layout {
-    /// The leading dimension of a matrix without gaps.
-    pub fn stride(self, rows: usize, columns: usize) -> usize {
-        match self {
-            Self::RowMajor => columns,
-            Self::ColumnMajor => rows,
-        }
-    }
-}
 
 /// A call of one routine, with its sizes as BLAS names them. Matrices are column-major unless it says otherwise, and
 /// the first input begins at `offset`.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Problem {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Problem {
     Axpy { n: usize },
     Dot { n: usize },
     Ger { m: usize, n: usize },
     Gemv { m: usize, n: usize, layout: Layout, offset: usize },
-    Gemm { m: usize, n: usize, k: usize, layout: Layout },
+    Gemm { size: GemmSize, layout: Layout, transposes: Transposes },
     Copy { m: usize, n: usize, offset: usize },
     Transpose { m: usize, n: usize, offset: usize },
 }
 
-/// First the call that is timed, of the size that the library's tuner uses, then one of another shape where the kernel
-/// takes any. An offset keeps the library from choosing a fast kernel.
-pub(super) fn problems(family: Family) -> &'static [Problem] {
+impl Problem {
+    /// As the library's tuners call it.
+    pub const fn cube(edge: usize) -> Self {
+        gemm([edge; 3], Layout::ColumnMajor, NEITHER)
+    }
+
+    pub fn gemm_size(self) -> Option<GemmSize> {
+        if let Self::Gemm { size, .. } = self { Some(size) } else { None }
+    }
+}
+
+const NEITHER: Transposes = Transposes { a: false, b: false };
+
+const fn gemm([m, n, k]: [usize; 3], layout: Layout, transposes: Transposes) -> Problem {
+    Problem::Gemm { size: GemmSize { m, n, k }, layout, transposes }
+}
+
+/// First the standard call, of the size that the library's tuner uses, then others where the kernel takes any. An
+/// offset keeps the library from choosing a fast kernel.
+pub(crate) fn problems(family: Family) -> &'static [Problem] {
     use Layout::{ColumnMajor, RowMajor};
     use Problem::*;
     match family {
@@ -60,12 +60,12 @@ pub(super) fn problems(family: Family) -> &'static [Problem] {
             Gemv { m: 2048, n: 2048, layout: RowMajor, offset: 0 },
             Gemv { m: 4096, n: 384, layout: RowMajor, offset: 0 },
         ],
-        Family::Xgemm => &[
-            Gemm { m: 1024, n: 1024, k: 1024, layout: ColumnMajor },
-            Gemm { m: 333, n: 135, k: 211, layout: RowMajor },
-        ],
+        // Sizes that no tile divides, and that are smaller than any.
+        Family::Xgemm | Family::GemmRoutine => {
+            const { &[Problem::cube(1024), gemm([333, 135, 211], RowMajor, NEITHER), gemm([3, 5, 1], RowMajor, NEITHER)] }
+        }
         Family::XgemmDirect => {
-            &[Gemm { m: 256, n: 256, k: 256, layout: ColumnMajor }, Gemm { m: 133, n: 75, k: 91, layout: RowMajor }]
+            const { &[Problem::cube(256), gemm([133, 75, 91], RowMajor, NEITHER), gemm([3, 5, 1], RowMajor, NEITHER)] }
         }
         Family::Copy => &[Copy { m: 1024, n: 1024, offset: 0 }, Copy { m: 512, n: 768, offset: 0 }],
         Family::Pad => &[Copy { m: 1024, n: 1024, offset: 1024 }, Copy { m: 333, n: 517, offset: 3 }],
@@ -73,7 +73,7 @@ pub(super) fn problems(family: Family) -> &'static [Problem] {
         Family::Padtranspose => {
             &[Transpose { m: 1024, n: 1024, offset: 1024 }, Transpose { m: 333, n: 517, offset: 3 }]
         }
-        Family::GemmRoutine | Family::Invert | Family::TrsvRoutine | Family::Xconvgemm => &[],
+        Family::Invert | Family::TrsvRoutine | Family::Xconvgemm => &[],
     }
 }
 

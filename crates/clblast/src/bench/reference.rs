@@ -8,8 +8,8 @@ use ndarray::{ArrayView2, ShapeBuilder};
 use rand::{RngCore, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::problem::{ALPHA, BETA, Layout, Problem};
-use crate::space::Precision;
+use super::problem::{ALPHA, BETA, Problem};
+use crate::space::{GemmSize, Layout, Precision, Transposes};
 
 /// Elements after the result, which must stay as they are. A kernel that overruns its output begins with these.
 const GUARD: usize = 64;
@@ -36,7 +36,9 @@ impl Form {
             Problem::Gemv { m, n, offset, .. } => {
                 Self { a: offset + m * n, b: Some(n), output: m, alpha: ALPHA, beta: BETA }
             }
-            Problem::Gemm { m, n, k, .. } => Self { a: m * k, b: Some(k * n), output: m * n, alpha: ALPHA, beta: BETA },
+            Problem::Gemm { size: GemmSize { m, n, k }, .. } => {
+                Self { a: m * k, b: Some(k * n), output: m * n, alpha: ALPHA, beta: BETA }
+            }
             Problem::Copy { m, n, offset } | Problem::Transpose { m, n, offset } => {
                 Self { a: offset + m * n, b: None, output: m * n, alpha: ALPHA, beta: 0.0 }
             }
@@ -49,8 +51,10 @@ fn matrix(values: &[f32], rows: usize, columns: usize, layout: Layout) -> ArrayV
     ArrayView2::from_shape(shape, values).expect("the lengths follow from the shape")
 }
 
-fn multiply(a: &[f32], b: &[f32], [m, n, k]: [usize; 3], layout: Layout) -> Vec<f32> {
-    let product = matrix(a, m, k, layout).dot(&matrix(b, k, n, layout));
+fn multiply(a: &[f32], b: &[f32], [m, n, k]: [usize; 3], layout: Layout, transposes: Transposes) -> Vec<f32> {
+    let a = matrix(a, m, k, layout.of_operand(transposes.a));
+    let b = matrix(b, k, n, layout.of_operand(transposes.b));
+    let product = a.dot(&b);
     match layout {
         Layout::RowMajor => product.iter().copied().collect(),
         Layout::ColumnMajor => product.t().iter().copied().collect(),
@@ -63,9 +67,11 @@ fn product(problem: Problem, a: &[f32], b: &[f32]) -> Vec<f32> {
     match problem {
         Problem::Axpy { .. } => a.iter().map(times_scalar).collect(),
         Problem::Dot { .. } => vec![a.iter().zip(b).map(|(a, b)| a * b).sum()],
-        Problem::Ger { m, n } => multiply(a, b, [m, n, 1], Layout::ColumnMajor),
-        Problem::Gemv { m, n, layout, offset } => multiply(&a[offset..], b, [m, 1, n], layout),
-        Problem::Gemm { m, n, k, layout } => multiply(a, b, [m, n, k], layout),
+        Problem::Ger { m, n } => multiply(a, b, [m, n, 1], Layout::ColumnMajor, Transposes::default()),
+        Problem::Gemv { m, n, layout, offset } => multiply(&a[offset..], b, [m, 1, n], layout, Transposes::default()),
+        Problem::Gemm { size: GemmSize { m, n, k }, layout, transposes } => {
+            multiply(a, b, [m, n, k], layout, transposes)
+        }
         Problem::Copy { offset, .. } => a[offset..].iter().map(times_scalar).collect(),
         Problem::Transpose { m, n, offset } => {
             matrix(&a[offset..], m, n, Layout::ColumnMajor).iter().map(times_scalar).collect()
@@ -201,16 +207,19 @@ mod tests {
         // Column-major, a is [1 3; 2 4] and b is [5 7; 6 8].
         let a = [1.0, 2.0, 3.0, 4.0];
         let b = [5.0, 6.0, 7.0, 8.0];
-        let gemm = |layout| product(Problem::Gemm { m: 2, n: 2, k: 2, layout }, &a, &b);
-        assert_eq!(gemm(Layout::ColumnMajor), [23.0, 34.0, 31.0, 46.0]);
-        assert_eq!(gemm(Layout::RowMajor), [19.0, 22.0, 43.0, 50.0]);
+        let gemm = |layout, transposes: &str| {
+            product(Problem::Gemm { size: GemmSize::cube(2), layout, transposes: transposes.parse().unwrap() }, &a, &b)
+        };
+        assert_eq!(gemm(Layout::ColumnMajor, "NN"), [23.0, 34.0, 31.0, 46.0]);
+        assert_eq!(gemm(Layout::ColumnMajor, "TN"), [17.0, 39.0, 23.0, 53.0]);
+        assert_eq!(gemm(Layout::RowMajor, "NN"), [19.0, 22.0, 43.0, 50.0]);
         assert_eq!(product(Problem::Transpose { m: 2, n: 2, offset: 0 }, &a, &[1.0]), [1.0, 3.0, 2.0, 4.0]);
     }
 
     #[test]
     fn complex_elements_multiply_as_complex_numbers() {
         let complex = |real, imaginary| Elements { real: vec![real], imaginary: vec![imaginary] };
-        let problem = Problem::Gemm { m: 1, n: 1, k: 1, layout: Layout::RowMajor };
+        let problem = Problem::cube(1);
         // 2 * (1 + 2i) * (3 + 4i) - (5 + 6i) = -15 + 14i.
         assert_eq!(
             result(problem, &complex(1.0, 2.0), &complex(3.0, 4.0), complex(5.0, 6.0)).interleaved(),

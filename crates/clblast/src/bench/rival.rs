@@ -3,17 +3,21 @@
 use anyhow::Result;
 
 use super::fault::Fault;
-use crate::space::Row;
+use crate::space::{Row, Rows};
 
 /// A row, and what is known of it so far.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Rival {
     /// `None` stands for the row that the installed library has for the device.
     pub row: Option<Row>,
+    /// Rows of other families that its routine runs with, in place of the library's.
+    pub companions: Rows,
     /// Once it has one, it is not run again.
     pub fault: Option<Fault>,
-    /// Its time in each turn.
+    /// Its time in each turn, as the weighted mean over the timed problems.
     pub milliseconds: Vec<f64>,
+    /// The same for each of those problems.
+    pub by_problem: Vec<Vec<f64>>,
 }
 
 impl Rival {
@@ -22,7 +26,7 @@ impl Rival {
     }
 
     pub fn library() -> Self {
-        Self { row: None, fault: None, milliseconds: Vec::new() }
+        Self::default()
     }
 
     pub fn is_sound(&self) -> bool {
@@ -31,15 +35,18 @@ impl Rival {
 
     /// The time of its fastest turn.
     pub fn fastest(&self) -> f64 {
-        self.milliseconds.iter().copied().fold(f64::INFINITY, f64::min)
+        lowest(&self.milliseconds)
     }
 }
 
-/// Which of a family's problems a row's results are compared on.
+pub(super) fn lowest(times: &[f64]) -> f64 {
+    times.iter().copied().fold(f64::INFINITY, f64::min)
+}
+
+/// Which of a trial's problems a row's results are compared on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Checks {
-    /// The one that is timed.
-    TimedProblem,
+    TimedProblems,
     AllProblems,
 }
 

@@ -1,18 +1,18 @@
-//! The worker process that calls the library. A bad row can crash or hang a driver, and an override cannot be
-//! undone, so the command itself never runs a kernel.
+//! The worker process that calls the library. A bad row can crash or hang a driver, so the command itself never runs
+//! a kernel.
 
 use std::collections::BTreeSet;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use kernelseer_core::worker::{Service, Steps};
 use serde::{Deserialize, Serialize};
 
-use super::opencl::DeviceIndex;
-use super::problem::{TIMED_PROBLEM, problems};
+use super::problem::{Problem, can_run};
 use super::session::{Session, Uploaded};
-use crate::space::{Family, Row, Slot};
+use crate::description::DeviceIndex;
+use crate::space::{Family, Precision, Rows, Slot};
 
 /// A timing is the fastest of this many calls, as in the library's tuners.
 const CALLS: usize = 10;
@@ -20,8 +20,6 @@ const CALLS: usize = 10;
 const SHORTEST_TIMING: Duration = Duration::from_millis(10);
 /// Long calls are not repeated beyond this, so that a slow row takes little of a budget.
 const LONGEST_TIMING: Duration = Duration::from_millis(100);
-/// Above every GEMM problem here, so that the library takes its direct kernel for all of them.
-const DIRECT_GEMM_THRESHOLD: u32 = 4096;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Setup {
@@ -32,24 +30,27 @@ pub(crate) struct Setup {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Task {
-    /// Compile, and compare the result of one of the family's problems, unless this process has done so.
-    Check { problem: usize },
-    /// The same for the timed problem, so that no compilation is timed, and then time it.
+    /// Compile, and compare the result, unless this process has done so.
+    Check,
+    /// The same, so that no compilation is timed, and then time it.
     Time,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Request {
-    pub slot: Slot,
-    /// Without one, the library uses the row that it has.
-    pub row: Option<Row>,
-    pub task: Task,
+pub(crate) enum Request {
+    /// Those that the library has now, for the families that can be run.
+    Rows(Precision),
+    /// For any family that `rows` lacks, the library uses the row that it has.
+    Run { slot: Slot, rows: Rows, problem: Problem, task: Task },
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Reply {
-    /// The result is right. It has a time if one was asked for.
-    Correct { milliseconds: Option<f64> },
+    /// All that were asked for, or none.
+    Rows(Rows),
+    Correct,
+    /// The result is right too.
+    Milliseconds(f64),
     /// How the result differs from the CPU's.
     Wrong(String),
 }
@@ -57,7 +58,7 @@ pub(crate) enum Reply {
 /// A problem of the present table, and the rows that have solved it.
 struct Prepared {
     uploaded: Uploaded,
-    passed: BTreeSet<Option<Row>>,
+    passed: BTreeSet<Rows>,
 }
 
 /// The library's routines, as a service.
@@ -66,23 +67,7 @@ pub(crate) struct Routines {
     seed: u64,
     /// The table of the last request, which `prepared` belongs to.
     slot: Option<Slot>,
-    prepared: BTreeMap<usize, Prepared>,
-}
-
-fn apply_row(session: &Session, slot: Slot, row: Option<&Row>) -> Result<()> {
-    // From this size on, the library takes the indirect GEMM kernel.
-    let threshold = match slot.family {
-        Family::Xgemm => Some(0),
-        Family::XgemmDirect => Some(DIRECT_GEMM_THRESHOLD),
-        _ => None,
-    };
-    if let Some(threshold) = threshold {
-        session.override_row(Slot { family: Family::GemmRoutine, ..slot }, &[threshold])?;
-    }
-    if let Some(row) = row {
-        session.override_row(slot, row)?;
-    }
-    Ok(())
+    prepared: BTreeMap<Problem, Prepared>,
 }
 
 fn fastest_call(session: &Session, uploaded: &Uploaded) -> Result<Duration> {
@@ -98,6 +83,40 @@ fn fastest_call(session: &Session, uploaded: &Uploaded) -> Result<Duration> {
     Ok(fastest)
 }
 
+impl Routines {
+    fn present_rows(&self, precision: Precision) -> Option<Rows> {
+        let row_of = |family| Some((family, self.session.present_row(Slot { family, precision })?));
+        Family::all().filter(|&family| can_run(family)).map(row_of).collect()
+    }
+
+    fn run(&mut self, slot: Slot, rows: Rows, problem: Problem, task: Task) -> Result<Reply> {
+        if self.slot != Some(slot) {
+            self.slot = Some(slot);
+            self.prepared.clear();
+        }
+        for (&family, row) in &rows {
+            self.session.override_row(Slot { family, ..slot }, row)?;
+        }
+        let prepared = match self.prepared.entry(problem) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let uploaded = self.session.upload(problem, slot.precision, self.seed)?;
+                entry.insert(Prepared { uploaded, passed: BTreeSet::new() })
+            }
+        };
+        if !prepared.passed.contains(&rows) {
+            if let Some(difference) = self.session.mismatch(&mut prepared.uploaded)? {
+                return Ok(Reply::Wrong(difference));
+            }
+            prepared.passed.insert(rows);
+        }
+        Ok(match task {
+            Task::Check => Reply::Correct,
+            Task::Time => Reply::Milliseconds(fastest_call(&self.session, &prepared.uploaded)?.as_secs_f64() * 1e3),
+        })
+    }
+}
+
 impl Service for Routines {
     const NAME: &str = "clblast";
     type Setup = Setup;
@@ -108,36 +127,10 @@ impl Service for Routines {
         Ok(Self { session: Session::open(setup.device)?, seed: setup.seed, slot: None, prepared: BTreeMap::new() })
     }
 
-    fn answer(&mut self, Request { slot, row, task }: Request, _steps: &mut Steps) -> Result<Reply> {
-        if self.slot != Some(slot) {
-            self.slot = Some(slot);
-            self.prepared.clear();
+    fn answer(&mut self, request: Request, _steps: &mut Steps) -> Result<Reply> {
+        match request {
+            Request::Rows(precision) => Ok(Reply::Rows(self.present_rows(precision).unwrap_or_default())),
+            Request::Run { slot, rows, problem, task } => self.run(slot, rows, problem, task),
         }
-        apply_row(&self.session, slot, row.as_ref())?;
-
-        let index = match task {
-            Task::Check { problem } => problem,
-            Task::Time => TIMED_PROBLEM,
-        };
-        let prepared = match self.prepared.entry(index) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                let problem = *problems(slot.family).get(index).context("the family has no such problem")?;
-                let uploaded = self.session.upload(problem, slot.precision, self.seed)?;
-                entry.insert(Prepared { uploaded, passed: BTreeSet::new() })
-            }
-        };
-        if !prepared.passed.contains(&row) {
-            if let Some(difference) = self.session.mismatch(&mut prepared.uploaded)? {
-                return Ok(Reply::Wrong(difference));
-            }
-            prepared.passed.insert(row);
-        }
-
-        let milliseconds = match task {
-            Task::Check { .. } => None,
-            Task::Time => Some(fastest_call(&self.session, &prepared.uploaded)?.as_secs_f64() * 1e3),
-        };
-        Ok(Reply::Correct { milliseconds })
     }
 }

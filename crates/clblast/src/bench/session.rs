@@ -10,10 +10,11 @@ use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
 
 use super::library::{Call, Library};
-use super::opencl::DeviceIndex;
+use super::opencl;
 use super::problem::Problem;
 use super::reference::Reference;
-use crate::space::{Precision, Slot};
+use crate::description::DeviceIndex;
+use crate::space::{Precision, Row, Slot};
 
 /// A problem whose buffers are on the device.
 pub(super) struct Uploaded {
@@ -34,11 +35,20 @@ pub(super) struct Session {
 impl Session {
     pub fn open(device: DeviceIndex) -> Result<Self> {
         let library = Library::load()?;
-        let context = Context::from_device(&device.open()?)?;
+        let handle = opencl::open(device)?;
+        if opencl::is_pocls(&handle)? {
+            library.skip_binaries();
+        }
+        let context = Context::from_device(&handle)?;
         // Its successor needs OpenCL 2.0.
         #[allow(deprecated)]
         let queue = CommandQueue::create_default(&context, 0)?;
         Ok(Self { library, context, queue })
+    }
+
+    /// The row that a call would use now, if the library can be asked.
+    pub fn present_row(&self, slot: Slot) -> Option<Row> {
+        self.library.present_row(self.context.default_device(), slot)
     }
 
     /// Makes later calls use this row.

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use kernelseer_core::stats::{mean, quantile};
+use kernelseer_core::stats::quantile;
 use serde::Serialize;
 use strum::{IntoStaticStr, VariantArray};
 
 use crate::device::{Device, Roster};
-use crate::formats::{Corpus, Timings};
-use crate::model::{Evidence, KnownDevice, Ranker, Target, assumed_limits, coordinate};
+use crate::formats::{Corpus, Found, Timings};
+use crate::model::{CopyFinder, Evidence, HeldOut, KnownDevice, Ranker, Target, assumed_limits, doublings_between};
 use crate::space::{Family, Limits, Row, Slot};
 use crate::tune::replay_unattended;
 
@@ -26,6 +26,8 @@ pub(super) enum Method {
     Model,
     /// The winner of a replayed `tune`.
     Tuned,
+    /// What `predict` writes: the model's first choice where other timed devices speak for it, and else the lookup's.
+    Predict,
 }
 
 /// A row's speed over the best one that its device measured.
@@ -62,13 +64,6 @@ pub(super) struct Case {
     pub distance: Option<f64>,
     /// Where the device has full timings.
     pub speed: Option<Speed>,
-}
-
-/// The mean number of doublings between the values of two rows.
-fn distance(row: &Row, other: &Row) -> Option<f64> {
-    let doublings = |(&a, &b): (&u32, &u32)| f64::from((coordinate(a) - coordinate(b)).abs());
-    let all: Vec<f64> = row.iter().zip(other).map(doublings).collect();
-    mean(&all)
 }
 
 /// What two devices have in common, from the least to the most.
@@ -125,9 +120,10 @@ pub(super) struct Holdout<'a> {
     /// What the methods are scored against.
     pub truth: &'a KnownDevice,
     pub known: &'a [&'a KnownDevice],
+    pub copies: &'a CopyFinder<'a>,
     /// The indices of the device itself, and of those that go with it, in order.
     pub hidden: Vec<usize>,
-    /// For each family that is scored, with weights that were fitted without the device.
+    /// For each family that is scored or timed, with weights that were fitted without the device.
     pub evidence: &'a BTreeMap<Family, Evidence<'a>>,
     /// For the library's lookup.
     pub corpus: &'a Corpus,
@@ -139,8 +135,8 @@ impl Holdout<'_> {
         self.truth.timings.get(&slot).filter(|timings| timings.is_tuned && !slot.family.has_penalties())
     }
 
-    fn fallback(&self, slot: Slot, absent: &Roster) -> Option<&Row> {
-        Some(self.corpus.table(slot)?.lookup_without(&self.truth.device, absent)?.row)
+    fn fallback(&self, slot: Slot, absent: &Roster) -> Option<Found<'_>> {
+        self.corpus.table(slot)?.lookup_without(&self.truth.device, absent)
     }
 
     fn case(&self, method: Method, slot: Slot, row: &Row, proven: Limits) -> Case {
@@ -150,7 +146,7 @@ impl Holdout<'_> {
             family: slot.family,
             is_illegal,
             is_unproven: !is_illegal && proven.objection(slot, row).is_some(),
-            distance: if method == Method::Tuned { None } else { distance(row, &self.truth.rows[&slot]) },
+            distance: (method != Method::Tuned).then(|| doublings_between(row, &self.truth.rows[&slot]).into()),
             speed: self.full_timings(slot).and_then(|timings| Speed::of(timings, row)),
         }
     }
@@ -167,6 +163,9 @@ impl Holdout<'_> {
         let proven = self.truth.proven_limits;
         let scored: Vec<Slot> = slots.iter().copied().filter(|slot| self.truth.rows.contains_key(slot)).collect();
 
+        let mut held_out =
+            HeldOut::new(&self.truth.device, self.known, self.copies, self.evidence, self.corpus, &self.hidden);
+
         let mut cases = Vec::new();
         for of_family in scored.chunk_by(|a, b| a.family == b.family) {
             let ranker = Ranker::new(&target, &self.evidence[&of_family[0].family]);
@@ -174,14 +173,19 @@ impl Holdout<'_> {
                 let ranking = ranker.rank(slot.precision, assumed);
                 let replayed = match self.full_timings(slot) {
                     // Whoever measures can also ask the device for its limits.
-                    Some(timings) => replay_unattended(&ranker.rank(slot.precision, proven), timings, budget)?,
+                    Some(_) => replay_unattended(ranker.rank(slot.precision, proven), self.truth, budget)?,
                     None => None,
                 };
+                let found = self.fallback(slot, &absent);
+                let gain = found.and_then(|found| held_out.gain(slot.family, found.step));
+                let is_convincing = gain.is_some_and(|gain| gain.is_convincing());
+                let fallback = found.map(|found| found.row);
                 let choices = [
-                    (Method::Fallback, self.fallback(slot, &absent)),
+                    (Method::Fallback, fallback),
                     (Method::Commonest, relatives.commonest(slot)),
                     (Method::Model, ranking.rows.first()),
                     (Method::Tuned, replayed.as_ref()),
+                    (Method::Predict, ranking.rows.first().filter(|_| is_convincing).or(fallback)),
                 ];
                 for (method, row) in choices {
                     if let Some(row) = row {
@@ -207,11 +211,6 @@ mod tests {
         let speed = |value| Speed::of(&timings, &vec![value]).unwrap();
         assert_eq!(speed(8), Speed { is_measured: true, fraction: 0.125, fraction_at_worst: 0.125 });
         assert_eq!(speed(4), Speed { is_measured: false, fraction: 0.5, fraction_at_worst: 0.125 });
-    }
-
-    #[test]
-    fn the_distance_is_in_doublings_and_a_flag_is_one() {
-        assert_eq!(distance(&vec![32, 0, 4], &vec![128, 1, 4]), Some(1.0));
     }
 
     #[test]

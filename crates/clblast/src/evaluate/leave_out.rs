@@ -12,9 +12,9 @@ use strum::VariantArray;
 use super::cases::{Case, Holdout};
 use super::summary::{Evaluation, LeftOut, Summary};
 use crate::formats::Corpus;
-use crate::model::{CopyFinder, Evidence, KnownDevice, Model, Weights, fit_weights, known_devices};
+use crate::model::{CopyFinder, Evidence, HeldOut, KnownDevice, Model, Weights, fit_weights, known_devices};
 use crate::selection::Selection;
-use crate::space::{Family, Slot, Version};
+use crate::space::{Slot, Version};
 
 /// The weights are fitted once for each fold. More folds leave each fit more of the devices, and take longer.
 const FOLDS: usize = 6;
@@ -103,13 +103,16 @@ impl<'a> CrossValidation<'a> {
     /// The cases of a fold's devices, by the kind of hiding and the device.
     fn cases_of(&self, fold: usize, weights: &Weights) -> Result<BTreeMap<(LeftOut, usize), Vec<Case>>> {
         let mut evidence = BTreeMap::new();
-        for family in Family::all().filter(|&family| self.slots.iter().any(|slot| slot.family == family)) {
+        let mut families = HeldOut::families(&self.known);
+        families.extend(self.slots.iter().map(|slot| slot.family));
+        for family in families {
             evidence.insert(family, Evidence::new(family, &self.known, weights, Version::NEWEST, None)?);
         }
         let score = |left_out: LeftOut, index: usize| {
             let holdout = Holdout {
                 truth: self.known[index],
                 known: &self.known,
+                copies: &self.copies,
                 hidden: self.hidden(index, left_out),
                 evidence: &evidence,
                 corpus: self.corpus,

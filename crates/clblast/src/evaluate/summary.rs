@@ -78,7 +78,8 @@ impl Score {
         let method = match self.method {
             Method::Fallback => "the library's fallback".into(),
             Method::Commonest => "commonest among relatives".into(),
-            Method::Model => "kernelseer".into(),
+            Method::Model => "the model's first choice".into(),
+            Method::Predict => "predict".into(),
             Method::Tuned => format!("after {budget} measurements, replayed"),
         };
         let decimal = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.3}"));
@@ -176,8 +177,8 @@ mod tests {
         let cases = [case(0.0, Some(best)), case(1.0, Some(unmeasured)), case(2.0, None), case(1.0, None)];
         let expected = [
             "Each of 2 devices left out alone:",
-            "            rows  illegal  unproven  exact  distance  timed  unmeasured  speed  at worst",
-            "kernelseer     4        0         3  0.250     1.000      2           1  0.500     0.200",
+            "                          rows  illegal  unproven  exact  distance  timed  unmeasured  speed  at worst",
+            "the model's first choice     4        0         3  0.250     1.000      2           1  0.500     0.200",
             "",
         ];
         assert_eq!(Evaluation::new(LeftOut::Device, 2, &cases).lines(10), expected);

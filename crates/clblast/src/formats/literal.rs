@@ -12,7 +12,7 @@ fn escape(byte: u8) -> String {
 }
 
 /// Text as a literal, in ASCII.
-pub(super) fn quote(text: &str) -> String {
+pub(crate) fn quote(text: &str) -> String {
     let escaped: String = text.bytes().map(escape).collect();
     format!("\"{escaped}\"")
 }

@@ -1,5 +1,6 @@
-//! The library's files: table headers, tuner files and override code.
+//! The library's files: table headers, tuner files and override code, and the output of `clinfo`.
 
+mod clinfo;
 mod code;
 mod corpus;
 mod literal;
@@ -10,8 +11,10 @@ mod table;
 mod timings;
 mod tuner_file;
 
-pub(crate) use code::Language;
+pub use clinfo::Clinfo;
+pub(crate) use code::{DeviceRows, Language};
 pub use corpus::Corpus;
+pub(crate) use literal::quote;
 pub(crate) use origin::ChosenRow;
 pub use origin::Origin;
 pub(crate) use recognise::has_library_files;

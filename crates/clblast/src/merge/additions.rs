@@ -84,17 +84,20 @@ impl<'a> Additions<'a> {
         }
     }
 
-    /// Inserts every device's row that there is no objection to, and counts those that are new or different.
-    pub fn insert_rows(&self, table: &mut Table) -> Result<usize> {
-        let slot = table.slot;
+    /// Every device's row that there is no objection to.
+    pub fn rows(&self, slot: Slot) -> BTreeMap<Device, (&Row, Origin)> {
         let mut rows: BTreeMap<Device, (&Row, Origin)> =
             self.measured_entries(slot).map(|(device, row)| (device, (row, Origin::Measured))).collect();
         rows.extend(self.known.iter().filter_map(|known| Some((known.device.clone(), self.best_row(known, slot)?))));
+        rows.retain(|device, (row, _)| self.objection(device, slot, row).is_none());
+        rows
+    }
+
+    /// Inserts those, and counts the ones that are new or different.
+    pub fn insert_rows(&self, table: &mut Table) -> Result<usize> {
         let mut changed = 0;
-        for (device, (row, origin)) in rows {
-            if self.objection(&device, slot, row).is_none() {
-                changed += usize::from(table.insert(&device.seen_by(self.release_of_tables), row, origin)?);
-            }
+        for (device, (row, origin)) in self.rows(table.slot) {
+            changed += usize::from(table.insert(&device.seen_by(self.release_of_tables), row, origin)?);
         }
         Ok(changed)
     }

@@ -141,6 +141,7 @@ impl Census {
                 ));
             }
             self.devices[index].device = own[0].device.clone();
+            self.devices[index].compute_units = hardware.compute_units.and_then(|count| count.parse().ok());
             own.sort_by_key(|file| file.slot);
             for files in own.chunk_by(|a, b| a.slot == b.slot) {
                 self.add_timings(index, files);

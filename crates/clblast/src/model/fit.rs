@@ -168,7 +168,7 @@ pub(crate) fn fit_weights(known: &[&KnownDevice], seed: u64) -> Weights {
     let mut random = Pcg64Mcg::seed_from_u64(seed);
     let training_set = TrainingSet::new(known, &mut random);
     let prior_strength = training_set.prior_strength();
-    let mut weights = Weights::new(PRIOR_SIMILARITY, PRIOR_LOG_SHARPNESS);
+    let mut weights = prior_weights();
     let prior_means: Vec<f32> = weights.values().collect();
     let mut mean_squares = vec![0.0; prior_means.len()];
     for step in 0..STEPS {
@@ -182,6 +182,11 @@ pub(crate) fn fit_weights(known: &[&KnownDevice], seed: u64) -> Weights {
         }
     }
     weights
+}
+
+/// Those that a fit starts from.
+pub(super) fn prior_weights() -> Weights {
+    Weights::new(PRIOR_SIMILARITY, PRIOR_LOG_SHARPNESS)
 }
 
 #[cfg(test)]

@@ -10,6 +10,12 @@ pub(crate) fn coordinate(value: u32) -> f32 {
     (value as f32).max(0.5).log2()
 }
 
+/// The mean number of doublings between the values of two rows.
+pub(crate) fn doublings_between(row: &[u32], other: &[u32]) -> f32 {
+    let unequal = row.iter().zip(other).filter(|(a, b)| a != b);
+    unequal.map(|(&a, &b)| (coordinate(a) - coordinate(b)).abs()).sum::<f32>() / row.len() as f32
+}
+
 /// For each parameter of a row, the level of the nearest value that the tuner tries.
 pub(super) fn levels(family: Family, row: &[u32]) -> Vec<usize> {
     let nearest = |(&value, dimension): (&u32, &Dimension)| {
@@ -126,6 +132,11 @@ mod tests {
         let reached = levels(Family::Xgemv, &[128, 2]);
         let probability = kernel.towards(&reached).log_probability(&levels(Family::Xgemv, &[32, 1])).exp();
         assert!((probability - 2.0 / 15.0 * 2.0 / 7.0).abs() < 1e-6, "{probability}");
+    }
+
+    #[test]
+    fn the_distance_is_in_doublings_and_a_flag_is_one() {
+        assert_eq!(doublings_between(&[32, 0, 4], &[128, 1, 4]), 1.0);
     }
 
     #[test]

@@ -29,6 +29,8 @@ pub(crate) struct KnownDevice {
     pub excluded: BTreeMap<Slot, BTreeMap<Row, Cause>>,
     /// The most that its rows and timings ask of it, which it must therefore allow.
     pub proven_limits: Limits,
+    /// If its tuner files give them.
+    pub compute_units: Option<u32>,
 }
 
 impl KnownDevice {
@@ -41,6 +43,7 @@ impl KnownDevice {
             defaults: Vec::new(),
             excluded: BTreeMap::new(),
             proven_limits: Limits::default(),
+            compute_units: None,
         }
     }
 

@@ -1,21 +1,25 @@
 //! A model, turned to one device.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::assumed_limits::assumed_limits;
 use super::census::known_devices;
+use super::choice::{Choice, Policy};
 use super::copies::CopyFinder;
 use super::correction;
 use super::evidence::Evidence;
+use super::gain::{Gain, HeldOut};
 use super::known::KnownDevice;
 use super::ranker::Ranker;
 use super::ranking::Ranking;
 use super::target::Target;
 use super::trained::Model;
 use crate::device::Device;
-use crate::formats::{Cause, ChosenRow, Origin};
+use crate::formats::{Cause, ChosenRow, Corpus, Origin};
 use crate::resemblance::{are_unambiguous, lookalikes};
 use crate::space::{Constraints, Limits, Row, Slot};
 
@@ -29,8 +33,8 @@ pub(crate) struct Withheld {
 
 /// Each table that was asked for is in one of the two lists.
 #[derive(Debug, Default)]
-pub(crate) struct Prediction {
-    pub rows: Vec<ChosenRow>,
+pub(crate) struct Prediction<'a> {
+    pub choices: Vec<Choice<'a>>,
     pub withheld: Vec<Withheld>,
 }
 
@@ -168,15 +172,49 @@ impl<'a> Predictor<'a> {
         ChosenRow { slot, row: row.clone(), origin }
     }
 
-    /// A legal row for each of `slots`, or the reason to leave the library's in place.
-    pub fn predict(&self, slots: &[Slot], constraints: Constraints) -> Result<Prediction> {
+    /// Whether more than the model speaks for a row: the device's own rows or timings, or those of its twin.
+    fn is_vouched_for(&self, ChosenRow { slot, row, origin }: &ChosenRow) -> bool {
+        *origin != Origin::Predicted || self.own().timings.contains_key(slot) || self.borrowed_row(*slot) == Some(row)
+    }
+
+    fn measured_gain(&self, chosen: &ChosenRow, other: &Row) -> Option<Gain> {
+        let timings = self.own().timings.get(&chosen.slot).filter(|_| !chosen.slot.family.has_penalties())?;
+        Some(Gain::measured(timings.milliseconds(other)? / timings.milliseconds(&chosen.row)?))
+    }
+
+    /// A legal row for each of `slots`, and whether it replaces the one that the lookup finds in `tables`.
+    pub fn predict<'t>(
+        &self,
+        slots: &[Slot],
+        constraints: Constraints,
+        tables: &'t Corpus,
+        policy: Policy,
+    ) -> Result<Prediction<'t>> {
+        let known: Vec<&KnownDevice> = self.known.iter().collect();
+        let evidence_of =
+            |family| Ok((family, Evidence::new(family, &known, &self.model.weights, constraints.version, None)?));
+        let evidence: BTreeMap<_, _> =
+            HeldOut::families(&known).into_par_iter().map(evidence_of).collect::<Result<_>>()?;
+        let copies = CopyFinder::new(&self.known);
+        let device = &self.own().device;
+        let mut held_out = HeldOut::new(device, &known, &copies, &evidence, tables, &[]);
+        let looked_up = device.seen_by(tables.release());
+
         let mut prediction = Prediction::default();
         for ranking in self.rankings(slots, constraints)? {
-            let chosen = self.choose(&ranking);
-            match self.own().objection(chosen.slot, &chosen.row) {
-                Some(cause) => prediction.withheld.push(Withheld { slot: chosen.slot, cause }),
-                None => prediction.rows.push(chosen),
+            let best = self.choose(&ranking);
+            if let Some(cause) = self.own().objection(best.slot, &best.row) {
+                prediction.withheld.push(Withheld { slot: best.slot, cause });
+                continue;
             }
+            let today = tables.table(best.slot).and_then(|table| table.lookup(&looked_up));
+            let is_guess = !self.is_vouched_for(&best);
+            let gain = today.filter(|today| *today.row != best.row).and_then(|today| match is_guess {
+                true => held_out.gain(best.slot.family, today.step),
+                false => self.measured_gain(&best, today.row),
+            });
+            let is_kept = is_guess && policy.keeps(&best, today, gain);
+            prediction.choices.push(Choice { best, today, gain, is_kept });
         }
         Ok(prediction)
     }
@@ -185,7 +223,6 @@ impl<'a> Predictor<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::formats::Corpus;
     use crate::space::{Family, Version};
     use crate::testing::{arm, nvidia, table_of};
 
@@ -193,7 +230,9 @@ mod tests {
         let table = table_of(&[(arm("Maple"), [32, 4]), (nvidia("SM7.0", "Nutmeg"), [256, 1])]);
         let model = Model::train(Corpus { tables: vec![table], ..Corpus::default() }, 0)?;
         let constraints = Constraints { limits: Limits::new(work_group, 1 << 15), version: Version::NEWEST };
-        Ok(Predictor::new(&model, device)?.predict(&[Slot::single(Family::Xgemv)], constraints)?.rows.remove(0))
+        let policy = Policy { certain: constraints, is_unconditional: false };
+        let slots = [Slot::single(Family::Xgemv)];
+        Ok(Predictor::new(&model, device)?.predict(&slots, constraints, &model.corpus, policy)?.choices.remove(0).best)
     }
 
     #[test]

@@ -8,7 +8,7 @@ use kernelseer_core::files::ModelFormat;
 use serde::{Deserialize, Serialize};
 
 use super::census::Census;
-use super::fit::fit_weights;
+use super::fit::{self, fit_weights};
 use super::known::KnownDevice;
 use super::similarity::LABELS;
 use super::weights::Weights;
@@ -73,6 +73,11 @@ impl Model {
         ensure!(!known.is_empty(), "there is nothing to learn from: no tuned row and no timing");
         let known: Vec<&KnownDevice> = known.iter().collect();
         Ok(Self { weights: fit_weights(&known, seed), corpus })
+    }
+
+    /// One that has learnt nothing, and so expects the same of every row.
+    pub(crate) fn blank() -> Self {
+        Self { corpus: Corpus::default(), weights: fit::prior_weights() }
     }
 
     /// Counts what it was trained on.

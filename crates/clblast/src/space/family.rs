@@ -11,6 +11,8 @@ use super::parameter::{Dimension, FLAG, Parameter, SIDES, WIDTHS, powers};
 
 /// A family's values, in the byte order of their names, as the tables have them.
 pub type Row = Vec<u32>;
+/// A row for each of some families, in one precision.
+pub(crate) type Rows = BTreeMap<Family, Row>;
 
 /// The sizes that the tuner of `gemm_routine` tries as the threshold between the two GEMM kernels.
 const GEMM_THRESHOLDS: &[u32] = &[
@@ -130,7 +132,7 @@ impl Family {
     }
 
     /// Where one of its parameters is in a row.
-    pub(super) fn position(self, wanted: Parameter) -> usize {
+    pub(crate) fn position(self, wanted: Parameter) -> usize {
         self.parameters().position(|parameter| parameter == wanted).expect("the parameter is one of this family's")
     }
 
@@ -141,7 +143,16 @@ impl Family {
 
     /// The row with these values, and with 0 for any parameter that is not among them.
     pub(crate) fn row(self, values: &[(Parameter, u32)]) -> Row {
-        let mut row = vec![0; self.dimensions().len()];
+        self.changed(vec![0; self.dimensions().len()], values)
+    }
+
+    /// The same with 1 for the others.
+    pub(crate) fn row_of_ones(self, values: &[(Parameter, u32)]) -> Row {
+        self.changed(vec![1; self.dimensions().len()], values)
+    }
+
+    /// A row with these values in place of its own.
+    pub(crate) fn changed(self, mut row: Row, values: &[(Parameter, u32)]) -> Row {
         for &(parameter, value) in values {
             row[self.position(parameter)] = value;
         }
@@ -157,6 +168,21 @@ impl Family {
     pub(crate) fn spell(self, row: &[u32]) -> String {
         let pairs: Vec<String> = self.names().zip(row).map(|(name, value)| format!("{name}={value}")).collect();
         pairs.join(" ")
+    }
+
+    /// Whether it is one of GEMM's two kernels.
+    pub(crate) fn is_gemm_kernel(self) -> bool {
+        matches!(self, Self::Xgemm | Self::XgemmDirect)
+    }
+
+    /// Whether it is one of those, or the threshold between them.
+    pub(crate) fn is_of_gemm(self) -> bool {
+        self.is_gemm_kernel() || self == Self::GemmRoutine
+    }
+
+    /// Whether GEMM runs its kernel: one of its own two, or one that pads and transposes the matrices.
+    pub(crate) fn is_run_by_gemm(self) -> bool {
+        self.is_gemm_kernel() || matches!(self, Self::Copy | Self::Pad | Self::Transpose | Self::Padtranspose)
     }
 
     /// Whether the times of its tuner are penalties, each a mean loss of speed, and not times.

@@ -101,6 +101,9 @@ impl Values<'_> {
         self.divides(&[MDIMA, VWM], MWG)?;
         self.divides(&[NDIMC, VWN], NWG)?;
         self.divides(&[NDIMB, VWN], NWG)?;
+        // SYRK and its kin share the row, and pad their one size to MWG and then to NWG.
+        let nested = self.divides(&[MWG], NWG).or(self.divides(&[NWG], MWG));
+        nested.map_err(|_| "one of MWG and NWG must divide the other")?;
         let kernel = self.of(GEMMK);
         let obeyed = if kernel == 0 { self.gemm_with_local_tiles() } else { self.gemm_with_register_tiles() };
         obeyed.map_err(|rule| format!("with GEMMK={kernel}, {rule}"))
@@ -169,6 +172,7 @@ mod tests {
         assert_eq!(with(SA, 2), "SA cannot be 2");
         assert_eq!(with(VWM, 3), "VWM cannot be 3");
         assert_eq!(with(VWN, 4), "NDIMC*VWN must divide NWG");
+        assert_eq!(with(MWG, 24), "one of MWG and NWG must divide the other");
         assert_eq!(with(MDIMA, 1), "with GEMMK=0, MDIMC*NDIMC/MDIMA must divide KWG");
         assert_eq!(with(GEMMK, 1), "with GEMMK=1, KWG must be 1");
     }

@@ -29,6 +29,7 @@ impl Version {
     pub(crate) const LAST_WITHOUT_ADRENOS: Self = Self::new(1, 5, 3);
     /// The last that gets a legal row wrong. It stands in for a version that cannot be told.
     pub const LAST_FAULTY: Self = Self::new(1, 6, 2);
+    const FIRST_WITHOUT_FAULTS: Self = Self::new(1, 6, 3);
     /// The newest that these rules were checked against.
     pub(crate) const NEWEST: Self = Self::new(1, 7, 0);
 
@@ -39,6 +40,24 @@ impl Version {
     /// Whether this release has the family's parameters.
     pub(crate) fn has(self, family: Family) -> bool {
         family != Family::Xconvgemm || self >= Self::FIRST_WITH_CONVGEMM
+    }
+
+    /// The first release that has a row's family, and gets the row right.
+    pub(crate) fn first_for(family: Family, row: &[u32]) -> Self {
+        let changes =
+            [Self::OLDEST, Self::FIRST_WITH_REGISTER_TILES, Self::FIRST_WITH_CONVGEMM, Self::FIRST_WITHOUT_FAULTS];
+        let is_right = |release: &Self| release.has(family) && release.objection(family, row).is_none();
+        changes.into_iter().find(is_right).expect("the last of them gets every row right")
+    }
+
+    /// The last patch that this minor release may get.
+    pub(crate) fn last_patch(self) -> Self {
+        Self { patch: 99, ..self }
+    }
+
+    /// 10603 for 1.6.3.
+    pub(crate) fn as_number(self) -> u64 {
+        u64::from(self.major) * 10_000 + u64::from(self.minor) * 100 + u64::from(self.patch)
     }
 
     /// Why this release gets a legal row wrong, if it does; from the library's change log.
@@ -94,5 +113,7 @@ mod tests {
         let row = Family::Xgemm.row(&[(GEMMK, 1), (MWG, 64), (NWG, 32)]);
         let objects = |version: &str| version.parse::<Version>().unwrap().objection(Family::Xgemm, &row).is_some();
         assert_eq!(["1.5.3-3", "v1.6.2", "1.6.3", "1.7"].map(objects), [true, true, false, false]);
+        assert_eq!(Version::first_for(Family::Xgemm, &row).as_number(), 10603);
+        assert_eq!(Version::first_for(Family::Xgemv, &[32, 1]), Version::OLDEST);
     }
 }

@@ -8,38 +8,36 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use kernelseer_core::{Bench, Event, Interrupt};
 
-use super::finals::Final;
 use super::measurement::{Measurement, Outcome, Round};
-use crate::bench::{Checks, Executor, Rival, Workers};
-use crate::space::Slot;
+use crate::bench::{Checks, Executor, Rival, Trial, Workers};
 
-/// With one timing for each candidate, a passing disturbance would steer the search.
-const ROUND_TURNS: usize = 3;
+/// With one timing for each candidate, a passing disturbance would steer the search, so it gets so many more.
+const FURTHER_TURNS: usize = 2;
+/// A candidate whose first timing is this many times the best so far gets none.
+const OUT_OF_REACH: f64 = 2.0;
 
-/// What the thread works with.
-struct State {
-    workers: Workers,
-    /// The library's own row for the present table, so that a fault of it is met only once.
-    library: Rival,
-}
+fn measure(executor: &mut impl Executor, round: &Round) -> Result<Vec<Measurement>> {
+    let mut rivals: Vec<Rival> = round.rows.iter().map(Rival::of).collect();
+    executor.check(&mut rivals, Checks::TimedProblems)?;
+    executor.time(&mut rivals, 1);
+    let first_turn = round.rows.iter().zip(&rivals);
+    let mut measurements: Vec<Measurement> =
+        first_turn.map(|(row, rival)| Measurement::new(row.clone(), Outcome::of(rival))).collect();
 
-impl State {
-    fn measure(&mut self, round: Round) -> Result<Event<Round, Measurement>> {
-        let mut rivals: Vec<Rival> = round.rows.iter().map(Rival::of).collect();
-        // Only the final times the library's row, but it compiles alongside the first round.
-        rivals.push(self.library.clone());
-        self.workers.check(&mut rivals, Checks::TimedProblem)?;
-        self.library = rivals.pop().expect("it was just pushed");
-        self.workers.time(&mut rivals, ROUND_TURNS);
-
-        let measured = round.rows.iter().zip(&rivals);
-        let records = measured.map(|(row, rival)| Measurement::new(row.clone(), Outcome::of(rival))).collect();
-        Ok(Event::Finished { job: round, records })
+    let best = rivals.iter().map(Rival::fastest).chain(round.time_to_beat).fold(f64::INFINITY, f64::min);
+    let is_in_reach = |measurement: &&mut Measurement| measurement.milliseconds() <= Some(OUT_OF_REACH * best);
+    let contenders: Vec<&mut Measurement> =
+        measurements.iter_mut().filter(|measurement| measurement.fault().is_none()).filter(is_in_reach).collect();
+    let mut rivals: Vec<Rival> = contenders.iter().map(|contender| Rival::of(&contender.row)).collect();
+    executor.time(&mut rivals, FURTHER_TURNS);
+    for (contender, rival) in contenders.into_iter().zip(&rivals) {
+        contender.update(rival);
     }
+    Ok(measurements)
 }
 
-fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
-    state.lock().expect("measuring does not panic")
+fn lock(workers: &Mutex<Workers>) -> MutexGuard<'_, Workers> {
+    workers.lock().expect("measuring does not panic")
 }
 
 /// Work that a thread has begun. If it is dropped, the work goes on until it is done or the program ends.
@@ -59,38 +57,40 @@ impl<T> Pending<T> {
 
 /// This machine's OpenCL device.
 pub(super) struct LiveBench {
-    state: Arc<Mutex<State>>,
+    workers: Arc<Mutex<Workers>>,
     round: Option<Pending<Event<Round, Measurement>>>,
 }
 
 impl LiveBench {
     pub fn new(workers: Workers) -> Self {
-        Self { state: Arc::new(Mutex::new(State { workers, library: Rival::library() })), round: None }
+        Self { workers: Arc::new(Mutex::new(workers)), round: None }
     }
 
-    /// Turns to the rows of a table.
-    pub fn begin(&mut self, slot: Slot) {
-        let mut state = lock(&self.state);
-        state.workers.begin(slot);
-        state.library = Rival::library();
+    /// Turns to the rounds of a table.
+    pub fn begin(&mut self, trial: Trial, round_size: usize) {
+        lock(&self.workers).begin_search(trial, round_size);
     }
 
-    fn start<T: Send + 'static>(&self, work: impl FnOnce(&mut State) -> Result<T> + Send + 'static) -> Pending<T> {
-        let state = Arc::clone(&self.state);
+    fn start<T: Send + 'static>(&self, work: impl FnOnce(&mut Workers) -> Result<T> + Send + 'static) -> Pending<T> {
+        let workers = Arc::clone(&self.workers);
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || {
-            let result = work(&mut lock(&state));
+            let result = work(&mut lock(&workers));
             // So that the last owner, which ends the workers, is the bench and not this thread.
-            drop(state);
+            drop(workers);
             // After an interrupt nobody waits for it.
             let _ = sender.send(result);
         });
         Pending(receiver)
     }
 
-    /// `None` if it is interrupted.
-    pub fn hold_final(&mut self, measurements: Vec<Measurement>, interrupt: &Interrupt) -> Result<Option<Final>> {
-        let pending = self.start(|state| Final::hold(&mut state.workers, measurements, state.library.clone()));
+    /// Has the workers do something other than a round. `None` if it is interrupted.
+    pub fn wait_for<T: Send + 'static>(
+        &mut self,
+        interrupt: &Interrupt,
+        work: impl FnOnce(&mut Workers) -> Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let pending = self.start(work);
         interrupt.wait_for(|patience| pending.wait(patience))
     }
 }
@@ -99,13 +99,14 @@ impl Bench for LiveBench {
     type Job = Round;
     type Record = Measurement;
 
-    /// A compiler at work would disturb the times of a device that is the CPU.
+    /// A compiler at work would disturb the times, which are taken on the host's clock.
     fn capacity(&self) -> usize {
         1
     }
 
     fn submit(&mut self, round: Round) -> Result<()> {
-        self.round = Some(self.start(|state| state.measure(round)));
+        let finish = |workers: &mut Workers| Ok(Event::Finished { records: measure(workers, &round)?, job: round });
+        self.round = Some(self.start(finish));
         Ok(())
     }
 

@@ -5,13 +5,13 @@ use std::slice;
 
 use anyhow::Result;
 
-use super::measurement::{Measurement, Outcome, Standing, fastest_first};
+use super::measurement::{Measurement, Standing, fastest_first};
 use crate::bench::{Checks, Executor, Rival};
 
 /// One timing each may have been lucky or not. Each further finalist costs as much time as the library's row.
 const FINALISTS: usize = 3;
 /// Enough for an interval that tells a clear loss, at a third of the time that `validate` takes.
-const TURNS: usize = 5;
+pub(super) const FINAL_TURNS: usize = 5;
 
 /// A final that was held.
 #[derive(Debug)]
@@ -22,13 +22,6 @@ pub(super) struct Final {
     pub winner: Option<Rival>,
     /// The library's own row, with its times from the same turns.
     pub library: Rival,
-}
-
-fn update(measurement: &mut Measurement, rival: &Rival) {
-    measurement.outcome = match (&measurement.outcome, Outcome::of(rival)) {
-        (Outcome::Milliseconds(old), Outcome::Milliseconds(new)) => Outcome::Milliseconds(old.min(new)),
-        (_, new) => new,
-    };
 }
 
 impl Final {
@@ -49,7 +42,7 @@ impl Final {
         Ok(result)
     }
 
-    /// Notes that the library's own row beat the winner.
+    /// Notes that the library's own row is at least as fast as the winner.
     pub fn concede(&mut self) {
         for winner in self.measurements.iter_mut().filter(|measurement| measurement.standing == Standing::Winner) {
             winner.standing = Standing::SlowerThanLibrary;
@@ -60,12 +53,12 @@ impl Final {
     fn attempt(&mut self, executor: &mut impl Executor, finalists: &[usize]) -> Result<Option<Rival>> {
         let mut rivals: Vec<Rival> = finalists.iter().map(|&index| Rival::of(&self.measurements[index].row)).collect();
         rivals.push(self.library.clone());
-        // Those of an earlier run have yet to be compiled.
-        executor.check(&mut rivals, Checks::TimedProblem)?;
-        executor.time(&mut rivals, TURNS);
+        // They have yet to be compiled in the one process that they share.
+        executor.check(&mut rivals, Checks::TimedProblems)?;
+        executor.time(&mut rivals, FINAL_TURNS);
         self.library = rivals.pop().expect("it was just pushed");
         for (&index, rival) in finalists.iter().zip(&rivals) {
-            update(&mut self.measurements[index], rival);
+            self.measurements[index].update(rival);
         }
         if !rivals.iter().all(Rival::is_sound) {
             return Ok(None);
@@ -76,7 +69,7 @@ impl Final {
         let place = finalists.iter().position(|&index| index == fastest).expect("the fastest is a finalist");
         let mut winner = rivals.swap_remove(place);
         executor.check(slice::from_mut(&mut winner), Checks::AllProblems)?;
-        update(&mut self.measurements[fastest], &winner);
+        self.measurements[fastest].update(&winner);
         if winner.is_sound() {
             self.measurements[fastest].standing = Standing::Winner;
         }
@@ -89,6 +82,7 @@ mod tests {
     use super::*;
     use crate::space::Row;
     use crate::testing::MockExecutor;
+    use crate::tune::measurement::Outcome;
 
     /// Rows that really take 10 to 40 ms, of which the search saw the fastest at a bad moment.
     fn hold(wrong_rows: Vec<Row>) -> Final {
@@ -107,7 +101,7 @@ mod tests {
         let result = hold(Vec::new());
         assert_eq!(times(&result), [Some(10.0), Some(20.0), Some(30.0), Some(45.0)]);
         assert_eq!(result.winner.unwrap().row, Some(vec![10]));
-        assert_eq!(result.library.milliseconds, [15.0; TURNS]);
+        assert_eq!(result.library.milliseconds, [15.0; FINAL_TURNS]);
     }
 
     #[test]

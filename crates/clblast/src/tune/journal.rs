@@ -8,10 +8,10 @@ use kernelseer_core::Journal;
 use kernelseer_core::files::create_whole;
 
 use super::measurement::Measurement;
+use super::plan::Plan;
 use super::table_format::{Mode, TableFormat};
 use crate::device::Device;
 use crate::formats::TunerFile;
-use crate::model::Ranking;
 use crate::space::Slot;
 
 /// A table's journal, with what earlier runs left in it.
@@ -31,11 +31,16 @@ pub(super) struct Journals<'a> {
 
 impl<'a> Journals<'a> {
     /// Opens the files that exist, so that one that cannot be continued is refused before anything is measured.
-    pub fn open(folder: &'a Path, device: &'a Device, mode: Mode, rankings: &[Ranking]) -> Result<Self> {
+    pub fn open<'p>(
+        folder: &'a Path,
+        device: &'a Device,
+        mode: Mode,
+        plans: impl IntoIterator<Item = &'p Plan>,
+    ) -> Result<Self> {
         let mut journals = Self { folder, device, mode, resumed: BTreeMap::new() };
-        for ranking in rankings {
-            if journals.path(ranking.slot).exists() {
-                journals.resumed.insert(ranking.slot, journals.resume(ranking)?);
+        for plan in plans {
+            if journals.path(plan.slot()).exists() {
+                journals.resumed.insert(plan.slot(), journals.resume(plan)?);
             }
         }
         Ok(journals)
@@ -45,12 +50,12 @@ impl<'a> Journals<'a> {
         self.folder.join(TunerFile::name(slot))
     }
 
-    fn format(&self, ranking: &Ranking) -> TableFormat {
-        TableFormat::new(ranking, self.device, self.mode)
+    fn format(&self, plan: &Plan) -> TableFormat {
+        TableFormat::new(plan, self.device, self.mode)
     }
 
-    fn resume(&self, ranking: &Ranking) -> Result<OpenJournal> {
-        let (journal, earlier) = Journal::resume(&self.path(ranking.slot), self.format(ranking))?;
+    fn resume(&self, plan: &Plan) -> Result<OpenJournal> {
+        let (journal, earlier) = Journal::resume(&self.path(plan.slot()), self.format(plan))?;
         Ok(OpenJournal { journal, earlier })
     }
 
@@ -60,13 +65,13 @@ impl<'a> Journals<'a> {
     }
 
     /// The journal of a table, which is made if it is new.
-    pub fn take(&mut self, ranking: &Ranking) -> Result<OpenJournal> {
-        if let Some(open) = self.resumed.remove(&ranking.slot) {
+    pub fn take(&mut self, plan: &Plan) -> Result<OpenJournal> {
+        if let Some(open) = self.resumed.remove(&plan.slot()) {
             return Ok(open);
         }
         // Opening the journal would make the file too, but empty, and an empty file is no tuner file.
-        create_whole(&self.path(ranking.slot), self.format(ranking).text(&[]))?;
-        self.resume(ranking)
+        create_whole(&self.path(plan.slot()), self.format(plan).text(&[]))?;
+        self.resume(plan)
     }
 }
 
@@ -80,21 +85,22 @@ mod tests {
     use super::*;
     use crate::bench::{Fault, FaultKind};
     use crate::formats::Origin;
+    use crate::model::Ranking;
     use crate::space::Family;
-    use crate::testing::arm;
+    use crate::testing::{arm, workload};
     use crate::tune::measurement::{Outcome, Standing};
 
     const LIVE: Mode = Mode::Live { compute_units: 8 };
     const FILE: &str = "clblast_xgemv_32.json";
 
-    fn ranking() -> Ranking {
+    fn plan() -> Plan {
         let slot = Slot::single(Family::Xgemv);
-        Ranking { slot, rows: vec![vec![256, 4]], expected: vec![0.0] }
+        Plan::standard(Ranking { slot, rows: vec![vec![256, 4]], expected: vec![0.0] })
     }
 
     fn open(folder: &Path, mode: Mode) -> OpenJournal {
         let device = arm("Maple");
-        Journals::open(folder, &device, mode, &[ranking()]).unwrap().take(&ranking()).unwrap()
+        Journals::open(folder, &device, mode, &[plan()]).unwrap().take(&plan()).unwrap()
     }
 
     fn as_tuner_file(folder: &Path) -> Option<TunerFile> {
@@ -153,7 +159,7 @@ mod tests {
     /// Opens the file and adds a slow row.
     fn go_on(folder: &Path, mode: Mode) -> Result<()> {
         let device = arm("Maple");
-        let mut journal = Journals::open(folder, &device, mode, &[ranking()])?.take(&ranking())?.journal;
+        let mut journal = Journals::open(folder, &device, mode, &[plan()])?.take(&plan())?.journal;
         journal.append(&[after(9, [256, 4], Outcome::Milliseconds(9.0))])?;
         journal.close()
     }
@@ -216,6 +222,24 @@ mod tests {
     fn a_file_of_a_device_with_other_compute_units_is_refused() {
         let refusal = go_on(usual_file().path(), Mode::Live { compute_units: 4 }).unwrap_err().to_string();
         assert!(refusal.contains("a device with 8 compute units, not 4"), "{refusal}");
+    }
+
+    #[test]
+    fn a_file_is_continued_only_for_the_sizes_that_it_was_timed_at() {
+        let folder = tempfile::tempdir().unwrap();
+        let device = arm("Maple");
+        let open_for = |workload| {
+            let plans = [Plan { workload, ..plan() }];
+            Journals::open(folder.path(), &device, LIVE, &plans)?.take(&plans[0])?.journal.close()
+        };
+        open_for(workload("64x32x16:2,512x8x8")).unwrap();
+        open_for(workload("512x8x8,64x32x16:2")).unwrap();
+        assert_eq!(contents(folder.path())["arg_sizes"], "64x32x16:2,512x8x8:1 column-major NN");
+        let refusal = open_for(Default::default()).unwrap_err().to_string();
+        assert!(
+            refusal.contains("timings at 64x32x16:2,512x8x8:1 column-major NN, not at the standard size"),
+            "{refusal}"
+        );
     }
 
     fn damages(line: &str, random: &mut impl Rng) -> [String; 7] {

@@ -11,6 +11,8 @@ use crate::space::Row;
 #[derive(Clone, Debug)]
 pub(super) struct Round {
     pub rows: Vec<Row>,
+    /// The lowest time of the rounds before.
+    pub time_to_beat: Option<f64>,
 }
 
 impl Job for Round {
@@ -44,7 +46,7 @@ impl Outcome {
 pub(super) enum Standing {
     Unconfirmed,
     Winner,
-    /// It beat the other candidates, but the library's own row is surely faster.
+    /// It beat the other candidates, but not the library's own row.
     SlowerThanLibrary,
 }
 
@@ -60,6 +62,14 @@ pub(super) struct Measurement {
 impl Measurement {
     pub fn new(row: Row, outcome: Outcome) -> Self {
         Self { row, outcome, standing: Standing::Unconfirmed, elapsed: Duration::ZERO }
+    }
+
+    /// Takes in later turns of its row: a lower time, or a fault.
+    pub fn update(&mut self, rival: &Rival) {
+        self.outcome = match (&self.outcome, Outcome::of(rival)) {
+            (Outcome::Milliseconds(old), Outcome::Milliseconds(new)) => Outcome::Milliseconds(old.min(new)),
+            (_, new) => new,
+        };
     }
 
     pub fn milliseconds(&self) -> Option<f64> {

@@ -1,20 +1,27 @@
-//! `tune`: CLBlast's strategy for the one loop, its journal and its final, live or replayed.
+//! `tune`: CLBlast's strategy for the one loop, its journal and its final, live, replayed, or through the
+//! library's benchmark clients.
 //!
 //! Each table is a run of its own, with its own tuner file.
 
 mod background;
+mod clients;
 mod earlier;
 mod finals;
+mod gemm_chooser;
 mod journal;
 mod live;
 mod measurement;
 mod options;
+mod plan;
+mod ranked_chooser;
 mod replay;
 mod schedule;
 mod search;
 mod summary;
 mod table_format;
+mod threshold;
 
+pub use clients::{import, propose};
 pub use live::tune;
 pub use options::Options;
 pub use replay::replay;

@@ -9,17 +9,19 @@ use crate::gate::Planned;
 use crate::knowledge::{Knowledge, Sources};
 use crate::outputs::Destinations;
 use crate::selection::Selection;
-use crate::space::{Precision, Slot, Version};
+use crate::space::{Slot, Version, Workload};
 
 /// What to tune, from what, and where the results go.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// The model and the tables.
+    /// The model and the tables, if there are any.
     pub sources: Sources,
     /// The tables to tune. Without precisions, only single precision is tuned, as by the library's own tuners.
     pub selection: Selection,
-    /// A count is for each table, and a time for all of them together.
-    pub budget: Budget,
+    /// A count is for each table, and a time for all of them together. Without one, each family has its usual count.
+    pub budget: Option<Budget>,
+    /// The user's calls of GEMM.
+    pub workload: Workload,
     /// A release whose faulty rows are avoided, beside those of the installed one.
     pub version: Option<Version>,
     /// The folder of the tuner files to write, or to continue.
@@ -31,15 +33,6 @@ pub struct Options {
 }
 
 impl Options {
-    /// The selection, with its default filled in.
-    pub(super) fn tables(&self) -> Selection {
-        let mut selection = self.selection.clone();
-        if selection.precisions.is_empty() {
-            selection.precisions.push(Precision::Single);
-        }
-        selection
-    }
-
     /// The release that the outputs are for.
     pub(super) fn wanted_version(&self, knowledge: &Knowledge) -> Version {
         self.version.unwrap_or_else(|| knowledge.tables.release())

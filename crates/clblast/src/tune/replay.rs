@@ -8,6 +8,7 @@ use kernelseer_core::{Budget, Interrupt, Replay, Tuning};
 use super::journal::{Journals, OpenJournal};
 use super::measurement::{Measurement, Outcome, Round, fastest_first};
 use super::options::Options;
+use super::plan::{Plan, usual_count};
 use super::search::Search;
 use super::summary::{ReplayedTable, Summary};
 use super::table_format::Mode;
@@ -32,9 +33,16 @@ fn winner(measurements: &[Measurement]) -> Option<&Row> {
     measurements.get(index).map(|measurement| &measurement.row)
 }
 
+/// One among the ranking's rows alone, which leaves nothing to chance.
+fn search<'a>(plan: &'a Plan, recorded: &KnownDevice, earlier: &[Measurement]) -> Search<'a> {
+    Search::new(plan.slot(), plan.chooser(recorded, |_| None, 0), earlier)
+}
+
 /// The row that a search ends with after `budget` tries, of which those of unrecorded rows yield nothing.
-pub(crate) fn replay_unattended(ranking: &Ranking, timings: &Timings, budget: usize) -> Result<Option<Row>> {
-    let mut search = Search::new(ranking, String::new(), &[]);
+pub(crate) fn replay_unattended(ranking: Ranking, recorded: &KnownDevice, budget: usize) -> Result<Option<Row>> {
+    let plan = Plan::standard(ranking);
+    let timings = &recorded.timings[&plan.slot()];
+    let mut search = search(&plan, recorded, &[]);
     let run = Tuning::unattended(Budget::Measurements(budget)).run(&mut search, &mut bench(timings))?;
     Ok(winner(&run.records).cloned())
 }
@@ -110,14 +118,14 @@ fn rows_to_write(tables: &[ReplayedTable], recorded: &KnownDevice) -> Vec<Chosen
 
 /// Searches among the rows that the tuner files at `paths` have timings of, as if their device were new.
 pub fn replay(options: &Options, paths: &[PathBuf], interrupt: &Interrupt) -> Result<Summary> {
-    let is_count = matches!(options.budget, Budget::Measurements(_));
-    ensure!(is_count, "a replay takes no time; give --budget a number of measurements");
+    let is_time = matches!(options.budget, Some(Budget::Time(_)));
+    ensure!(!is_time, "a replay takes no time; give --budget a number of measurements");
     let mut recording = Corpus::from_paths(paths)?;
     let mut knowledge = Knowledge::load(&options.sources, options.seed)?;
     recording.exclusions.extend_from_slice(&knowledge.model.corpus.exclusions);
     let recorded = recorded_device(&recording)?;
     let device = &recorded.device;
-    let slots = recorded_slots(&options.tables(), &recorded)?;
+    let slots = recorded_slots(&options.selection.single_by_default(), &recorded)?;
     // No output may take their place.
     knowledge.model.corpus.files.extend(recording.files);
     let version = options.wanted_version(&knowledge);
@@ -126,18 +134,21 @@ pub fn replay(options: &Options, paths: &[PathBuf], interrupt: &Interrupt) -> Re
     // Every recorded row has run, so it is within the device's limits.
     let constraints = Constraints { limits: Limits::NONE, version };
     let rankings = Predictor::for_replay(&knowledge.model, &recorded)?.rankings(&slots, constraints)?;
+    let plans: Vec<Plan> = rankings.into_iter().map(Plan::standard).collect();
 
     let _listening = interrupt.listen();
-    let mut journals = Journals::open(&options.output, device, Mode::Replay, &rankings)?;
-    for ranking in &rankings {
+    let mut journals = Journals::open(&options.output, device, Mode::Replay, &plans)?;
+    for Plan { ranking, .. } in &plans {
         check_earlier(&journals, ranking, &recorded.timings[&ranking.slot])?;
     }
     let mut tables = Vec::new();
-    for ranking in &rankings {
+    for plan @ Plan { ranking, .. } in &plans {
         let timings = &recorded.timings[&ranking.slot];
-        let OpenJournal { mut journal, earlier } = journals.take(ranking)?;
-        let mut search = Search::new(ranking, format!("replaying {}", ranking.slot), &earlier);
-        let tuning = Tuning::attended(options.budget, earlier, Some(&mut journal), interrupt);
+        let OpenJournal { mut journal, earlier } = journals.take(plan)?;
+        let mut search = search(plan, &recorded, &earlier);
+        search.label = format!("replaying {}", ranking.slot);
+        let budget = options.budget.unwrap_or(Budget::Measurements(usual_count(ranking.slot.family)));
+        let tuning = Tuning::attended(budget, earlier, Some(&mut journal), interrupt);
         let run = tuning.run(&mut search, &mut bench(timings))?;
         journal.close()?;
         if run.interrupted {

@@ -23,7 +23,7 @@ pub(super) struct TunedTable {
     pub rejected: usize,
     /// Those of earlier runs included.
     pub seconds: f64,
-    /// Whether the library's own row is surely faster.
+    /// Whether the library's own row won, or was as fast.
     pub default_kept: bool,
 }
 
@@ -119,6 +119,12 @@ impl Summary {
         }
     }
 
+    /// Whether any row has beaten the library's own on the device.
+    pub fn has_winners(&self) -> bool {
+        let has_won = |table: &TunedTable| table.verdict.correct && !table.default_kept;
+        matches!(&self.tables, Tables::Live { rows, .. } if rows.iter().any(has_won))
+    }
+
     /// As the user reads it.
     pub fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
@@ -126,6 +132,10 @@ impl Summary {
             Tables::Live { rows, out_of_time, .. } => {
                 if !rows.is_empty() {
                     lines.extend(Verdict::lines(&verdicts(rows), "default"));
+                }
+                let kept: Vec<Slot> = rows.iter().filter(|row| row.default_kept).map(|row| row.verdict.slot).collect();
+                if !kept.is_empty() {
+                    lines.push(format!("No row beat the library's own in {}, so that stays.", Slot::list(&kept)));
                 }
                 if !out_of_time.is_empty() {
                     let names = Slot::list(out_of_time);

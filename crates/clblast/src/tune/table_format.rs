@@ -12,15 +12,17 @@ use kernelseer_core::journal::{Format, Recovered};
 
 use super::earlier::{Remainder, read_records};
 use super::measurement::{Measurement, Standing, fastest_first};
+use super::plan::Plan;
 use crate::device::Device;
 use crate::formats::{
     COMPUTE_UNITS_KEY, DEFAULT_KEPT_KEY, Document, Draft, Members, Origin, REJECTED_KEY, Timing, UNFINISHED_KEY,
     as_json,
 };
-use crate::model::Ranking;
-use crate::space::{Row, Slot};
+use crate::space::{Row, Slot, Workload};
 
 const REPLAY_KEY: &str = "kernelseer_replay";
+/// The user's workload. Like the library's `arg_` keys, it keeps readers from comparing times of different problems.
+const SIZES_KEY: &str = "arg_sizes";
 const SECONDS_KEY: &str = "kernelseer_seconds";
 /// A file has all of these keys, or none if it is of the first release.
 const PROGRESS_KEYS: [&str; 5] = [REPLAY_KEY, UNFINISHED_KEY, DEFAULT_KEPT_KEY, SECONDS_KEY, REJECTED_KEY];
@@ -41,6 +43,7 @@ pub(super) struct TableFormat {
     slot: Slot,
     device: Device,
     mode: Mode,
+    workload: Workload,
     /// A predicted file must name a row, so a replay's names this one until it has a time.
     first_choice: Row,
     /// One for each row.
@@ -77,16 +80,30 @@ fn check_keys(document: &Document) -> Result<()> {
 }
 
 impl TableFormat {
-    pub fn new(ranking: &Ranking, device: &Device, mode: Mode) -> Self {
+    pub fn new(plan: &Plan, device: &Device, mode: Mode) -> Self {
         Self {
-            slot: ranking.slot,
+            slot: plan.slot(),
             device: device.clone(),
             mode,
-            first_choice: ranking.rows[0].clone(),
+            workload: plan.workload.clone(),
+            first_choice: plan.ranking.rows[0].clone(),
             measurements: Vec::new(),
             other_keys: Members::default(),
             remainder: Remainder::default(),
         }
+    }
+
+    /// The keys that name a user's sizes. The library's own name the smallest, whose work no time can be too short for.
+    fn arguments(&self) -> Members {
+        let mut keys = Members::default();
+        let sizes = self.workload.sizes.iter().map(|weighted| weighted.size);
+        if let Some(smallest) = sizes.min_by(|a, b| a.volume().total_cmp(&b.volume())) {
+            for (key, extent) in [("arg_m", smallest.m), ("arg_n", smallest.n), ("arg_k", smallest.k)] {
+                keys.set(key, extent.to_string());
+            }
+            keys.set(SIZES_KEY, self.workload.to_string());
+        }
+        keys
     }
 
     /// A row's record, with what else an earlier one had.
@@ -122,6 +139,7 @@ impl TableFormat {
         if let Mode::Live { compute_units } = self.mode {
             keys.set(COMPUTE_UNITS_KEY, compute_units.to_string());
         }
+        keys.extend(self.arguments());
         keys.extend(self.other_keys.clone());
         keys.set(REPLAY_KEY, is_replay);
         keys.set(UNFINISHED_KEY, !is_replay && standing == Some(Standing::Unconfirmed));
@@ -154,6 +172,10 @@ impl TableFormat {
         ensure!(*slot == self.slot, "{}: it holds timings of {slot}, not of {}", place("kernel_family"), self.slot);
         let is_same = device.is(&self.device) && device.name.trim() == self.device.name.trim();
         ensure!(is_same, "{}: it holds timings of {device}, not of {}", place("clblast_device_name"), self.device);
+        let standard = "the standard size";
+        let wanted = if self.workload.is_standard() { standard.into() } else { self.workload.to_string() };
+        let timed = document.keys.object.text(SIZES_KEY).unwrap_or(standard.into());
+        ensure!(timed == wanted, "it holds timings at {timed:.400}, not at {wanted}");
         if let Mode::Live { compute_units } = self.mode
             && let Some(other) = document.keys.object.text(COMPUTE_UNITS_KEY)
         {
@@ -220,6 +242,10 @@ impl Format for TableFormat {
     /// A record of a row that the file has, such as one from the final, takes the place of the old one.
     fn append(&mut self, file: &mut LockedFile, records: &[Measurement]) -> Result<()> {
         let mut measurements = self.measurements.clone();
+        // Penalties are relative to each other, so a run's replace all earlier ones.
+        if self.slot.family.has_penalties() {
+            measurements.clear();
+        }
         for record in records {
             insert(&mut measurements, record.clone());
         }

@@ -11,4 +11,4 @@ mod page;
 mod plots;
 mod svg;
 
-pub use page::{Options, Report, Written};
+pub use page::{Options, Report};

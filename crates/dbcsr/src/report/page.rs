@@ -1,11 +1,10 @@
-//! Putting a report together, and writing it.
+//! Putting a report together.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use kernelseer_core::files::{Holdings, file_name, plain_name, write_output};
+use kernelseer_core::files::file_name;
 use kernelseer_core::page::{Block, Page, Section};
-use serde::Serialize;
 
 use super::inputs::{Inputs, TableFile, ValidationFile};
 use super::material::Material;
@@ -13,9 +12,6 @@ use super::{estimated, measured};
 use crate::evaluate::{Evidence, Finding};
 use crate::gpu::{ModelOptions, Stated};
 use crate::kernel::Blend;
-
-/// What stands in every report's title.
-const BEFORE_DEVICE: &str = " on the ";
 
 /// What the user asks for.
 #[derive(Clone, Debug)]
@@ -36,21 +32,8 @@ pub struct Options {
 pub struct Report {
     /// Its contents.
     pub page: Page,
-    has_measurements: bool,
-}
-
-/// The files of a report.
-#[derive(Debug, Serialize)]
-pub struct Written {
-    wrote: Vec<String>,
-    measured: bool,
-}
-
-impl Written {
-    /// As the user reads it.
-    pub fn lines(&self) -> Vec<String> {
-        vec![format!("Wrote {}", self.wrote.join(" and "))]
-    }
+    /// Whether any of it was run on a GPU.
+    pub has_measurements: bool,
 }
 
 impl Report {
@@ -80,31 +63,6 @@ impl Report {
         };
         Ok(Self { page: page(&inputs, &material), has_measurements: stated.is_some() })
     }
-
-    /// Writes the page to `output`, as Markdown if its name ends in `.md`, and as Markdown to `markdown`.
-    pub fn write(&self, output: Option<&Path>, markdown: Option<&Path>) -> Result<Written> {
-        if let Some(path) = markdown {
-            write_page(path, &self.page.markdown())?;
-        }
-        if let Some(path) = output {
-            let is_markdown =
-                plain_name(path).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
-            write_page(path, &if is_markdown { self.page.markdown() } else { self.page.html() })?;
-        }
-        let wrote = output.into_iter().chain(markdown).map(|path| path.display().to_string()).collect();
-        Ok(Written { wrote, measured: self.has_measurements })
-    }
-}
-
-/// Whether a file starts as a page or a Markdown summary does.
-fn is_report(start: &[u8]) -> bool {
-    let start = String::from_utf8_lossy(start);
-    let title = start.strip_prefix("## ").or_else(|| Some(start.split_once("<title>")?.1));
-    title.and_then(|title| title.lines().next()).is_some_and(|title| title.contains(BEFORE_DEVICE))
-}
-
-fn write_page(path: &Path, text: &str) -> Result<()> {
-    write_output(path, Holdings::none_if(is_report), |out| out.write_all(text.as_bytes()))
 }
 
 fn page(inputs: &Inputs, material: &Material) -> Page {
@@ -126,7 +84,7 @@ fn page(inputs: &Inputs, material: &Material) -> Page {
     sections.extend(estimated::importance(material));
     sections.push(provenance(&inputs.validations, material));
     let subject = material.table.map_or("Kernels".into(), TableFile::name);
-    Page { title: format!("{subject}{BEFORE_DEVICE}{}", material.device_name), sections }
+    Page::about(&subject, [material.device_name], sections)
 }
 
 fn held_out_quality(findings: &[Finding]) -> Section {

@@ -69,7 +69,7 @@ impl Format {
     }
 }
 
-fn has_any_key(start: &[u8], keys: &[&str]) -> bool {
+pub(crate) fn has_any_key(start: &[u8], keys: &[&str]) -> bool {
     let start = String::from_utf8_lossy(start);
     keys.iter().any(|key| start.contains(&format!("\"{key}\"")))
 }

@@ -26,5 +26,5 @@ pub(crate) use file::warn_of_torn_entry;
 pub use file::{Contents, read};
 pub(crate) use journal::{CacheJournal, Origin, StoredCache};
 pub use kind::{Format, recognises};
-pub(crate) use kind::{MODEL_FORMAT, MODEL_FORMAT_WITHOUT_TUPLES, is_problem};
+pub(crate) use kind::{MODEL_FORMAT, MODEL_FORMAT_WITHOUT_TUPLES, has_any_key, is_problem};
 pub(crate) use output::write;

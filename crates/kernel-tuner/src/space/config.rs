@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value as Json};
 
 use super::value::Value;
@@ -56,6 +56,13 @@ impl NamedConfig {
 impl fmt::Display for NamedConfig {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&describe(&self.names, &self.config))
+    }
+}
+
+impl<'de> Deserialize<'de> for NamedConfig {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let object = Map::deserialize(deserializer)?;
+        Ok(Self { names: object.keys().cloned().collect(), config: object.values().map(Value::from).collect() })
     }
 }
 

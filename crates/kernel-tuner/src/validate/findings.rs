@@ -1,7 +1,7 @@
 //! Running some configurations in turns, and what became of each.
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::bench::{Bench, Job, median_time, speed_up};
@@ -12,7 +12,7 @@ use crate::space::{Config, NamedConfig, Space, distinct};
 const ROUNDS: usize = 15;
 
 /// Why a configuration is run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub(super) enum Role {
@@ -33,12 +33,12 @@ pub(super) struct Subject {
 }
 
 /// What became of one configuration.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Finding {
     pub role: Role,
     pub configuration: NamedConfig,
     /// The kind of its failure, as T4 spells it.
-    pub failure: Option<&'static str>,
+    pub failure: Option<String>,
     /// The cause.
     pub detail: Option<String>,
     /// The median of its launches, in milliseconds.
@@ -52,7 +52,7 @@ pub(super) struct Finding {
 impl Finding {
     /// Of a configuration that the problem forbids, and that was therefore not run.
     fn forbidden(role: Role, configuration: NamedConfig, objection: Option<String>) -> Self {
-        let failure = Some(Invalidity::Constraints.name());
+        let failure = Some(Invalidity::Constraints.name().into());
         Self {
             role,
             configuration,
@@ -70,7 +70,7 @@ impl Finding {
         Self {
             role,
             configuration,
-            failure: measured.failure.map(Invalidity::name),
+            failure: measured.failure.map(|failure| failure.name().into()),
             detail: Some(measured.detail().to_owned()).filter(|detail| !detail.is_empty()),
             time: median_time(measured),
             entry_gain: gain.map(|gain| gain.geometric_mean),
@@ -120,8 +120,11 @@ mod tests {
 
         assert_eq!((entry.time, entry.entry_gain), (Some(2.0), Some(1.0)));
         assert!((default.entry_gain.unwrap() - 3.0).abs() < 1e-12);
-        assert_eq!((forbidden.failure, forbidden.detail.as_deref()), (Some("constraints"), Some("it breaks `x != 5`")));
-        assert_eq!((rival.failure, rival.entry_gain), (Some("correctness"), None));
+        assert_eq!(
+            (forbidden.failure.as_deref(), forbidden.detail.as_deref()),
+            (Some("constraints"), Some("it breaks `x != 5`"))
+        );
+        assert_eq!((rival.failure.as_deref(), rival.entry_gain), (Some("correctness"), None));
         assert_eq!([entry, forbidden, default, rival].map(Finding::condemns_table), [false, true, false, false]);
     }
 }

@@ -4,5 +4,6 @@ mod findings;
 mod summary;
 mod tables;
 
+pub(crate) use summary::AtSize;
 pub use summary::Summary;
 pub use tables::{Options, validate};

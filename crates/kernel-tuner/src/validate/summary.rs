@@ -1,23 +1,23 @@
 //! What a validation found, as one value for both text and JSON.
 
 use kernelseer_core::table;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::findings::{Finding, Role};
 use crate::figure::figure;
 use crate::space::Size;
 
 /// The findings at one problem size.
-#[derive(Debug, Serialize)]
-pub(super) struct AtSize {
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct AtSize {
     pub device: String,
     pub size: Size,
     #[serde(rename = "configurations")]
-    pub findings: Vec<Finding>,
+    pub(super) findings: Vec<Finding>,
 }
 
 fn cells(finding: &Finding) -> Vec<String> {
-    let time = finding.time.map_or(format!("failed ({})", finding.failure.unwrap_or_default()), figure);
+    let time = finding.time.map_or(format!("failed ({})", finding.failure.as_deref().unwrap_or_default()), figure);
     let mut gain = String::new();
     let mut interval = String::new();
     if finding.role != Role::Entry {
@@ -28,25 +28,38 @@ fn cells(finding: &Finding) -> Vec<String> {
 }
 
 impl AtSize {
+    pub fn heading(&self) -> String {
+        format!("Live on {} at {}:", self.device, self.size)
+    }
+
+    /// With its header.
+    pub fn table(&self) -> Vec<Vec<String>> {
+        let header = ["", "ms", "entry's gain", "95% interval", "configuration"].map(String::from).into();
+        [header].into_iter().chain(self.findings.iter().map(cells)).collect()
+    }
+
+    /// The causes of its failures.
+    pub fn details(&self) -> impl Iterator<Item = String> {
+        let detail = |finding: &Finding| Some(format!("{}: {}", finding.configuration, finding.detail.as_ref()?));
+        self.findings.iter().filter_map(detail)
+    }
+
+    /// Whether the entry loses to another configuration by more than the scatter of the turns.
+    pub fn is_entry_beaten(&self) -> bool {
+        self.findings.iter().filter_map(|finding| finding.entry_gain_interval).any(|[_, high]| high < 1.0)
+    }
+
     fn lines(&self) -> Vec<String> {
-        let mut lines = vec![format!("Live on {} at {}:", self.device, self.size)];
-        let header = ["", "ms", "entry's gain", "95% interval", "configuration"];
-        lines.extend(table::with_header(&header, self.findings.iter().map(cells)));
-        for Finding { configuration, detail, .. } in &self.findings {
-            if let Some(detail) = detail {
-                lines.push(format!("{configuration}: {detail}"));
-            }
-        }
-        lines
+        [vec![self.heading()], table::columns(&self.table()), self.details().collect()].concat()
     }
 }
 
 /// What a validation found.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Summary {
     /// Whether each configuration of the table is allowed, ran, and gave the right output.
     pub passed: bool,
-    sizes: Vec<AtSize>,
+    pub(crate) sizes: Vec<AtSize>,
 }
 
 impl Summary {
@@ -55,11 +68,14 @@ impl Summary {
         Self { passed, sizes }
     }
 
+    pub(crate) fn verdict(&self) -> &'static str {
+        if self.passed { "Every entry that was run gave the right output." } else { "An entry failed." }
+    }
+
     /// For the terminal.
     pub fn lines(&self) -> Vec<String> {
         let mut lines: Vec<String> = self.sizes.iter().flat_map(AtSize::lines).collect();
-        let verdict = if self.passed { "Every entry that was run gave the right output." } else { "An entry failed." };
-        lines.push(verdict.into());
+        lines.push(self.verdict().into());
         lines
     }
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
-use kernelseer_clblast::bench::{DeviceIndex, Library, LocalDevice};
+use kernelseer_clblast::DeviceIndex;
+use kernelseer_clblast::bench::{Library, local_device};
 use kernelseer_cuda::{Card, Installation, Node, driver_version};
 use kernelseer_dbcsr::bench::cuda::{Kernels, Live, Reference, Settings, device_of};
 use kernelseer_preload::Prospect;
@@ -107,7 +108,7 @@ impl Diagnosis {
     }
 
     fn of_opencl() -> Self {
-        let device = LocalDevice::find(DeviceIndex::default()).map(|local| local.device.to_string());
+        let device = local_device(DeviceIndex::default()).map(|local| local.device.to_string());
         let release = Library::load().map(|library| match library.version() {
             Some(version) => version.to_string(),
             None => "of an unknown release".into(),

@@ -8,6 +8,7 @@ mod flags;
 mod kernel_tuner;
 mod manual;
 mod opencl;
+mod report;
 mod route;
 mod run;
 mod shards;
@@ -63,9 +64,9 @@ enum Command {
 
 /// Those whose files tell a command's library. DBCSR takes whatever is left.
 const LIBRARIES: [Library; 3] = [
-    Library { name: "opencl", recognises: opencl::recognises },
-    Library { name: "kernel-tuner", recognises: kernel_tuner::recognises },
-    Library { name: "clblast", recognises: clblast::recognises },
+    Library { name: "opencl", recognises: opencl::recognises, has_printed: |_| false },
+    Library { name: "kernel-tuner", recognises: kernel_tuner::recognises, has_printed: kernel_tuner::is_validation },
+    Library { name: "clblast", recognises: clblast::recognises, has_printed: clblast::is_validation },
 ];
 
 /// Does what the program's arguments say, and returns whether the answer is yes.
@@ -91,7 +92,7 @@ mod tests {
     use super::*;
 
     /// Flags that name a path which says nothing of the library: outputs, and what the compiler needs.
-    const OTHER_PATHS: [&str; 7] = ["output", "table", "tuner-json", "code", "nvrtc", "include", "source"];
+    const OTHER_PATHS: [&str; 8] = ["output", "markdown", "table", "tuner-json", "code", "nvrtc", "include", "source"];
 
     #[test]
     fn routing_knows_of_every_flag_that_names_a_path() {

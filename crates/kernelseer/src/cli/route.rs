@@ -15,9 +15,10 @@ use super::words::{Owner, Value, values_in};
 
 /// The flags that name a library's own files to read. What an output holds now says nothing about the command that
 /// will replace it, and a value such as a GPU's name is no file even if there is one of that name.
-pub const INPUT_FLAGS: [&str; 11] = [
+pub const INPUT_FLAGS: [&str; 12] = [
     "after",
     "against",
+    "clinfo",
     "device-from",
     "gather",
     "into",
@@ -33,6 +34,8 @@ pub struct Library {
     pub name: &'static str,
     /// Whether a file or folder is one of its own.
     pub recognises: fn(&Path) -> bool,
+    /// The same for `report`, whose files are summaries. Those of one library have keys that mark another's results.
+    pub has_printed: fn(&Path) -> bool,
 }
 
 pub fn takes_path(argument: &Arg) -> bool {
@@ -68,10 +71,11 @@ pub fn with_library(mut definition: Command, libraries: &[Library], arguments: V
     definition.build();
 
     let mut candidates = Vec::new();
-    for Library { name, recognises } in libraries {
+    for Library { name, recognises, has_printed } in libraries {
         let Some(command) = definition.find_subcommand(name).and_then(|own| own.find_subcommand(verb)) else {
             continue;
         };
+        let recognises = if verb == "report" { has_printed } else { recognises };
         candidates.push(Candidate {
             name,
             arguments: [before, &[name.into()], from_verb].concat(),

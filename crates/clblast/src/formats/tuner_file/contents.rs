@@ -7,7 +7,7 @@ use anyhow::Result;
 use kernelseer_core::files::{Holdings, read_whole, write_output};
 use serde::{Deserialize, Serialize};
 
-use super::document::{COMPUTE_UNITS_KEY, Document, UNFINISHED_KEY};
+use super::document::{COMPUTE_UNITS_KEY, Document, KEPT_KEY, UNFINISHED_KEY};
 use super::draft::{Draft, Members};
 use super::json::as_json;
 use super::screening::Screening;
@@ -30,6 +30,9 @@ pub struct TunerFile {
     pub(crate) timings: Vec<Timing>,
     /// The fastest row, or the predicted one.
     pub(crate) best: Row,
+    /// Whether a predicted row is only there to be tried, and the library's stays. No model has a use for it.
+    #[serde(skip)]
+    pub(crate) is_kept: bool,
 }
 
 /// The times and the rejected rows in a tuner file. Those of a replay are copies.
@@ -64,6 +67,7 @@ impl TunerFile {
             circumstances: BTreeMap::new(),
             timings,
             best,
+            is_kept: false,
         }
     }
 
@@ -100,6 +104,7 @@ impl TunerFile {
             device: document.device.clone(),
             timings: if is_predicted { Vec::new() } else { timings },
             best: if is_predicted { document.best_parameters()? } else { Row::new() },
+            is_kept: document.has_flag(KEPT_KEY)?,
         };
         Ok(file.screened(warn))
     }
@@ -133,15 +138,18 @@ impl TunerFile {
         format!("clblast_{}{stage}_{}.json", slot.family, slot.precision).into()
     }
 
-    /// Writes it into a folder, under that name.
-    pub(crate) fn write_into(&self, folder: &Path) -> Result<()> {
-        write_output(&folder.join(Self::name(self.slot)), holdings, |out| out.write_all(self.text().as_bytes()))
+    pub(crate) fn write(&self, path: &Path) -> Result<()> {
+        write_output(path, holdings, |out| out.write_all(self.text().as_bytes()))
     }
 
     /// The file's text.
     pub fn text(&self) -> String {
         let Self { slot, device, origin, timings, best, .. } = self;
         let draft = Draft { slot: *slot, device, origin: *origin, best: Some(best), timings };
-        draft.text(Members::default(), timings.iter().map(|timing| draft.result(timing)).collect())
+        let mut keys = Members::default();
+        if self.is_kept {
+            keys.set(KEPT_KEY, true);
+        }
+        draft.text(keys, timings.iter().map(|timing| draft.result(timing)).collect())
     }
 }

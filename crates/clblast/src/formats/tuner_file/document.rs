@@ -24,6 +24,8 @@ const FORMAT_KEY: &str = "kernelseer_format";
 pub(crate) const UNFINISHED_KEY: &str = "kernelseer_unfinished";
 /// The key that `tune` sets if the library's own row won that final.
 pub(crate) const DEFAULT_KEPT_KEY: &str = "kernelseer_default_kept";
+/// The key that marks a predicted row which is not meant to replace the library's.
+pub(super) const KEPT_KEY: &str = "kernelseer_kept";
 /// The key with the rows in which `tune` found a fault.
 pub(crate) const REJECTED_KEY: &str = "kernelseer_rejected";
 /// The key that tells apart devices of one name.

@@ -17,7 +17,7 @@ pub(crate) enum Cause {
     Failed,
     #[strum(serialize = "tune was stopped before its final; run the same tune again")]
     Unfinished,
-    #[strum(serialize = "tune found the library's own row faster")]
+    #[strum(serialize = "tune found the library's own row faster, or as fast")]
     Slower,
     #[strum(serialize = "tune found its output wrong")]
     Wrong,

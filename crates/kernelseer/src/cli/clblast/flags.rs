@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Result;
 use clap::Args;
-use kernelseer_clblast::bench::{DeviceIndex, Settings};
-use kernelseer_clblast::space::{Family, Precision, Restrictions, Version};
-use kernelseer_clblast::{Selection, Sources};
+use kernelseer_clblast::bench::Settings;
+use kernelseer_clblast::formats::Clinfo;
+use kernelseer_clblast::space::{Family, Layout, Precision, Restrictions, Transposes, Version, WeightedSize, Workload};
+use kernelseer_clblast::{DeviceIndex, Selection, Sources};
 use kernelseer_core::parse_duration;
 
 #[derive(Args)]
@@ -22,6 +24,26 @@ pub struct SelectionFlags {
 impl From<SelectionFlags> for Selection {
     fn from(flags: SelectionFlags) -> Self {
         Self { families: flags.families, precisions: flags.precisions }
+    }
+}
+
+#[derive(Args)]
+pub struct WorkloadFlags {
+    /// Your program's sizes of GEMM as MxNxK, each with its number of calls after a colon if those differ, such as
+    /// 4096x64x4096:3,512x512x512; may be repeated. Only GEMM's tables are then taken, unless --families names others
+    #[arg(long, alias = "sizes", value_delimiter = ',', value_name = "SIZES")]
+    size: Vec<WeightedSize>,
+    /// The layout of those calls: column or row
+    #[arg(long, default_value = "column", requires = "size", value_name = "NAME")]
+    layout: Layout,
+    /// Which of A and B they transpose: NN, NT, TN or TT
+    #[arg(long, default_value = "NN", requires = "size", value_name = "NAME")]
+    transpose: Transposes,
+}
+
+impl WorkloadFlags {
+    pub fn workload(&self) -> Result<Workload> {
+        Workload::new(&self.size, self.layout, self.transpose)
     }
 }
 
@@ -47,7 +69,7 @@ impl From<RestrictionFlags> for Restrictions {
 #[derive(Args)]
 pub struct SourceFlags {
     /// A model from `train`
-    #[arg(long, value_name = "FILE", required_unless_present = "merge")]
+    #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
     /// CLBlast's table headers (src/database/kernels), to look up and update in place of the model's; without
     /// --model they are trained on
@@ -81,6 +103,11 @@ impl DeviceFlags {
 
     pub fn index(&self) -> DeviceIndex {
         DeviceIndex { platform: self.platform.unwrap_or(0), device: self.device.unwrap_or(0) }
+    }
+
+    /// The device that they choose in this output of `clinfo`, or its only one.
+    pub fn in_clinfo(&self, path: PathBuf) -> Clinfo {
+        Clinfo { path, index: self.are_given().then(|| self.index()) }
     }
 }
 

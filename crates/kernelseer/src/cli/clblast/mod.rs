@@ -1,6 +1,8 @@
 //! The commands for CLBlast.
 
 mod check;
+mod clients;
+mod code;
 mod describe;
 mod evaluate;
 mod flags;
@@ -13,8 +15,10 @@ mod validate;
 use anyhow::Result;
 use clap::Subcommand;
 pub use kernelseer_clblast::recognises;
+pub use kernelseer_clblast::report::is_validation;
 
 use crate::cli::flags::Common;
+use crate::cli::report;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -30,8 +34,16 @@ pub enum Command {
     Check(check::Flags),
     /// Run rows on an OpenCL device: compare with the CPU, and time beside CLBlast's own row
     Validate(validate::Flags),
-    /// Measure the best few candidates on an OpenCL device
+    /// Find faster rows on an OpenCL device, with only the installed CLBlast or with a model
     Tune(tune::Flags),
+    /// Write candidates for CLBlast's benchmark clients, for a device that cannot run kernelseer
+    Propose(clients::ProposeFlags),
+    /// Read what those clients printed, as timings
+    Import(clients::ImportFlags),
+    /// Write one file of override code for all devices in some tuner files
+    Code(code::Flags),
+    /// Write what `validate --json` or `tune --json` printed as one HTML page, or as Markdown
+    Report(report::ValidationFlags),
     /// Leave out each device and each architecture, and score the predictions
     Evaluate(evaluate::Flags),
 }
@@ -46,6 +58,12 @@ pub fn run(command: Command, common: Common) -> Result<bool> {
         Command::Check(flags) => check::run(flags, common),
         Command::Validate(flags) => validate::run(flags, common),
         Command::Tune(flags) => tune::run(flags, common),
+        Command::Propose(flags) => clients::run_propose(flags, common).map(|()| true),
+        Command::Import(flags) => clients::run_import(flags, common).map(|()| true),
+        Command::Code(flags) => code::run(flags, common).map(|()| true),
+        Command::Report(flags) => {
+            report::of_validations(flags, common, kernelseer_clblast::report::report).map(|()| true)
+        }
         Command::Evaluate(flags) => evaluate::run(flags, common).map(|()| true),
     }
 }

@@ -12,7 +12,8 @@ use crate::cli::console;
 use crate::cli::flags::Common;
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("described").required(true).args(["name", "device_from", "local"])))]
+#[command(group(ArgGroup::new("described").required(true).args(["name", "device_from", "local", "clinfo"])))]
+#[command(group(ArgGroup::new("learnt").required(true).multiple(true).args(["model", "merge"])))]
 pub struct Flags {
     #[command(flatten)]
     sources: SourceFlags,
@@ -34,12 +35,18 @@ pub struct Flags {
     /// Take the device and its limits from this machine's OpenCL driver
     #[arg(long)]
     local: bool,
+    /// Take the device and its limits from what `clinfo` printed on another machine
+    #[arg(long, value_name = "FILE")]
+    clinfo: Option<PathBuf>,
     #[command(flatten)]
     device: DeviceFlags,
     #[command(flatten)]
     restrictions: RestrictionFlags,
     #[command(flatten)]
     selection: SelectionFlags,
+    /// Write the model's first choice even where no timings show that it beats the library's row
+    #[arg(long)]
+    first_choice: bool,
     /// Write the updated headers into this folder
     #[arg(short, long, value_name = "FOLDER")]
     output: Option<PathBuf>,
@@ -56,9 +63,12 @@ impl Flags {
         if self.local {
             return Ok(DeviceSource::Local(self.device.index()));
         }
+        if let Some(path) = &self.clinfo {
+            return Ok(DeviceSource::Clinfo(self.device.in_clinfo(path.clone())));
+        }
         ensure!(
             !self.device.are_given(),
-            "--platform and --device choose among this machine's devices, and need --local"
+            "--platform and --device choose among a machine's devices, and need --local or --clinfo"
         );
         let (Some(vendor), Some(name)) = (&self.vendor, &self.name) else {
             return Ok(DeviceSource::TunerFiles(self.device_from.clone()));
@@ -74,6 +84,7 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         sources: flags.sources.into(),
         restrictions: flags.restrictions.into(),
         selection: flags.selection.into(),
+        is_unconditional: flags.first_choice,
         destinations: Destinations { headers: flags.output, code: flags.code },
         tuner_files: flags.tuner_json,
         seed: common.seed,

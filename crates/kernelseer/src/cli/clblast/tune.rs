@@ -1,6 +1,6 @@
 //! `kernelseer clblast tune`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
@@ -9,9 +9,14 @@ use kernelseer_clblast::space::Version;
 use kernelseer_clblast::tune::{Options, replay, tune};
 use kernelseer_core::{Budget, Interrupt};
 
-use super::flags::{LiveFlags, SelectionFlags, SourceFlags};
+use super::flags::{LiveFlags, SelectionFlags, SourceFlags, WorkloadFlags};
 use crate::cli::console;
 use crate::cli::flags::Common;
+
+/// The folder of the timings, where none is named.
+const FOLDER: &str = "clblast_tuned";
+/// The override code in that folder.
+const CODE: &str = "override.h";
 
 #[derive(Args)]
 #[command(after_help = "Without --precisions, only precision 32 is tuned, as by CLBlast's own tuners.")]
@@ -19,22 +24,25 @@ pub struct Flags {
     #[command(flatten)]
     sources: SourceFlags,
     /// How many candidates to measure for each table (10), or how long for all of them (60s). Earlier runs on the
-    /// same folder count
-    #[arg(long, default_value = "10", value_name = "TIME|COUNT")]
-    budget: Budget,
+    /// same folder count [default: 60 for xgemm, 36 for xgemm_direct, 12 for the others]
+    #[arg(long, value_name = "TIME|COUNT")]
+    budget: Option<Budget>,
     #[command(flatten)]
     selection: SelectionFlags,
     #[command(flatten)]
+    workload: WorkloadFlags,
+    #[command(flatten)]
     live: LiveFlags,
     /// Take the device and its times from recorded tuner files, with no OpenCL
-    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["platform", "device", "timeout"])]
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["platform", "device", "timeout", "size"])]
     replay: Vec<PathBuf>,
     /// Avoid the rows that this release gets wrong, beside those that the installed one does
     #[arg(long, value_name = "VERSION")]
     clblast_version: Option<Version>,
-    /// The folder of tuner files to write the timings to, or to continue
+    /// The folder of tuner files to write the timings to, or to continue [default: clblast_tuned, which then also gets
+    /// the code as override.h]
     #[arg(short, long, value_name = "FOLDER")]
-    output: PathBuf,
+    output: Option<PathBuf>,
     /// Write the updated headers into this folder
     #[arg(long, value_name = "FOLDER")]
     table: Option<PathBuf>,
@@ -45,13 +53,18 @@ pub struct Flags {
 
 /// Whether a correct row was found for every table that was finished.
 pub fn run(flags: Flags, common: Common) -> Result<bool> {
+    let mut code = flags.code;
+    if flags.output.is_none() && code.is_empty() {
+        code.push(Path::new(FOLDER).join(CODE));
+    }
     let options = Options {
         sources: flags.sources.into(),
         selection: flags.selection.into(),
         budget: flags.budget,
         version: flags.clblast_version,
-        output: flags.output,
-        destinations: Destinations { headers: flags.table, code: flags.code },
+        workload: flags.workload.workload()?,
+        output: flags.output.unwrap_or(FOLDER.into()),
+        destinations: Destinations { headers: flags.table, code },
         seed: common.seed,
     };
     let interrupt = Interrupt::on_signals()?;
@@ -61,5 +74,11 @@ pub fn run(flags: Flags, common: Common) -> Result<bool> {
         replay(&options, &flags.replay, &interrupt)?
     };
     console::summary(common.json, &summary, || summary.lines())?;
+    if let Some(path) = options.destinations.code.first().filter(|_| summary.has_winners()) {
+        log::info!(
+            "To use the rows, add {} to your program, and call kernelseer_override(device) once.",
+            path.display()
+        );
+    }
     Ok(summary.passed())
 }

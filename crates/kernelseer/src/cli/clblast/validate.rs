@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use kernelseer_clblast::validate::{Options, validate};
 
-use super::flags::{LiveFlags, SelectionFlags};
+use super::flags::{LiveFlags, SelectionFlags, WorkloadFlags};
 use crate::cli::console;
 use crate::cli::flags::Common;
 
@@ -24,6 +24,8 @@ pub struct Flags {
     #[command(flatten)]
     selection: SelectionFlags,
     #[command(flatten)]
+    workload: WorkloadFlags,
+    #[command(flatten)]
     live: LiveFlags,
 }
 
@@ -34,6 +36,7 @@ pub fn run(flags: Flags, common: Common) -> Result<bool> {
         against: flags.against,
         sample: flags.sample.map(|size| size as usize),
         selection: flags.selection.into(),
+        workload: flags.workload.workload()?,
         settings: flags.live.into(),
         seed: common.seed,
     };

@@ -13,8 +13,10 @@ mod validate;
 use anyhow::Result;
 use clap::Subcommand;
 pub use kernelseer_kernel_tuner::formats::recognises;
+pub use kernelseer_kernel_tuner::report::is_validation;
 
 use crate::cli::flags::{Common, Typed};
+use crate::cli::report;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -26,6 +28,8 @@ pub enum Command {
     Tune(tune::Flags),
     /// Run a table's configurations on the GPU: check their output, and time them beside the default
     Validate(validate::Flags),
+    /// Write what `validate --json` printed as one HTML page, or as Markdown
+    Report(report::ValidationFlags),
     /// Replay the search on recorded runs with each GPU left out in turn, beside baselines
     Evaluate(evaluate::Flags),
     /// Say whether a file can be read, and whether its configurations are allowed
@@ -47,6 +51,7 @@ pub fn run(command: Command, common: Common, typed: &Typed) -> Result<bool> {
         Command::Predict(flags) => predict::run(flags, common)?,
         Command::Tune(flags) => tune::run(flags, common, typed)?,
         Command::Evaluate(flags) => evaluate::run(flags, common)?,
+        Command::Report(flags) => report::of_validations(flags, common, kernelseer_kernel_tuner::report::report)?,
         Command::Score(flags) => score::run(flags, common)?,
         Command::Convert(flags) => convert::run(flags, common)?,
         Command::Describe(flags) => train::describe(flags, common)?,
