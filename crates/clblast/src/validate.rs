@@ -1,6 +1,7 @@
 //! `validate`: runs the rows of some files, compares their results with the CPU's, and times them beside others.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use kernelseer_core::sample;
@@ -16,6 +17,8 @@ use crate::space::{Family, Limits, Row, Rows, Slot, Version, Workload};
 
 /// More turns narrow the interval of a speed-up, at up to a fifth of a second each.
 const TURNS: usize = 15;
+/// For further turns of a table whose times scatter.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// What to validate.
 #[derive(Clone, Debug)]
@@ -131,7 +134,7 @@ impl Pair {
             executor.check(&mut rivals, Checks::AllProblems)?;
         }
         if rivals.iter().all(Rival::is_sound) {
-            executor.time(&mut rivals, TURNS);
+            executor.time_until_sure(&mut rivals, TURNS, PATIENCE);
         }
         let [rival, other] = &rivals;
         Ok(Verdict::new(&self.trial, rival, other, seed))

@@ -3,19 +3,27 @@
 //! The values go beyond those of the library's tuner: deeper steps, more unrolling, flatter work-groups, and tiles that
 //! are no powers of two.
 
+use std::ops::RangeInclusive;
+
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use super::tiling::{Kernel, Tiling};
 use crate::bench::Trial;
 use crate::space::Parameter::{self, *};
-use crate::space::{Constraints, Family, Limits, Row, Slot};
+use crate::space::{Constraints, Family, GemmSize, Limits, Row, Slot};
 
 const TILES: [u32; 9] = [8, 16, 32, 48, 64, 96, 128, 192, 256];
 /// The direct kernel's tile is as deep as it is wide, so the next power of two is often beyond local memory.
 const DIRECT_TILES: [u32; 7] = [8, 16, 24, 32, 40, 48, 64];
-/// A tile that divides one of the user's sizes spares the library a padded copy. Those are tried in steps of this.
-const TILE_STEP: usize = 8;
+/// The most threads along one side of a work-group.
+const MAX_SIDE: u32 = 64;
+/// The widest vector that the library's tuner tries.
+const MAX_VECTOR_WIDTH: u32 = 8;
+/// Each side of `xgemm`'s tile, and its threads, its vector width and its loaders.
+const SIDES: [[Parameter; 4]; 2] = [[MWG, MDIMC, VWM, MDIMA], [NWG, NDIMC, VWN, NDIMB]];
+/// The part of all attempts that divide a tile anew, where there are tiles to fit.
+const PART_FITTED: f64 = 0.3;
 /// Fewer threads than this leave most of any device's lanes idle.
 const MIN_THREADS: f32 = 16.0;
 /// No GPU gives a thread more registers, and a compiler takes long to spill them.
@@ -34,25 +42,48 @@ pub(crate) struct Lattice {
     constraints: Constraints,
     /// For each parameter.
     values: Vec<Vec<u32>>,
+    /// The pairs of MWG and NWG that divide one of the user's sizes, where no large power of two does. They spare the
+    /// library its padded copies of A and C.
+    fitting_tiles: Vec<[u32; 2]>,
+}
+
+fn divisors(whole: usize, range: RangeInclusive<u32>) -> Vec<u32> {
+    range.filter(|&divisor| whole.is_multiple_of(divisor as usize)).collect()
+}
+
+fn fitting_tiles(trial: &Trial) -> Vec<[u32; 2]> {
+    let sizes = trial.weighted_part().timed.into_iter().filter_map(|timed| timed.problem.gemm_size());
+    let is_ragged = |size: &GemmSize| [size.m, size.n].iter().any(|extent| !extent.is_multiple_of(MAX_SIDE as usize));
+    let tiles_of = |extent| divisors(extent, TILES[0]..=TILES[TILES.len() - 1]);
+    let mut pairs = Vec::new();
+    for size in sizes.filter(is_ragged) {
+        for along_m in tiles_of(size.m) {
+            pairs.extend(tiles_of(size.n).into_iter().map(|along_n| [along_m, along_n]));
+        }
+    }
+    pairs.retain(|&[along_m, along_n]| along_m.is_multiple_of(along_n) || along_n.is_multiple_of(along_m));
+    pairs
+}
+
+/// Gives one side of a row of `xgemm` threads, vectors and loaders that divide its tile. For a tile such as 60, values
+/// that are drawn one by one would hardly ever agree.
+fn divide_anew(row: Row, [tile, threads, width, loaders]: [Parameter; 4], random: &mut impl Rng) -> Row {
+    let tile = Family::Xgemm.value(&row, tile);
+    let widths = 1 + tile.min(MAX_VECTOR_WIDTH).ilog2().min(tile.trailing_zeros());
+    let new_width = 1 << random.random_range(0..widths);
+    let counts = divisors((tile / new_width) as usize, 1..=MAX_SIDE);
+    let mut any_count = || *counts.choose(random).expect("1 divides every tile");
+    Family::Xgemm.changed(row, &[(width, new_width), (threads, any_count()), (loaders, any_count())])
 }
 
 /// Those of a parameter beside the tuner's.
-fn further_values(parameter: Parameter, trial: &Trial) -> Vec<u32> {
-    let dividing = |tile: &u32| {
-        let extents =
-            trial.timed.iter().filter_map(|timed| timed.problem.gemm_size()).flat_map(|size| [size.m, size.n]);
-        extents.into_iter().any(|extent| extent.is_multiple_of(*tile as usize))
-    };
-    let with_divisors = |tiles: &[u32]| {
-        let steps = (tiles[0]..tiles[tiles.len() - 1]).step_by(TILE_STEP);
-        steps.filter(dividing).chain(tiles.iter().copied()).collect()
-    };
+fn further_values(parameter: Parameter) -> Vec<u32> {
     match parameter {
-        MWG | NWG => with_divisors(&TILES),
-        WGD => with_divisors(&DIRECT_TILES),
+        MWG | NWG => TILES.into(),
+        WGD => DIRECT_TILES.into(),
         KWG => vec![8, 64],
         KWI | KWID => vec![1, 4, 16, 32],
-        MDIMA | NDIMB | MDIMC => vec![64],
+        MDIMA | NDIMB | MDIMC => vec![MAX_SIDE],
         MDIMAD | MDIMCD | NDIMBD | NDIMCD => vec![4],
         _ => Vec::new(),
     }
@@ -62,16 +93,19 @@ impl Lattice {
     /// With the values of the library's tuner only.
     pub fn of_tuner(slot: Slot, constraints: Constraints) -> Self {
         let values = slot.family.dimensions().iter().map(|dimension| dimension.values.into()).collect();
-        Self { slot, constraints, values }
+        Self { slot, constraints, values, fitting_tiles: Vec::new() }
     }
 
     /// With all that suit the trial's sizes.
     pub fn wide(trial: &Trial, constraints: Constraints) -> Self {
         let mut lattice = Self::of_tuner(trial.slot, constraints);
         for (values, parameter) in lattice.values.iter_mut().zip(trial.slot.family.parameters()) {
-            values.extend(further_values(parameter, trial));
+            values.extend(further_values(parameter));
             values.sort_unstable();
             values.dedup();
+        }
+        if trial.slot.family == Family::Xgemm {
+            lattice.fitting_tiles = fitting_tiles(trial);
         }
         lattice
     }
@@ -124,14 +158,27 @@ impl Lattice {
         *self.values[position].choose(random).expect("each parameter has a value")
     }
 
+    fn is_turn_to_fit(&self, random: &mut impl Rng) -> bool {
+        !self.fitting_tiles.is_empty() && random.random_bool(PART_FITTED)
+    }
+
     /// A row at random. Most draws give none.
     pub fn draw(&self, random: &mut impl Rng) -> Option<Row> {
-        self.admitted((0..self.values.len()).map(|position| self.any_value(position, random)).collect())
+        let mut row: Row = (0..self.values.len()).map(|position| self.any_value(position, random)).collect();
+        if self.is_turn_to_fit(random) {
+            let &[along_m, along_n] = self.fitting_tiles.choose(random)?;
+            row = Family::Xgemm.changed(row, &[(GEMMK, 0), (MWG, along_m), (NWG, along_n)]);
+            row = SIDES.into_iter().fold(row, |row, side| divide_anew(row, side, random));
+        }
+        self.admitted(row)
     }
 
     /// The same among the rows near one.
     pub fn mutate(&self, parent: &Row, random: &mut impl Rng) -> Option<Row> {
         let mut row = parent.clone();
+        if self.is_turn_to_fit(random) {
+            return self.admitted(divide_anew(row, *SIDES.choose(random)?, random));
+        }
         for _ in 0..random.random_range(1..=MAX_CHANGES) {
             let position = random.random_range(0..row.len());
             row[position] = self.any_value(position, random);
@@ -160,13 +207,15 @@ mod tests {
 
     #[test]
     fn every_row_keeps_to_the_rules_and_limits_and_some_fit_the_users_size() {
-        for (family, tile) in [(Family::Xgemm, NWG), (Family::XgemmDirect, WGD)] {
+        let rows_of = |family| {
             let slot = Slot::single(family);
-            let roomy = Constraints { limits: Limits::new(256, 32 << 10), ..CONSTRAINTS };
-            let rows = drawn(&Lattice::wide(&Trial::new(slot, &workload("64x280x64")), roomy));
-            assert!(rows.iter().all(|row| roomy.objection(slot, row).is_none()));
-            assert!(rows.iter().any(|row| family.value(row, tile) == 40));
-        }
+            let rows = drawn(&Lattice::wide(&Trial::new(slot, &workload("900x700x64")), CONSTRAINTS));
+            assert!(rows.iter().all(|row| CONSTRAINTS.objection(slot, row).is_none()));
+            rows
+        };
+        let has = |row: &Row, parameter, value| Family::Xgemm.value(row, parameter) == value;
+        assert!(rows_of(Family::Xgemm).iter().any(|row| has(row, MWG, 100) && has(row, NWG, 50)));
+        assert!(rows_of(Family::XgemmDirect).iter().any(|row| Family::XgemmDirect.value(row, WGD) == 40));
     }
 
     #[test]

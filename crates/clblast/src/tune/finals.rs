@@ -2,6 +2,7 @@
 //! every problem.
 
 use std::slice;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -12,6 +13,8 @@ use crate::bench::{Checks, Executor, Rival};
 const FINALISTS: usize = 3;
 /// Enough for an interval that tells a clear loss, at a third of the time that `validate` takes.
 pub(super) const FINAL_TURNS: usize = 5;
+/// For further turns where the times scatter. It is about as long as a round.
+pub(super) const FINAL_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A final that was held.
 #[derive(Debug)]
@@ -55,7 +58,7 @@ impl Final {
         rivals.push(self.library.clone());
         // They have yet to be compiled in the one process that they share.
         executor.check(&mut rivals, Checks::TimedProblems)?;
-        executor.time(&mut rivals, FINAL_TURNS);
+        executor.time_until_sure(&mut rivals, FINAL_TURNS, FINAL_PATIENCE);
         self.library = rivals.pop().expect("it was just pushed");
         for (&index, rival) in finalists.iter().zip(&rivals) {
             self.measurements[index].update(rival);

@@ -196,14 +196,24 @@ mod tests {
     use crate::device::DeviceType;
     use crate::gemm::Tiling;
     use crate::space::{Constraints, Family, Limits, Slot, Version, Workload, legal_stages};
+    use crate::testing::workload;
 
     const SLOT: Slot = Slot::single(Family::Xgemm);
 
     fn search(rounds: usize, is_wide: bool, outcome: fn(Tiling) -> Outcome) -> Vec<Measurement> {
+        search_at(&Workload::default(), rounds, is_wide, outcome)
+    }
+
+    fn search_at(
+        workload: &Workload,
+        rounds: usize,
+        is_wide: bool,
+        outcome: fn(Tiling) -> Outcome,
+    ) -> Vec<Measurement> {
         let rows = legal_stages(SLOT.family);
         let mut ranking = Ranking { slot: SLOT, expected: vec![0.0; rows.len()], rows };
         ranking.lean_towards(&ranking.rows[100].clone());
-        let trial = Trial::new(SLOT, &Workload::default());
+        let trial = Trial::new(SLOT, workload);
         let constraints = Constraints { limits: Limits::new(256, 32 << 10), version: Version::NEWEST };
         let lattice = is_wide.then(|| Lattice::wide(&trial, constraints));
         let mut chooser = GemmChooser::new(&ranking, Prior::new(&trial, DeviceType::Gpu, 16), lattice, 0);
@@ -231,6 +241,13 @@ mod tests {
     #[test]
     fn five_dozen_timings_find_an_optimum_outside_the_tuners_lists() {
         assert_eq!(best(&search(10, true, planted)), 1.0);
+    }
+
+    #[test]
+    fn tiles_that_divide_a_ragged_size_are_tried_early() {
+        let fits = |tiling: Tiling| 1000.0 % tiling.m.tile == 0.0 && 900.0 % tiling.n.tile == 0.0;
+        let tried = search_at(&workload("1000x900x96"), 4, true, |_| Outcome::Milliseconds(1.0));
+        assert!(tried.iter().filter(|measurement| fits(Tiling::of(SLOT, &measurement.row))).count() >= 2);
     }
 
     #[test]

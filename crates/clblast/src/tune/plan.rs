@@ -20,6 +20,8 @@ pub(super) fn usual_count(family: Family) -> usize {
     match family {
         Family::Xgemm => 60,
         Family::XgemmDirect => 36,
+        // It has no candidates, but compiles both kernels twice.
+        Family::GemmRoutine => 30,
         _ => 12,
     }
 }

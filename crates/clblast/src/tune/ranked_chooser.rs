@@ -7,7 +7,8 @@ use super::measurement::{Measurement, Outcome};
 use super::search::Chooser;
 use crate::model::Ranking;
 use crate::model::correction::{self, NOISE, Observation};
-use crate::space::Row;
+use crate::space::Parameter::{WGS2, WPT2};
+use crate::space::{Family, Row};
 
 /// How many standard deviations count in a candidate's favour at first. It was chosen with the constants of the
 /// Gaussian process.
@@ -22,6 +23,16 @@ fn exploration(tried: usize, planned: usize) -> f32 {
         return 0.0;
     }
     EXPLORATION * (1.0 - EXPLORATION_DECAY * tried as f32 / planned as f32)
+}
+
+/// How many times as long as usual a row takes to compile. `xgemv_fast` unrolls a loop over its work-group and each
+/// thread's work, which takes NVIDIA's driver a second for 128 passes, and over ten for 1,024.
+fn compile_cost(family: Family, row: &Row) -> f32 {
+    const USUAL_PASSES: f32 = 128.0;
+    match family {
+        Family::XgemvFast => (family.value(row, WGS2) as f32 * family.value(row, WPT2) as f32 / USUAL_PASSES).max(1.0),
+        _ => 1.0,
+    }
 }
 
 pub(super) struct RankedChooser<'a> {
@@ -53,7 +64,12 @@ impl Chooser for RankedChooser<'_> {
         let mut rows = Vec::new();
         while rows.len() < affordable.min(count) {
             let weight = exploration(done + rows.len(), done + affordable);
-            let upper_bound = |_, mean: f32, deviation: f32| f64::from(mean + weight * deviation);
+            // A row that is slow to compile is tried for its promise, but hardly to learn from.
+            let upper_bound = |candidate: usize, mean: f32, deviation: f32| {
+                f64::from(
+                    mean + weight * deviation / compile_cost(self.ranking.slot.family, &self.ranking.rows[candidate]),
+                )
+            };
             let candidate = batch.take_best(upper_bound).expect("no more are taken than are open");
             batch.plan(candidate);
             rows.push(self.ranking.rows[candidate].clone());
@@ -71,7 +87,7 @@ mod tests {
     use super::*;
     use crate::bench::Fault;
     use crate::model::coordinate;
-    use crate::space::{Family, Parameter, Slot, legal_stages};
+    use crate::space::{Parameter, Slot, legal_stages};
     use crate::tune::measurement::Round;
     use crate::tune::search::Search;
 

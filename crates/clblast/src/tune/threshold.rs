@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use super::finals::{FINAL_TURNS, Final};
+use super::finals::{FINAL_PATIENCE, FINAL_TURNS, Final};
 use super::measurement::{Measurement, Outcome, Standing, fastest_first};
 use crate::bench::{ALWAYS_DIRECT, ALWAYS_INDIRECT, Checks, Executor, Problem, Rival, Timed, Trial, Workers};
 use crate::space::{Family, Rows};
@@ -147,7 +147,7 @@ impl Contest {
         let mut rivals = [self.rival(measurements[best].row[0]), Rival::library()];
         workers.begin_comparison(self.trial.clone());
         workers.check(&mut rivals, Checks::AllProblems)?;
-        workers.time(&mut rivals, FINAL_TURNS);
+        workers.time_until_sure(&mut rivals, FINAL_TURNS, FINAL_PATIENCE);
         let [winner, library] = rivals;
         if winner.is_sound() {
             measurements[best].standing = Standing::Winner;
