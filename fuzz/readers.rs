@@ -40,7 +40,7 @@ fn resume_cache(path: &Path) -> Result<()> {
     gathered
 }
 
-const TEXTS: [Reader; 12] = [
+const TEXTS: [Reader; 14] = [
     |path| observations::read(path, &Defaults { device: Some(h100()), kernel_set: None }).map(drop),
     |path| Table::inspect(path).map(|(table, _)| table.illegal(&h100().limits).for_each(drop)),
     |path| Listing::read(path).map(drop),
@@ -51,6 +51,8 @@ const TEXTS: [Reader; 12] = [
     |path| kernelseer_kernel_tuner::formats::read(path).map(drop),
     |path| kernelseer_kernel_tuner::Problem::read(path, None).map(drop),
     |path| kernelseer_clblast::formats::Corpus::from_paths(&[path.into()]).map(drop),
+    |path| kernelseer_clblast::formats::Clinfo { path: path.into(), index: None }.read().map(drop),
+    |path| kernelseer_clblast::tune::read_client_runs(path).map(drop),
     resume_observations,
     resume_cache,
 ];

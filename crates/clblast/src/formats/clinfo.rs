@@ -209,7 +209,8 @@ pub struct Clinfo {
 }
 
 impl Clinfo {
-    pub(crate) fn read(&self) -> Result<Description> {
+    /// The device that is meant.
+    pub fn read(&self) -> Result<Description> {
         parse(&read_whole(&self.path)?, self.index).with_context(|| self.path.display().to_string())
     }
 }

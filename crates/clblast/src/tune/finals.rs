@@ -29,8 +29,8 @@ pub(super) struct Final {
 
 impl Final {
     /// A finalist with a fault leaves, and the final is held again with the next fastest.
-    pub fn hold(executor: &mut impl Executor, measurements: Vec<Measurement>, library: Rival) -> Result<Self> {
-        let mut result = Self { measurements, winner: None, library };
+    pub fn hold(executor: &mut impl Executor, measurements: Vec<Measurement>, patience: Duration) -> Result<Self> {
+        let mut result = Self { measurements, winner: None, library: Rival::library() };
         for measurement in &mut result.measurements {
             measurement.standing = Standing::Unconfirmed;
         }
@@ -40,7 +40,7 @@ impl Final {
             if finalists.is_empty() {
                 break;
             }
-            result.winner = result.attempt(executor, &finalists)?;
+            result.winner = result.attempt(executor, &finalists, patience)?;
         }
         Ok(result)
     }
@@ -53,12 +53,17 @@ impl Final {
     }
 
     /// The winner among these measurements, or `None` if one of them had to leave.
-    fn attempt(&mut self, executor: &mut impl Executor, finalists: &[usize]) -> Result<Option<Rival>> {
+    fn attempt(
+        &mut self,
+        executor: &mut impl Executor,
+        finalists: &[usize],
+        patience: Duration,
+    ) -> Result<Option<Rival>> {
         let mut rivals: Vec<Rival> = finalists.iter().map(|&index| Rival::of(&self.measurements[index].row)).collect();
         rivals.push(self.library.clone());
         // They have yet to be compiled in the one process that they share.
         executor.check(&mut rivals, Checks::TimedProblems)?;
-        executor.time_until_sure(&mut rivals, FINAL_TURNS, FINAL_PATIENCE);
+        executor.time_until_sure(&mut rivals, FINAL_TURNS, patience);
         self.library = rivals.pop().expect("it was just pushed");
         for (&index, rival) in finalists.iter().zip(&rivals) {
             self.measurements[index].update(rival);
@@ -92,7 +97,7 @@ mod tests {
         let seen = [(10, 25.0), (20, 20.0), (30, 30.0), (40, 45.0)];
         let measurements = seen.map(|(value, time)| Measurement::new(vec![value], Outcome::Milliseconds(time)));
         let mut executor = MockExecutor { library_milliseconds: 15.0, wrong_rows };
-        Final::hold(&mut executor, measurements.into(), Rival::library()).unwrap()
+        Final::hold(&mut executor, measurements.into(), FINAL_PATIENCE).unwrap()
     }
 
     fn times(result: &Final) -> Vec<Option<f64>> {

@@ -11,7 +11,7 @@ use super::journal::{Journals, OpenJournal};
 use super::measurement::{Measurement, Outcome};
 use super::options::Options;
 use super::plan::{Plan, workload_of};
-use super::schedule::{Claim, round_size, search_budget};
+use super::schedule::{Claim, final_patience, lateness, round_size, search_budget};
 use super::search::Search;
 use super::summary::{Summary, TunedTable};
 use super::table_format::{Mode, time_spent};
@@ -99,7 +99,7 @@ impl LiveRun<'_> {
             self.out_of_time.push(plan.slot());
             return Ok(run.elapsed);
         }
-        self.hold_final(task, run, journal)
+        self.hold_final(task, run, final_patience(budget), journal)
     }
 
     /// Holds the final and writes it down, unless it is interrupted. Returns the time spent on the table.
@@ -107,6 +107,7 @@ impl LiveRun<'_> {
         &mut self,
         task: &Task,
         run: Run<Measurement>,
+        patience: Duration,
         journal: &mut Journal<Measurement>,
     ) -> Result<Duration> {
         let start = Instant::now();
@@ -122,9 +123,9 @@ impl LiveRun<'_> {
         }
         let trial = task.plan.trial();
         let finalists = entrants.clone();
-        let hold = |workers: &mut Workers| {
+        let hold = move |workers: &mut Workers| {
             workers.begin_comparison(trial);
-            Final::hold(workers, finalists, Rival::library())
+            Final::hold(workers, finalists, patience)
         };
         let Some(held) = self.bench.wait_for(self.interrupt, hold)? else { return Ok(run.elapsed) };
 
@@ -243,8 +244,7 @@ fn tasks(
         let threshold = own_rows.get(&Family::GemmRoutine).map(|row| row[0]);
         tasks.push(Task { plan: Plan { ranking, workload: workload_of(slot.family, workload, threshold) }, own_row });
     }
-    // A threshold depends on the rows of all that GEMM runs.
-    tasks.sort_by_key(|task| task.plan.slot().family == Family::GemmRoutine);
+    tasks.sort_by_key(|task| lateness(task.plan.slot().family));
     tasks
 }
 
@@ -280,6 +280,7 @@ pub fn tune(options: &Options, settings: Settings, interrupt: &Interrupt) -> Res
         out_of_time: Vec::new(),
     };
     run.tune_all(&tasks)?;
+    run.finished.sort_by_key(|table| (table.verdict.slot.family == Family::GemmRoutine, table.verdict.slot));
     if !run.finished.is_empty() {
         outputs.write(&winners(&run.finished))?;
     }

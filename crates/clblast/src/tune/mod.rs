@@ -21,7 +21,7 @@ mod summary;
 mod table_format;
 mod threshold;
 
-pub use clients::{import, propose};
+pub use clients::{import, propose, read_client_runs};
 pub use live::tune;
 pub use options::Options;
 pub use replay::replay;

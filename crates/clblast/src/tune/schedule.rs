@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use kernelseer_core::Budget;
 
+use super::finals::FINAL_PATIENCE;
 use super::plan::usual_count;
 use super::search::SMALLEST_ROUND;
 use crate::space::Family;
@@ -43,6 +44,26 @@ pub(super) fn search_budget(given: Option<Budget>, claims: &[Claim], next: usize
         Some(Budget::Time(whole)) => Budget::Time(time_limit(whole, claims, next).mul_f64(1.0 - PART_FOR_FINAL)),
         Some(each @ Budget::Measurements(_)) => each,
         None => Budget::Measurements(usual_count(claims[next].family)),
+    }
+}
+
+/// The time for further turns in the final after a search with this budget. It stays within what was set aside, since
+/// the later tables would pay for more.
+pub(super) fn final_patience(search: Budget) -> Duration {
+    match search {
+        Budget::Time(time) => time.mul_f64(PART_FOR_FINAL).min(FINAL_PATIENCE),
+        Budget::Measurements(_) => FINAL_PATIENCE,
+    }
+}
+
+/// Tables are tuned in the order of this.
+pub(super) fn lateness(family: Family) -> u8 {
+    match family {
+        // A threshold depends on the rows of all that GEMM runs.
+        Family::GemmRoutine => 2,
+        // One of its rounds can compile for ten seconds, and would leave the tables after it nothing.
+        Family::XgemvFast => 1,
+        _ => 0,
     }
 }
 
@@ -87,6 +108,12 @@ mod tests {
     fn gemm_gets_five_times_the_time_of_a_small_family() {
         let claims = [Family::Xgemm, Family::Copy].map(|family| Claim { family, spent: Duration::ZERO });
         assert_eq!(time_limit(Duration::from_secs(72), &claims, 0), Duration::from_secs(60));
+    }
+
+    #[test]
+    fn a_short_search_gets_a_short_final() {
+        let patience = |seconds| final_patience(Budget::Time(Duration::from_secs(seconds))).as_secs_f64();
+        assert_eq!([patience(2), patience(60)], [0.3, 1.0]);
     }
 
     #[test]

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use kernelseer_core::files::read_whole;
 use kernelseer_core::table;
 use serde::Serialize;
 
-use super::output::{self, ClientRun};
+use super::output::{ClientRun, read_client_runs};
 use crate::bench::{Trial, can_run};
 use crate::description::Description;
 use crate::device::Device;
@@ -111,8 +110,7 @@ fn read_times(options: &Options) -> Result<Times> {
     let mut times = Times::new();
     for path in &options.paths {
         let name = path.display();
-        let runs = output::parse(&read_whole(path)?).with_context(|| name.to_string())?;
-        ensure!(!runs.is_empty(), "{name}: it has no table of times from one of CLBlast's benchmark clients");
+        let runs = read_client_runs(path)?;
         let mut skipped = Vec::new();
         for run in &runs {
             let Some((slot, problem)) = place_of(run, &options.workload) else {

@@ -7,3 +7,5 @@ mod call;
 pub mod import;
 mod output;
 pub mod propose;
+
+pub use output::read_client_runs;

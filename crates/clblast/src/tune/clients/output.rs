@@ -1,8 +1,10 @@
 //! What the benchmark clients print: their options, the rows that they have read, and a table of times.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use kernelseer_core::files::read_whole;
 
 use super::call::options_of;
 use crate::bench::Problem;
@@ -13,18 +15,18 @@ const TIME_COLUMNS: [&str; 2] = ["min_ms_1", "ms_1"];
 
 /// One line of a client's table, with what came before it.
 #[derive(Debug)]
-pub(super) struct ClientRun {
-    pub line: usize,
-    pub precision: Precision,
+pub struct ClientRun {
+    pub(super) line: usize,
+    pub(super) precision: Precision,
     /// The overrides that the client has applied.
-    pub rows: Rows,
+    pub(super) rows: Rows,
     /// By their names in lower case.
     columns: BTreeMap<String, usize>,
-    pub milliseconds: f64,
+    pub(super) milliseconds: f64,
 }
 
 impl ClientRun {
-    pub fn is_of(&self, problem: Problem) -> bool {
+    pub(super) fn is_of(&self, problem: Problem) -> bool {
         options_of(problem).into_iter().all(|(name, value)| self.columns.get(&name.to_lowercase()) == Some(&value))
     }
 }
@@ -102,12 +104,20 @@ impl Start {
 }
 
 /// All runs in the output of any number of clients. Lines of anything else are passed over.
-pub(super) fn parse(text: &str) -> Result<Vec<ClientRun>> {
+fn parse(text: &str) -> Result<Vec<ClientRun>> {
     let mut start = Start::default();
     let mut runs = Vec::new();
     for (number, line) in (1..).zip(text.lines()) {
         runs.extend(start.read(number, &line.trim().to_lowercase()).with_context(|| format!("line {number}"))?);
     }
+    Ok(runs)
+}
+
+/// Those in a file, which has at least one.
+pub fn read_client_runs(path: &Path) -> Result<Vec<ClientRun>> {
+    let name = path.display();
+    let runs = parse(&read_whole(path)?).with_context(|| name.to_string())?;
+    ensure!(!runs.is_empty(), "{name}: it has no table of times from one of CLBlast's benchmark clients");
     Ok(runs)
 }
 
