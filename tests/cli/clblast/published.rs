@@ -127,6 +127,18 @@ fn a_replay_of_an_adreno_comes_near_its_best_rows() {
 
 #[test]
 #[ignore = "needs published files"]
+fn predict_is_not_scored_with_an_illegal_row_of_the_lookup_which_it_would_replace() {
+    let done = Scratch::with_published("clblast").run("evaluate data/tables --families xgemm --json");
+    let scores = done.succeeds().json()["evaluations"][0]["scores"].take();
+    let illegal = |method: &str| {
+        let mut scores = scores.as_array().unwrap().iter();
+        scores.find(|score| score["method"] == method).unwrap()["illegal"].clone()
+    };
+    assert_eq!([illegal("fallback"), illegal("predict")], [4, 0]);
+}
+
+#[test]
+#[ignore = "needs published files"]
 fn an_adreno_that_is_left_out_is_predicted_well_where_its_timings_are_not_noise() {
     let scratch = Scratch::with_published("clblast");
     let families = "padtranspose,transpose,xaxpy,xgemm,xgemm_direct,xgemv,xgemv_fast,xgemv_fast_rot";

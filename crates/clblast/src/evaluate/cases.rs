@@ -9,9 +9,15 @@ use strum::{IntoStaticStr, VariantArray};
 
 use crate::device::{Device, Roster};
 use crate::formats::{Corpus, Found, Timings};
-use crate::model::{CopyFinder, Evidence, HeldOut, KnownDevice, Ranker, Target, assumed_limits, doublings_between};
-use crate::space::{Family, Limits, Row, Slot};
+use crate::model::{
+    CopyFinder, Evidence, HeldOut, KnownDevice, Policy, Ranker, Target, assumed_limits, doublings_between,
+};
+use crate::space::{Constraints, Family, Limits, Row, Slot, Version};
 use crate::tune::replay_unattended;
+
+/// That of `predict` for a device whose limits are not given.
+const POLICY: Policy =
+    Policy { certain: Constraints { limits: Limits::NONE, version: Version::NEWEST }, is_unconditional: false };
 
 /// A way to choose a row.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, IntoStaticStr, VariantArray)]
@@ -178,14 +184,14 @@ impl Holdout<'_> {
                 };
                 let found = self.fallback(slot, &absent);
                 let gain = found.and_then(|found| held_out.gain(slot.family, found.step));
-                let is_convincing = gain.is_some_and(|gain| gain.is_convincing());
+                let is_kept = POLICY.keeps(slot, found, gain);
                 let fallback = found.map(|found| found.row);
                 let choices = [
                     (Method::Fallback, fallback),
                     (Method::Commonest, relatives.commonest(slot)),
                     (Method::Model, ranking.rows.first()),
                     (Method::Tuned, replayed.as_ref()),
-                    (Method::Predict, ranking.rows.first().filter(|_| is_convincing).or(fallback)),
+                    (Method::Predict, ranking.rows.first().filter(|_| !is_kept).or(fallback)),
                 ];
                 for (method, row) in choices {
                     if let Some(row) = row {

@@ -2,7 +2,7 @@
 
 use super::gain::Gain;
 use crate::formats::{ChosenRow, Found};
-use crate::space::{Constraints, Row};
+use crate::space::{Constraints, Row, Slot};
 
 /// What decides that.
 #[derive(Clone, Copy, Debug)]
@@ -35,8 +35,8 @@ impl Choice<'_> {
 
 impl Policy {
     /// Whether the library's row stays in place of a row that is no more than the model's guess.
-    pub fn keeps(&self, guess: &ChosenRow, today: Option<Found>, gain: Option<Gain>) -> bool {
-        let is_unusable = today.is_some_and(|today| self.certain.objection(guess.slot, today.row).is_some());
+    pub fn keeps(&self, slot: Slot, today: Option<Found>, gain: Option<Gain>) -> bool {
+        let is_unusable = today.is_some_and(|today| self.certain.objection(slot, today.row).is_some());
         !(self.is_unconditional || is_unusable || gain.is_some_and(|gain| gain.is_convincing()))
     }
 }

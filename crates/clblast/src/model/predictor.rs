@@ -213,7 +213,7 @@ impl<'a> Predictor<'a> {
                 true => held_out.gain(best.slot.family, today.step),
                 false => self.measured_gain(&best, today.row),
             });
-            let is_kept = is_guess && policy.keeps(&best, today, gain);
+            let is_kept = is_guess && policy.keeps(best.slot, today, gain);
             prediction.choices.push(Choice { best, today, gain, is_kept });
         }
         Ok(prediction)

@@ -3,8 +3,11 @@
 use super::kernel::doublings_between;
 use crate::space::{Row, Slot};
 
-/// What a row is expected to lose beside a good one, for each doubling between their mean parameters.
+/// What a row of GEMM is expected to lose beside a good one, for each doubling between their mean parameters.
 pub(crate) const LOSS_WITH_DISTANCE: f32 = 0.3;
+/// The same for the other families. With so few parameters, a dozen timings do better to look everywhere. It was chosen
+/// on replays of an H200's GEMV kernels, started from each row in the tables.
+const SMALL_LOSS_WITH_DISTANCE: f32 = 0.03;
 
 /// The legal candidates for one table, most promising first.
 pub(crate) struct Ranking {
@@ -40,8 +43,8 @@ impl Ranking {
             self.rows.push(own.clone());
             self.expected.push(self.expected[0]);
         }
-        let leaning =
-            |(row, expected): (Row, &f32)| (expected - LOSS_WITH_DISTANCE * doublings_between(&row, own), row);
+        let loss = if self.slot.family.is_of_gemm() { LOSS_WITH_DISTANCE } else { SMALL_LOSS_WITH_DISTANCE };
+        let leaning = |(row, expected): (Row, &f32)| (expected - loss * doublings_between(&row, own), row);
         let mut ranked: Vec<(f32, Row)> = self.rows.drain(..).zip(&self.expected).map(leaning).collect();
         ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
         (self.expected, self.rows) = ranked.into_iter().unzip();
