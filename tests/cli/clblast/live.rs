@@ -72,6 +72,9 @@ fn a_wrong_product_an_illegal_row_and_a_hang_each_fail_validation() {
 #[ignore = "needs OpenCL and CLBlast"]
 fn the_manuals_live_commands_work() {
     let scratch = Scratch::with_opencl();
-    scratch.run(&format!("train {TABLES} -o clblast.model")).succeeds();
-    follow_live_manual(&scratch).prints("rows are correct");
+    for (fixture, name) in [("clinfo_pocl.txt", "phone.txt"), ("times.txt", "times.txt")] {
+        scratch.write(name, std::fs::read(repository("tests/fixtures/clblast/elsewhere").join(fixture)).unwrap());
+    }
+    follow("docs/clblast.md", &scratch).prints("rows are correct");
+    assert!(scratch.read("report.html").contains("xger") && scratch.read("phone.h").contains("\"Xgemm\""));
 }

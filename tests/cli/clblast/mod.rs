@@ -97,13 +97,3 @@ fn timed_rows(scratch: &Scratch, name: &str) -> BTreeSet<Vec<u64>> {
     assert_eq!(rows.len(), results.len(), "a row was measured twice");
     rows
 }
-
-/// Runs the manual's blocks that use this machine's device.
-fn follow_live_manual(scratch: &Scratch) -> Done {
-    follow_blocks(blocks_of("docs/clblast.md").into_iter().filter(|block| block.contains("--local")), scratch)
-}
-
-/// Runs its other blocks.
-fn follow_offline_manual(scratch: &Scratch) -> Done {
-    follow_blocks(blocks_of("docs/clblast.md").into_iter().filter(|block| !block.contains("--local")), scratch)
-}
