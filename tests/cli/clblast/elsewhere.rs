@@ -30,8 +30,8 @@ fn clinfo_gives_the_keys_and_the_limits_however_it_was_run_or_saved() {
     assert_eq!(summary["limits_assumed"], false);
 
     let pasted = format!("$ adb shell clinfo\n\n{}", scratch.read("clinfo_h200.txt").replace("    ", "\t"));
-    scratch.write("pasted.txt", pasted.replace('\n', "\r\n"));
-    for file in ["clinfo_h200_raw.txt", "pasted.txt"] {
+    scratch.write("pasted.txt", pasted.replace('\n', "\r\n")).write("returns.txt", pasted.replace('\n', "\r"));
+    for file in ["clinfo_h200_raw.txt", "pasted.txt", "returns.txt"] {
         assert_eq!(predict(&scratch, file).succeeds().json(), summary);
     }
 }
@@ -89,6 +89,7 @@ fn the_clients_output_becomes_timings_that_the_next_round_and_the_code_go_on_fro
     let [gemm, axpy] = ["xgemm", "xaxpy"].map(|family| row_of(&summary, family));
     assert_eq!([&gemm["milliseconds"], &gemm["default_milliseconds"]], [0.226, 0.438]);
     assert_eq!([&gemm["default_kept"], &axpy["default_kept"]], [false, true]);
+    scratch.write("times.txt", scratch.read("times.txt").replace('\n', "\r"));
     assert_eq!(scratch.run(&import).succeeds().json(), summary);
 
     let propose =

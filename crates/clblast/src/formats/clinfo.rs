@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
-use kernelseer_core::files::read_whole;
+use kernelseer_core::files::{read_whole, with_line_feeds};
 
 use crate::description::{Description, DeviceIndex, Identity, Memory, precisions_with};
 use crate::device::DeviceType;
@@ -211,7 +211,8 @@ pub struct Clinfo {
 impl Clinfo {
     /// The device that is meant.
     pub fn read(&self) -> Result<Description> {
-        parse(&read_whole(&self.path)?, self.index).with_context(|| self.path.display().to_string())
+        let text = with_line_feeds(&read_whole(&self.path)?);
+        parse(&text, self.index).with_context(|| self.path.display().to_string())
     }
 }
 

@@ -19,6 +19,11 @@ pub fn count_line_ends(text: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', text).count() + memchr::memchr_iter(b'\r', text).filter(is_alone).count()
 }
 
+/// A text whose lines all end in LF.
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// Refuses the text of a file that Git has left with a conflict.
 pub(crate) fn refuse_merge_conflict(path: &Path, text: &[u8]) -> Result<()> {
     let starts_a_line = |place: &usize| matches!(text[..*place].last(), None | Some(b'\n' | b'\r'));

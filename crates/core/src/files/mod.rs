@@ -15,7 +15,7 @@ pub use backup::is_backup;
 pub use holdings::Holdings;
 pub use input::{MAX_WHOLE_BYTES, open, read_whole, start_of};
 pub(crate) use lines::refuse_merge_conflict;
-pub use lines::{Line, Lines, MAX_LINE_BYTES, count_line_ends};
+pub use lines::{Line, Lines, MAX_LINE_BYTES, count_line_ends, with_line_feeds};
 pub use locked::LockedFile;
 pub use model::{ModelFormat, is_model};
 #[cfg(feature = "slurm")]

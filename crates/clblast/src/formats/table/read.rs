@@ -5,7 +5,7 @@ use std::mem;
 use std::str::Lines;
 
 use anyhow::{Context, Result, ensure};
-use kernelseer_core::files::count_line_ends;
+use kernelseer_core::files::{count_line_ends, with_line_feeds};
 use strum::VariantArray;
 
 use super::line::Line;
@@ -138,8 +138,8 @@ impl Table {
             text.contains(" DatabaseEntry") || text.contains("\tDatabaseEntry"),
             "it is no CLBlast table of 1.4.0 or newer, which defines a `const DatabaseEntry`, and no tuner file"
         );
-        let with_line_feeds = text.replace("\r\n", "\n").replace('\r', "\n");
-        let mut reader = Reader { lines: with_line_feeds.lines(), number: 0, remarks: Vec::new() };
+        let text = with_line_feeds(text);
+        let mut reader = Reader { lines: text.lines(), number: 0, remarks: Vec::new() };
         let table = reader.table().with_context(|| format!("line {}", reader.number))?;
         Ok(Self { has_crlf: text.contains("\r\n"), ..table })
     }

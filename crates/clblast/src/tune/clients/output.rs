@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use kernelseer_core::files::read_whole;
+use kernelseer_core::files::{read_whole, with_line_feeds};
 
 use super::call::options_of;
 use crate::bench::Problem;
@@ -107,7 +107,7 @@ impl Start {
 fn parse(text: &str) -> Result<Vec<ClientRun>> {
     let mut start = Start::default();
     let mut runs = Vec::new();
-    for (number, line) in (1..).zip(text.lines()) {
+    for (number, line) in (1..).zip(with_line_feeds(text).lines()) {
         runs.extend(start.read(number, &line.trim().to_lowercase()).with_context(|| format!("line {number}"))?);
     }
     Ok(runs)
