@@ -138,8 +138,8 @@ impl Table {
             text.contains(" DatabaseEntry") || text.contains("\tDatabaseEntry"),
             "it is no CLBlast table of 1.4.0 or newer, which defines a `const DatabaseEntry`, and no tuner file"
         );
-        let text = with_line_feeds(text);
-        let mut reader = Reader { lines: text.lines(), number: 0, remarks: Vec::new() };
+        let plain = with_line_feeds(text);
+        let mut reader = Reader { lines: plain.lines(), number: 0, remarks: Vec::new() };
         let table = reader.table().with_context(|| format!("line {}", reader.number))?;
         Ok(Self { has_crlf: text.contains("\r\n"), ..table })
     }
