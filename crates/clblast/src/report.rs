@@ -57,6 +57,10 @@ impl Validation {
         if !slower.is_empty() {
             sentences.push(format!("The rows of {} are slower than their rivals.", Slot::list(&slower)));
         }
+        let in_part = slots(Verdict::is_slower_in_part);
+        if !in_part.is_empty() {
+            sentences.push(format!("The rows of {} are slower at some of the sizes below.", Slot::list(&in_part)));
+        }
         if sentences.is_empty() {
             sentences.push("Every row is correct, and none was found slower than its rival.".into());
         }

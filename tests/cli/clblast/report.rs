@@ -26,6 +26,18 @@ fn a_report_opens_with_the_rows_that_are_wrong_or_slower_and_keeps_names_as_text
 }
 
 #[test]
+fn a_row_that_wins_at_the_users_size_and_loses_at_the_standard_one_is_named() {
+    let run = read_json(&repository("training_data/scoring/clblast/h200_1500x1500x64.json"));
+    let scratch = Scratch::new();
+    scratch
+        .write("validation.json", run["validation"].to_string())
+        .run("report validation.json -o page.html")
+        .succeeds();
+    let page = scratch.read("page.html");
+    assert!(page.contains("The rows of xgemm_32, xgemm_direct_32 are slower at some of the sizes below."), "{page}");
+}
+
+#[test]
 fn another_summary_is_refused_with_its_name() {
     let scratch = Scratch::new();
     let predicted = scratch.run(&format!("predict --tables {TABLES} --vendor ARM --name New --json")).succeeds();

@@ -134,6 +134,11 @@ impl Verdict {
         self.comparison.as_ref().is_some_and(Comparison::is_surely_slower)
     }
 
+    /// Whether it does not, but loses so at one of its sizes.
+    pub fn is_slower_in_part(&self) -> bool {
+        !self.is_surely_slower() && self.sizes.iter().any(|size| size.comparison.is_surely_slower())
+    }
+
     /// The geometric mean of the speed-ups. That of the whole GEMM repeats its kernels', so it counts only without any.
     pub fn mean_speedup(verdicts: &[Self]) -> Option<f64> {
         let mean_of = |is_counted: fn(&&Self) -> bool| {
