@@ -27,7 +27,7 @@ fn a_report_opens_with_the_rows_that_are_wrong_or_slower_and_keeps_names_as_text
 
 #[test]
 fn a_row_that_wins_at_the_users_size_and_loses_at_the_standard_one_is_named() {
-    let run = read_json(&repository("training_data/scoring/clblast/h200_1500x1500x64.json"));
+    let run = read_json(&repository("training_data/scoring/clblast/h100_1500x1500x64.json"));
     let scratch = Scratch::new();
     scratch
         .write("validation.json", run["validation"].to_string())
