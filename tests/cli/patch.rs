@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use kernelseer_dbcsr::formats::Table;
-use kernelseer_dbcsr::kernel::{Shape, fallback, parse_shapes};
+use kernelseer_dbcsr::kernel::{Shape, generic_kernel, parse_shapes};
 use serde_json::json;
 
 use crate::support::*;
@@ -155,7 +155,7 @@ fn writing_over_a_table_warns_of_its_lost_shapes() {
 fn no_shape_up_to_45_is_left_to_the_cpu() {
     let full = Shape::of_full_table().unwrap();
     for shape in parse_shapes("1..45").unwrap() {
-        assert!(full.binary_search(&shape).is_ok() || fallback(shape).is_some(), "{shape}");
+        assert!(full.binary_search(&shape).is_ok() || generic_kernel(shape).is_some(), "{shape}");
     }
 }
 

@@ -23,6 +23,7 @@ mod ratio;
 mod record;
 mod sample;
 pub mod shard;
+pub mod shell;
 #[cfg(feature = "slurm")]
 pub mod slurm;
 pub mod stats;

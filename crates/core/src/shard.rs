@@ -1,6 +1,6 @@
 //! A run in disjoint shards: where one of them goes on from, and gathering all into one file.
 //!
-//! What belongs to a shard is up to the library. Messages and flags call a shard a share.
+//! What belongs to a shard is up to the library. Its files and JSON keys call a shard a share.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -44,7 +44,7 @@ impl FromStr for Shard {
         const ADVICE: &str = "write I/N, such as 2/8";
         let (number, count) = text.split_once('/').context(ADVICE)?;
         let (Ok(number), Ok(count @ 1..)) = (number.trim().parse(), count.trim().parse()) else { bail!(ADVICE) };
-        ensure!((1..=count).contains(&number), "shares are counted from 1/{count} to {count}/{count}");
+        ensure!((1..=count).contains(&number), "shards are counted from 1/{count} to {count}/{count}");
         Ok(Self { number, count })
     }
 }
@@ -126,7 +126,7 @@ impl Files {
     /// The error for files without any record.
     pub fn hold_nothing(&self) -> Error {
         let names: Vec<String> = self.named.iter().map(|path| path.display().to_string()).collect();
-        anyhow!("{}: no share holds a measurement", names.join(", "))
+        anyhow!("{}: no shard holds a measurement", names.join(", "))
     }
 }
 
@@ -151,7 +151,7 @@ pub fn resume<R: Record>(
     let records = distinct(records);
     if let Some(objection) = records[gathered_count..].iter().find_map(objection) {
         bail!(
-            "{}: {objection}. Give each share its own file; \
+            "{}: {objection}. Give each shard its own file; \
              to divide a run anew, --gather it and name the result with --after",
             own_file.display()
         );

@@ -9,7 +9,7 @@ impl Column {
     fn of(rows: &[Vec<String>], index: usize) -> Self {
         let mut cells = rows.iter().filter_map(|row| row.get(index));
         let width = cells.clone().map(|cell| cell.chars().count()).max().unwrap_or(0);
-        let has_numbers = cells.any(|cell| cell.parse::<f64>().is_ok());
+        let has_numbers = cells.any(|cell| cell.trim_end_matches('%').parse::<f64>().is_ok());
         Self { width, has_numbers }
     }
 

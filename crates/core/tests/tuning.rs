@@ -260,5 +260,5 @@ fn a_shard_goes_on_from_the_gathered_records_and_refuses_those_of_another() {
         shard::resume([1, 2].map(timing).into(), own.map(timing).into(), Path::new("own.txt"), is_odd)
     };
     assert_eq!(configs(&resume([1, 4]).unwrap()), [1, 2, 4]);
-    assert!(resume([3, 4]).unwrap_err().to_string().starts_with("own.txt: it has 3. Give each share its own file"));
+    assert!(resume([3, 4]).unwrap_err().to_string().starts_with("own.txt: it has 3. Give each shard its own file"));
 }

@@ -12,7 +12,8 @@ use crate::model::{About, Model, Quality, shipped};
 #[derive(Debug, Serialize)]
 #[serde(transparent)]
 pub struct Summary {
-    models: Vec<About>,
+    /// One, or all that are built in.
+    pub models: Vec<About>,
 }
 
 /// Describes the model in this file, or else all built-in ones.

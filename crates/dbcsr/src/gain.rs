@@ -11,7 +11,7 @@ use kernelseer_core::table::percent;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::{Log, Table, Usage};
-use crate::kernel::{Blend, Config, Shape, Workload, fallback, obstacle};
+use crate::kernel::{Blend, Config, Shape, Workload, generic_kernel, obstacle};
 use crate::model::Estimator;
 
 /// What every estimated gain of a run is over.
@@ -167,7 +167,7 @@ impl Kernels {
             if has_entry(usage, entry.is_some()) {
                 kernels.entries.extend(entry.map(|entry| (shape, entry.config)));
             } else {
-                kernels.generic.extend(fallback(shape).map(|config| (shape, config)));
+                kernels.generic.extend(generic_kernel(shape).map(|config| (shape, config)));
             }
         }
         kernels

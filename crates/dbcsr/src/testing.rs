@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tempfile::TempDir;
 
 use crate::formats::{Entry, Log, Table};
-use crate::kernel::{Config, Shape, fallback};
+use crate::kernel::{Config, Shape, generic_kernel};
 
 /// A scratch folder.
 pub struct Folder {
@@ -47,7 +47,7 @@ pub fn shape(k: u32) -> Shape {
 
 /// The generic kernel with another number of threads. 32 suit 4 x 4 blocks, 512 are slow, and 48 cannot launch.
 pub fn config(threads: u32) -> Config {
-    Config { threads, ..fallback(shape(4)).unwrap() }
+    Config { threads, ..generic_kernel(shape(4)).unwrap() }
 }
 
 /// An autotuned entry for 4 x 4 x `k`.

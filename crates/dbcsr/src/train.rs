@@ -1,6 +1,6 @@
 //! `train`: from files of observations and tuned tables to a model's file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use kernelseer_core::files::{Holdings, check_output, file_name, is_same_file, write_model, write_output};
@@ -38,7 +38,8 @@ pub struct Options {
 #[derive(Debug, Serialize)]
 pub struct Summary {
     read: Vec<FileSummary>,
-    model: About,
+    /// The new model.
+    pub model: About,
     #[serde(skip)]
     output: PathBuf,
 }
@@ -107,6 +108,11 @@ fn joined(paths: &[PathBuf]) -> String {
 }
 
 impl Summary {
+    /// The first table of the model's own GPU that was learnt from.
+    pub fn tuned_table(&self) -> Option<&Path> {
+        self.read.iter().find_map(|file| file.table_of(&self.model.device))
+    }
+
     /// As the user reads it.
     pub fn lines(&self) -> Vec<String> {
         let mut lines: Vec<String> = self.read.iter().map(FileSummary::to_string).collect();

@@ -60,6 +60,11 @@ impl Summary {
         }
     }
 
+    /// Whether the file is a T1 file.
+    pub fn is_problem(&self) -> bool {
+        matches!(self.contents, Checked::Problem { .. })
+    }
+
     /// For the terminal.
     pub fn lines(&self) -> Vec<String> {
         let file = self.file.display();

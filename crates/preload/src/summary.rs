@@ -154,8 +154,8 @@ impl Summary {
         let others =
             self.passed_on.iter().map(|passed| (passed.work, format!("left to DBCSR, since {}", passed.cause)));
         let parts = own.into_iter().chain(others).filter(|(work, _)| work.stacks > 0);
-        let mut rows = vec![["Stacks", " Flops", ""].map(String::from).into()];
-        rows.extend(parts.map(|(work, what)| vec![work.stacks.to_string(), format!("{:>6}", self.share(work)), what]));
+        let mut rows = vec![["Stacks", "Flops", ""].map(String::from).into()];
+        rows.extend(parts.map(|(work, what)| vec![work.stacks.to_string(), self.share(work), what]));
         lines.extend(columns(&rows).into_iter().map(|line| format!("  {line}")));
 
         if !self.gpus.is_empty() {
@@ -169,6 +169,10 @@ impl Summary {
         }
         if let Some(Recording { file, stacks }) = &self.recording {
             lines.push(format!("  {} has {stacks} of the stacks.", file.display()));
+        }
+        if taken.stacks > 0 {
+            lines.push("Next, compare CP2K's output with that of a plain run:".into());
+            lines.push("  kernelseer diff PLAIN.out THIS.out".into());
         }
         lines
     }

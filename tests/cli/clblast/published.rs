@@ -87,7 +87,7 @@ fn check_finds_the_two_illegal_defaults_and_the_copied_device() {
 #[ignore = "needs published files"]
 fn no_published_result_is_taken_for_impossible() {
     let done = Scratch::with_published("clblast").run("train data/tables data/tuner_json -o m").succeeds();
-    assert_eq!(done.prints("7329 timings").stderr, "");
+    assert!(!done.prints("7329 timings").stderr.contains("warning"));
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn it_passes_through_a_script_beside_the_users_own_preload_and_a_fork_reports_no
     let script =
         "mkdir elsewhere; cd elsewhere; ../caller fork 23 fork; echo $LD_PRELOAD ${DBCSR_ACCDRV_STACK_SORT-unset}";
     let done = scratch.shell(&format!("kernelseer run --summary out -- bash -c '{script}'")).succeeds();
-    assert_eq!(done.stderr.matches("kernelseer").count(), 1, "{}", done.stderr);
+    assert_eq!(done.stderr.matches("kernelseer, rank").count(), 1, "{}", done.stderr);
     done.prints(SORT_OFF).prints("\nlibm.so.6:/").prints(".so unset\n");
     assert!(scratch.path("out/rank-0.json").exists());
 }

@@ -116,7 +116,7 @@ fn files_that_do_not_belong_together_are_refused() {
     let good = scratch.read("a.csv");
     scratch.write("h200.csv", good.replace("H100", "H200")).write("live.csv", good.replace("replay+", ""));
     for (arguments, message) in [
-        ("--shard 2/2 -o a.csv", "which is not in share 2/2"),
+        ("--shard 2/2 -o a.csv", "which is not in shard 2/2"),
         ("--shard 1/2 --after h200.csv -o a.csv", "h200.csv: it has device H200"),
         ("--gather a.csv h200.csv -o all.csv", "h200.csv: it has device H200, kernel set dbcsr, but a.csv has"),
         ("--gather a.csv live.csv -o all.csv", "replayed and live measurements cannot be joined"),

@@ -62,12 +62,12 @@ fn shards_that_were_killed_at_any_byte_are_gathered() {
 fn strange_shards_are_refused() {
     let scratch = trained();
     scratch.write("new.json", NEW.cache()).run(&format!("{REPLAY} --budget 12 --shard 1/2 -o 1.json")).succeeds();
-    scratch.run(&format!("{REPLAY} --budget 12 --shard 2/2 -o 1.json")).refuses("configurations of another share");
+    scratch.run(&format!("{REPLAY} --budget 12 --shard 2/2 -o 1.json")).refuses("configurations of another shard");
     scratch.run("tune --replay old.json --budget 12 --shard 2/2 -o 2.json").succeeds();
     scratch
         .run("tune --gather 1.json 2.json -o o.json")
         .refuses("2.json does not go with 1.json: it holds measurements of");
-    scratch.run("tune --gather old.json -o o.json").refuses("it is no share");
+    scratch.run("tune --gather old.json -o o.json").refuses("it is no shard");
     scratch.run(&format!("{REPLAY} --budget 12 --slurm 2")).refuses("--output");
     assert!(!scratch.path("o.json").exists());
 }

@@ -76,7 +76,7 @@ impl Score {
 
     fn cells(&self, budget: usize) -> Vec<String> {
         let method = match self.method {
-            Method::Fallback => "the library's fallback".into(),
+            Method::Fallback => "the library's row".into(),
             Method::Commonest => "commonest among relatives".into(),
             Method::Model => "the model's first choice".into(),
             Method::Predict => "predict".into(),

@@ -1,10 +1,10 @@
-//! Writing words so that bash reads them back as they are.
+//! The words and lines of a job script.
 
 use std::ffi::OsStr;
 
 use anyhow::{Context, Result};
 
-use crate::terminal::is_obeyed;
+use crate::shell;
 
 /// Stands for the number of an array's task. No argument or path can hold this character.
 pub(super) const TASK: &str = "\0";
@@ -26,18 +26,12 @@ fn split_flag(word: &str) -> (&str, &str) {
     }
 }
 
-/// In `$'...'`, so that a script can be shown on a terminal.
-fn with_escapes(text: &str) -> String {
-    format!("$'{}'", text.as_bytes().escape_ascii())
-}
-
 /// One word of bash that means exactly this text, with `$task` in the place of [`TASK`].
 pub(super) fn quote(word: &str) -> String {
     let (flag, value) = split_flag(word);
     let quote_piece = |piece: &str| match piece {
         "" if !word.is_empty() => String::new(),
-        _ if piece.contains(is_obeyed) => with_escapes(piece),
-        _ => shlex::try_quote(piece).expect("only NUL cannot be quoted").into(),
+        _ => shell::word(piece),
     };
     let pieces: Vec<String> = value.split(TASK).map(quote_piece).collect();
     format!("{flag}{}", pieces.join("\"$task\""))
@@ -61,6 +55,7 @@ mod tests {
     use rand::{Rng, SeedableRng};
 
     use super::*;
+    use crate::terminal::is_obeyed;
 
     #[test]
     fn bash_reads_every_word_back() {

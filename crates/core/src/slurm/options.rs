@@ -10,7 +10,7 @@ const USUAL_CORES: u16 = 8;
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Slurm")]
 pub struct Options {
-    /// Submit an array of N tasks that each measure a share, and a job that merges and writes the results
+    /// Submit an array of N tasks that each measure a shard, and a job that merges and writes the results
     #[arg(long, value_name = "N", requires = "output", value_parser = value_parser!(u16).range(1..))]
     pub slurm: Option<u16>,
     /// Print the script that submits the jobs, and do not run it

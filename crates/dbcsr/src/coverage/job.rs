@@ -118,7 +118,7 @@ mod tests {
         assert!(json["estimate"]["device"] == "A100" && json["estimate"]["flops_share"] == 1.0);
 
         let lines: Vec<String> = summary.lines().into_iter().skip_while(|line| !line.starts_with("shape")).collect();
-        assert!(lines[2].starts_with("4x4x5    600   30.0%   90.0%  100.0%  predicted"), "{}", lines[2]);
+        assert!(lines[2].starts_with("4x4x5    600  30.0%   90.0%  100.0%  predicted"), "{}", lines[2]);
         assert_eq!(lines[5], "3 shapes with 2000 flops, in 2 runs.");
         assert!(lines[lines.len() - 1].starts_with("The run's stacks held only 100.0 products"));
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 use strum::{Display, VariantArray};
 
 use crate::formats::{Dimensions, Entry, Log, Table, Usage};
-use crate::kernel::{Shape, fallback};
+use crate::kernel::{Shape, generic_kernel};
 
 /// What runs a shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, VariantArray)]
@@ -31,7 +31,7 @@ impl RunBy {
         match entry {
             Some(entry) if entry.perf.is_some() => Self::Tuned,
             Some(_) => Self::Predicted,
-            None if fallback(shape).is_some() => Self::Generic,
+            None if generic_kernel(shape).is_some() => Self::Generic,
             None => Self::Cpu,
         }
     }

@@ -87,6 +87,11 @@ impl Summary {
         lines
     }
 
+    /// Whether the verdict proposes anything.
+    pub fn has_steps(&self) -> bool {
+        self.verdict.has_steps()
+    }
+
     fn details(&self) -> Vec<String> {
         if self.rows.is_empty() {
             let mut lines = self.flops_lines();
@@ -139,29 +144,24 @@ impl Summary {
             rows.push(vec![
                 row.dimensions.to_string(),
                 row.flops.to_string(),
-                percent_cell(self.fraction(row.flops)),
-                percent_cell(self.fraction(flops_so_far)),
-                percent_cell(row.gpu_fraction),
+                percent(self.fraction(row.flops)),
+                percent(self.fraction(flops_so_far)),
+                percent(row.gpu_fraction),
                 row.run_by.to_string(),
                 row.estimated_gain.map_or("-".into(), |gain| format!("{gain:.2}")),
             ]);
         }
-        table::with_header(&["shape", "flops", " share", "so far", "on GPU", "kernel", "estimated gain"], rows)
+        table::with_header(&["shape", "flops", "share", "so far", "on GPU", "kernel", "estimated gain"], rows)
     }
 
     fn totals_table(&self) -> Vec<String> {
         let rows = self.totals.iter().map(|(run_by, total)| {
-            vec![format!("  {run_by}"), total.shapes.to_string(), percent_cell(self.fraction(total.flops))]
+            vec![format!("  {run_by}"), total.shapes.to_string(), percent(self.fraction(total.flops))]
         });
-        table::with_header(&["  kernel", "shapes", " flops"], rows)
+        table::with_header(&["  kernel", "shapes", "flops"], rows)
     }
 
     fn fraction(&self, flops: u128) -> f64 {
         flops as f64 / self.flops.max(1) as f64
     }
-}
-
-/// Set to the right in the width of `100.0%`, since a table does not take a percentage for a number.
-fn percent_cell(fraction: f64) -> String {
-    format!("{:>6}", percent(fraction))
 }

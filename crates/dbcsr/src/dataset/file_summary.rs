@@ -1,8 +1,11 @@
 //! What one file held.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::Serialize;
+
+use crate::kernel::Device;
 
 /// The counts of a file. It displays as a line of a job's summary.
 #[derive(Debug, Default, Serialize)]
@@ -15,6 +18,13 @@ pub struct FileSummary {
     /// Entries that are no evidence, since they were not measured.
     pub(super) predicted_skipped: usize,
     pub(super) shapes: usize,
+}
+
+impl FileSummary {
+    /// The file, if it has autotuned entries of this GPU.
+    pub(crate) fn table_of(&self, device: &Device) -> Option<&Path> {
+        (self.winners > 0 && self.device == device.name).then_some(Path::new(&self.file))
+    }
 }
 
 impl fmt::Display for FileSummary {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::formats::Entry;
 use crate::gain::KernelChange;
-use crate::kernel::{Blend, Shape, fallback};
+use crate::kernel::{Blend, Shape, generic_kernel};
 use crate::model::Estimator;
 
 /// An estimated loss smaller than this is within the model's error.
@@ -55,7 +55,7 @@ impl EntryChange {
         blend: &Blend,
     ) -> Option<Self> {
         let kind = ChangeKind::between(old, new)?;
-        let kernel = |entry: Option<&Entry>| entry.map(|entry| entry.config).or(fallback(shape));
+        let kernel = |entry: Option<&Entry>| entry.map(|entry| entry.config).or(generic_kernel(shape));
         let estimate = match (kernel(old), kernel(new)) {
             (Some(before), Some(after)) => KernelChange::estimated(estimator, shape, before, after, blend),
             _ => None,

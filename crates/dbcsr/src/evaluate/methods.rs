@@ -9,7 +9,7 @@ use super::baselines::{self, Baselines};
 use super::finding::Evidence;
 use super::metrics::Metrics;
 use super::shape_data::ShapeData;
-use crate::kernel::{Blend, Config, Scope, Workload, fallback};
+use crate::kernel::{Blend, Config, Scope, Workload, generic_kernel};
 use crate::model::{Confidence, Estimator, Speed};
 use crate::search::Search;
 
@@ -22,7 +22,7 @@ pub(super) enum Method {
     #[strum(serialize = "model")]
     Model,
     #[strum(serialize = "fallback")]
-    Fallback,
+    Generic,
     #[strum(serialize = "nearest shape")]
     NearestShape,
     #[strum(serialize = "decision tree")]
@@ -67,7 +67,7 @@ impl<'a> Methods<'a> {
         }
         let metrics = BTreeMap::from([
             (Method::Model, of_model),
-            (Method::Fallback, of_choice(fallback(data.shape))),
+            (Method::Generic, of_choice(generic_kernel(data.shape))),
             (Method::NearestShape, of_choice(self.baselines.nearest_entry(data))),
             (Method::DecisionTree, of_costs(baselines::costs(&self.baselines.tree, data)?)),
             (Method::RandomForest, of_costs(baselines::costs(&self.baselines.forest, data)?)),

@@ -83,11 +83,11 @@ impl Metrics {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernel::{Device, Shape, fallback};
+    use crate::kernel::{Device, Shape, generic_kernel};
 
     fn data(device: &Device, evidence: Evidence, times: Vec<f64>) -> ShapeData<'_> {
         let shape = Shape { m: 8, n: 8, k: 8 };
-        let configs = (1..=5).map(|grouping| Config { grouping, ..fallback(shape).unwrap() }).collect();
+        let configs = (1..=5).map(|grouping| Config { grouping, ..generic_kernel(shape).unwrap() }).collect();
         ShapeData { device: &device.limits, shape, evidence, configs, times }
     }
 

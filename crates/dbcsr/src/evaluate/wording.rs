@@ -1,6 +1,7 @@
 //! Findings in words and cells, the same on a terminal and in a report.
 
 use super::finding::{Evidence, Finding, Score, Split};
+use crate::kernel::generic::in_words;
 
 impl Split {
     /// As the command line spells it.
@@ -19,8 +20,8 @@ impl Evidence {
         match self {
             Self::Measurements => {
                 "first N: the measured speed of the best of a method's first N choices among a shape's measured \
-                 configurations, over the best known (geometric mean). The fallback and the nearest shape name one \
-                 configuration, so only shapes where it was measured count; \"estimated\" fills the rest with the \
+                 configurations, over the best known (geometric mean). The generic kernel and the nearest shape name \
+                 one configuration, so only shapes where it was measured count; \"estimated\" fills the rest with the \
                  model's estimates."
             }
             Self::Winners => {
@@ -57,7 +58,7 @@ fn row(evidence: Evidence, score: &Score) -> Vec<String> {
             vec![in_first_1, in_first_3, in_first_8, score.same_tile]
         }
     };
-    let mut cells = vec![score.method.clone(), score.shapes.to_string()];
+    let mut cells = vec![in_words(&score.method).into(), score.shapes.to_string()];
     cells.extend(figures.into_iter().map(|figure| figure.map_or(MISSING.into(), |figure| format!("{figure:.3}"))));
     cells
 }

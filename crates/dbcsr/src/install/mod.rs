@@ -13,7 +13,7 @@ use patch::Patch;
 pub use patch::{PatchOptions, WrittenPatch};
 
 use crate::formats::Table;
-use crate::kernel::{Device, Shape, fallback};
+use crate::kernel::{Device, Shape, generic_kernel};
 
 /// A table of more entries gets a note on compiling. DBCSR's tuned entries and the common shapes together are fewer.
 const LARGE_TABLE: usize = 10_000;
@@ -35,7 +35,7 @@ impl Replaced {
     fn loss(&self, new: &Table) -> Option<String> {
         let entries = new.by_shape();
         let lost: Vec<Shape> = self.shapes.iter().copied().filter(|shape| !entries.contains_key(shape)).collect();
-        let on_cpu: Vec<Shape> = lost.iter().copied().filter(|shape| fallback(*shape).is_none()).collect();
+        let on_cpu: Vec<Shape> = lost.iter().copied().filter(|shape| generic_kernel(*shape).is_none()).collect();
         let example = on_cpu.first().or(lost.first())?;
         Some(format!(
             "{}: the new table lacks {} of its {} shapes, such as {example}. DBCSR would run {} of them on the CPU, \

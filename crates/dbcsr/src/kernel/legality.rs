@@ -20,12 +20,6 @@ pub(super) const MAX_WINDOW: u32 = 32;
 /// Four products of the deepest shape. A tensor-core kernel's loop is unrolled this far.
 const MAX_DEPTH_AHEAD: u32 = 4 * MAX_DIMENSION;
 
-/// What DBCSR runs for a shape without an entry.
-const GENERIC_KERNEL: Config =
-    Config { algorithm: Algorithm::Medium, tile_m: 2, tile_n: 2, w: 0, v: 0, threads: 256, grouping: 30, minblocks: 1 };
-/// From this dimension on, DBCSR prefers the CPU to its generic kernel.
-const CPU_DIMENSION: u32 = 50;
-
 /// A demand on a configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Rule {
@@ -167,13 +161,6 @@ pub fn obstacle(shape: Shape, config: &Config, device: &Limits) -> Option<Violat
     violations(shape, config, device).find(|violation| violation.rule.prevents_launch())
 }
 
-/// The generic kernel that DBCSR runs for a shape without an entry; `None` where it uses the CPU.
-pub fn fallback(shape: Shape) -> Option<Config> {
-    let is_small = shape.m.max(shape.n).max(shape.k) < CPU_DIMENSION;
-    let has_threads = GENERIC_KERNEL.tile_count(shape) <= GENERIC_KERNEL.threads;
-    (is_small && has_threads).then_some(GENERIC_KERNEL)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -237,11 +224,5 @@ mod tests {
         assert!(is_legal_on("A40", [2, 4, 8, 16, 32, 5, 40]), "the compiler ignores this minblocks");
         // 16 * 384 doubles and a stack entry are 49,164 bytes, and 16 * 512 with one are 65,548.
         assert!(is_legal_on("Mi250", [2, 4, 8, 384, 64, 1, 1]) && !is_legal_on("Mi250", [2, 4, 8, 512, 64, 1, 1]));
-    }
-
-    #[test]
-    fn the_fallback_ends_where_dbcsr_uses_the_cpu() {
-        let exists = |m, n, k| fallback(Shape { m, n, k }).is_some();
-        assert_eq!([exists(32, 32, 49), exists(32, 32, 50), exists(33, 32, 4)], [true, false, false]);
     }
 }

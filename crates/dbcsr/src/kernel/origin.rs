@@ -18,7 +18,8 @@ pub enum Reason {
     /// It is the shape's entry in the user's table.
     Present,
     /// It is DBCSR's generic kernel.
-    Fallback,
+    #[strum(serialize = "fallback")]
+    Generic,
     /// The user listed it.
     Listed,
     /// It is the entry of a kernel list, and so runs on this program's kernels whatever others are named.

@@ -11,7 +11,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use crate::formats::parameter_cells;
-use crate::kernel::{Blend, Config, PARAMETERS, Shape, fallback};
+use crate::kernel::{Blend, Config, PARAMETERS, Shape, generic_kernel};
 use crate::model::{Confidence, Estimator, Outside, Speed};
 use crate::search::Choice;
 
@@ -91,7 +91,7 @@ impl RankedConfig {
 
     /// `None` if the shape has no generic kernel, or one of the two is expected to fail.
     fn gain_over_generic(&self, estimator: Estimator, blend: &Blend) -> Option<f64> {
-        let gain = estimator.gain(self.shape, self.config, fallback(self.shape)?, blend);
+        let gain = estimator.gain(self.shape, self.config, generic_kernel(self.shape)?, blend);
         gain.is_normal().then_some(gain)
     }
 

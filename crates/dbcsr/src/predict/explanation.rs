@@ -3,7 +3,7 @@
 use kernelseer_core::table;
 use serde::Serialize;
 
-use crate::kernel::{Config, Shape, fallback, obstacle};
+use crate::kernel::{Config, Shape, generic_kernel, obstacle};
 use crate::model::{Confidence, Sensitivity, Speed, Usage};
 use crate::search::{Choice, Predictor};
 
@@ -110,7 +110,7 @@ fn named_alternatives(choice: &Choice, present: Option<Config>, predictor: &Pred
     if let Some(present) = present {
         named.push(("the table's entry".into(), present));
     }
-    if let Some(generic) = fallback(choice.shape) {
+    if let Some(generic) = generic_kernel(choice.shape) {
         named.push(("the generic kernel".into(), generic));
     }
     for best in estimator.best_of_each_algorithm(choice.shape, blend, seed) {

@@ -73,11 +73,10 @@ impl Summary {
             lines.push(format!("Estimates: relative on {blend}; GFLOP/s on the workload \"{}\".", blend.main()));
             lines.extend(estimates::as_table(&self.top));
         }
-        if !self.suggested.is_empty() {
-            let shapes: Vec<String> = self.suggested.iter().map(|ranked| ranked.shape.to_string()).collect();
+        if let Some(shapes) = self.suggested_shapes() {
             lines.push("Measuring these would help most, the first most of all:".into());
             lines.extend(estimates::as_table(&self.suggested));
-            lines.push(format!("--shapes {}", shapes.join(",")));
+            lines.push(format!("--shapes {shapes}"));
         }
         lines.extend(self.remarks());
         if let Some(gain) = self.by_flops {
@@ -85,6 +84,12 @@ impl Summary {
         }
         lines.extend(self.written_lines());
         lines
+    }
+
+    /// Those whose measurement would help most, as `--shapes` takes them.
+    pub fn suggested_shapes(&self) -> Option<String> {
+        let shapes: Vec<String> = self.suggested.iter().map(|ranked| ranked.shape.to_string()).collect();
+        (!shapes.is_empty()).then(|| shapes.join(","))
     }
 
     /// What the reader of the table should know: of its autotuned entries, and of choices outside the model's data.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::inputs::{Chosen, TableFile};
 use super::material::{Material, WORST_SHOWN};
 use super::{maps, plots};
-use crate::kernel::{Algorithm, Config, Shape, fallback, obstacle, parse_shapes};
+use crate::kernel::{Algorithm, Config, Shape, generic_kernel, obstacle, parse_shapes};
 use crate::model::{Confidence, Outside};
 use crate::search::Predictor;
 
@@ -64,7 +64,7 @@ fn counts(table: &TableFile, material: &Material) -> Vec<Block> {
 
 /// The estimated gain of an entry over what DBCSR runs now, if that is another kernel.
 fn gain(shape: Shape, new: Config, material: &Material) -> Option<f64> {
-    let old = material.against.and_then(|table| table.config(shape)).or(fallback(shape))?;
+    let old = material.against.and_then(|table| table.config(shape)).or(generic_kernel(shape))?;
     let is_comparable = old != new && can_launch(shape, &old, material) && can_launch(shape, &new, material);
     is_comparable.then(|| material.estimator.gain(shape, new, old, material.blend)).filter(|gain| gain.is_normal())
 }

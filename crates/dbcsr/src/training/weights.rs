@@ -135,7 +135,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::kernel::{Device, KernelSet, Outcome, Setup, fallback};
+    use crate::kernel::{Device, KernelSet, Outcome, Setup, generic_kernel};
 
     /// This many rows of the shape 4 x 4 x `k`, which take 1, 2, 3... microseconds.
     fn rows(k: u32, count: usize) -> Vec<Observation> {
@@ -145,7 +145,7 @@ mod tests {
         let row = |us: usize| Observation {
             setup: setup.clone(),
             shape,
-            config: fallback(shape).unwrap(),
+            config: generic_kernel(shape).unwrap(),
             outcome: Outcome::timed(vec![Timing { workload: Workload::TUNING, us: us as f32 }], None),
             origin: Default::default(),
             elapsed_s: 0.0,

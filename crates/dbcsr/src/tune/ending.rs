@@ -73,7 +73,7 @@ impl<'a> Ending<'a> {
             Some("the built-in kernels were measured, and DBCSR's may prefer others; --source names those")
         } else if !self.kernels.gave_rows_of(&self.setup.kernel_set) {
             Some(
-                "nothing shows that DBCSR's kernels were measured; gather with the shares' --source, --entry and --define",
+                "nothing shows that DBCSR's kernels were measured; gather with the shards' --source, --entry and --define",
             )
         } else if !self.kernels.are_dbcsrs() {
             Some("the kernels of --source are not DBCSR's, which may prefer others")

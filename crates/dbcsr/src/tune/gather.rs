@@ -34,7 +34,7 @@ impl Conditions {
             let is_alike = self.setup.absorb(&row.setup);
             ensure!(
                 is_alike,
-                "{name}: it has {}, but {source} has {}; all shares must run the same kernels on one kind of GPU",
+                "{name}: it has {}, but {source} has {}; all shards must run the same kernels on one kind of GPU",
                 row.setup,
                 self.setup
             );

@@ -18,7 +18,7 @@ use super::novelty::Novelty;
 use super::pool::Pool;
 use super::refit::Refitter;
 use crate::bench::{Job, Pick, Testbed};
-use crate::kernel::{Blend, Config, Observation, Random, Reason, Shape, Space, Workload, fallback, random};
+use crate::kernel::{Blend, Config, Observation, Random, Reason, Shape, Space, Workload, generic_kernel, random};
 use crate::model::{Estimator, Model};
 
 /// The model's picks in a visit to a shape. Most of a visit goes to them, since the fast end is what has to be known.
@@ -59,7 +59,7 @@ struct Probe {
 impl Probe {
     /// Of the model's choice over the generic kernel.
     fn gain(&self, history: &History, blend: &Blend) -> Option<f64> {
-        let generic = fallback(self.shape)?;
+        let generic = generic_kernel(self.shape)?;
         let cost = |config| history.of(self.shape).find(|row| row.config == config)?.outcome.cost(blend);
         // While the latest choice is under way, the one before it stands in.
         let previous = || history.of(self.shape).rfind(|row| row.config != generic)?.outcome.cost(blend);
@@ -74,7 +74,7 @@ fn set_probes_aside(shapes: &mut Vec<Shape>, testbed: &Testbed) -> Vec<Probe> {
         return Vec::new();
     }
     let has_generic_kernel = |shape: &Shape| {
-        fallback(*shape).is_some_and(|generic| testbed.recorded(*shape).is_none_or(|all| all.contains(&generic)))
+        generic_kernel(*shape).is_some_and(|generic| testbed.recorded(*shape).is_none_or(|all| all.contains(&generic)))
     };
     let probes: Vec<Shape> = shapes.iter().copied().filter(has_generic_kernel).take(PROBES).collect();
     shapes.retain(|shape| !probes.contains(shape));
@@ -193,7 +193,7 @@ impl<'a> Learning<'a> {
             probe.choice = Pool::new(estimator, &self.blend, &blank, &anything, self.seed).favourite();
 
             let mut novelty = Novelty::new(space, &self.history, &self.testbed);
-            let wanted = probe.choice.into_iter().chain(fallback(probe.shape));
+            let wanted = probe.choice.into_iter().chain(generic_kernel(probe.shape));
             let picks = Pick::each(wanted.filter(|config| novelty.claim(config)), Reason::Probe);
             if !picks.is_empty() {
                 return Some(Job::new(probe.shape, picks, &self.blend));

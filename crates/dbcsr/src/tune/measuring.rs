@@ -70,7 +70,7 @@ impl OwnShard<'_> {
         let objection = |row: &Observation| {
             let is_foreign = !self.allotment.has(row.shape);
             is_foreign.then(|| {
-                format!("it has the shape {}, which is not in share {} of these shapes", row.shape, self.part.shard)
+                format!("it has the shape {}, which is not in shard {} of these shapes", row.shape, self.part.shard)
             })
         };
         let own = std::mem::take(&mut tuning.earlier);
@@ -97,7 +97,7 @@ pub fn tune(
         OwnShard { part, allotment: allotments.swap_remove(part.shard.index()) }
     });
     if let Some(OwnShard { part, allotment }) = &own_shard {
-        log::info!("Share {} has {} of the {} shapes.", part.shard, allotment.shapes.len(), shapes.len());
+        log::info!("Shard {} has {} of the {} shapes.", part.shard, allotment.shapes.len(), shapes.len());
         shapes.clone_from(&allotment.shapes);
     }
     if shapes.is_empty() {

@@ -11,7 +11,7 @@ use super::novelty::Novelty;
 use super::pool::Pool;
 use super::verdict::Incumbents;
 use crate::bench::{Job, Pick, Testbed};
-use crate::kernel::{Blend, Observation, Reason, Shape, fallback};
+use crate::kernel::{Blend, Observation, Reason, Shape, generic_kernel};
 use crate::model::{Estimator, Model};
 
 /// Configurations in a round: few, since the next round learns from them.
@@ -131,8 +131,8 @@ impl<'a> Polishing<'a> {
         let mut picks = Pick::each(present, Reason::Present);
         // The model's own choice comes before the generic kernel.
         if count > 2 {
-            let generic = fallback(shape).filter(|config| novelty.claim(config));
-            picks.extend(Pick::each(generic, Reason::Fallback));
+            let generic = generic_kernel(shape).filter(|config| novelty.claim(config));
+            picks.extend(Pick::each(generic, Reason::Generic));
         }
         let seed = self.seed.wrapping_add(self.tried(shape) as u64);
         let pool = Pool::new(estimator, &self.blend, &self.history, &novelty, seed);

@@ -96,10 +96,10 @@ impl Rows {
             }
             Self::Gathered { setup, shares, measurements, new_measurements: new, replay } => {
                 let kind = if *replay { "replayed rows" } else { "rows" };
-                lines.push(format!("Gathered {new} new {kind} from {shares} shares ({setup})."));
+                lines.push(format!("Gathered {new} new {kind} from {shares} shards ({setup})."));
                 lines.push(format!("{output} holds {measurements} rows."));
             }
-            Self::None { .. } => lines.push("This share has nothing to measure.".into()),
+            Self::None { .. } => lines.push("This shard has nothing to measure.".into()),
         }
         lines
     }

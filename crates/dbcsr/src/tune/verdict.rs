@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::history::History;
-use crate::kernel::{Blend, Config, Limits, Observation, Shape, Space, Status, fallback, is_legal};
+use crate::kernel::{Blend, Config, Limits, Observation, Shape, Space, Status, generic_kernel, is_legal};
 
 /// The scatter of a log time that was taken once.
 const SINGLE_NOISE: f32 = 0.012;
@@ -63,7 +63,7 @@ impl Incumbents {
     }
 
     pub(super) fn of(&self, shape: Shape) -> Option<Config> {
-        self.present(shape).or(fallback(shape))
+        self.present(shape).or(generic_kernel(shape))
     }
 
     /// Whether it compiles to the same code as the shape's incumbent.
@@ -90,7 +90,7 @@ impl Incumbents {
         if self.present(shape).is_some() && !was_tried {
             return None;
         }
-        let generic = history.of(shape).find(|row| Some(row.config) == fallback(shape));
+        let generic = history.of(shape).find(|row| Some(row.config) == generic_kernel(shape));
         let generic_cost = generic.and_then(|row| row.outcome.cost(blend));
         Some(Verdict { chosen: best.row, kept: false, gain: generic_cost.map(gain_over) })
     }

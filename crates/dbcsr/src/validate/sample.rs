@@ -10,7 +10,7 @@ use rand::seq::SliceRandom;
 use super::lineup::Lineup;
 use crate::bench::Pick;
 use crate::formats::Table;
-use crate::kernel::{Blend, Device, Reason, Shape, Workload, fallback, random};
+use crate::kernel::{Blend, Device, Reason, Shape, Workload, generic, generic_kernel, random};
 use crate::model::{Model, shipped};
 
 /// What the user asks for.
@@ -123,7 +123,7 @@ impl Sample {
         let rivals: Vec<Picks> = options.against.iter().map(read_rival).collect::<Result<_>>()?;
         let shapes = take(eligible(&options, &table, &rivals, model.as_ref())?, &options);
         let lineup = |shape: Shape| {
-            let generic = fallback(shape).map(|config| Pick { config, reason: Reason::Listed });
+            let generic = generic_kernel(shape).map(|config| Pick { config, reason: Reason::Listed });
             let of_tables = rivals.iter().map(|rival| rival.get(&shape).or(generic.as_ref()).cloned());
             Lineup {
                 shape,
@@ -144,6 +144,6 @@ impl Sample {
     /// The rivals' names, in the order of every lineup.
     pub(super) fn rivals(&self) -> Vec<String> {
         let tables = self.options.against.iter().map(|path| path.display().to_string());
-        ["fallback".into()].into_iter().chain(tables).collect()
+        [generic::KEY.into()].into_iter().chain(tables).collect()
     }
 }

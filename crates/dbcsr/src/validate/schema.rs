@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::comparison::Comparison;
 use super::limit::{Limit, Peaks};
 use crate::gain::WeightedGain;
+use crate::kernel::generic::in_words;
 use crate::kernel::{Config, KernelSet, Setup, Shape, Status, Workload};
 
 /// A validation on a GPU. Totals that a report works out again may be missing from a stored one.
@@ -186,7 +187,7 @@ impl Validation {
 
     /// A rival's name without the folder that it lay in.
     pub(crate) fn short_name(rival: &str) -> &str {
-        rival.rsplit('/').next().unwrap_or(rival)
+        in_words(rival).rsplit('/').next().unwrap_or(rival)
     }
 
     /// A sentence each on which kernels ran its rivals, and on the card's limits.

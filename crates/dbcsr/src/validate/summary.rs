@@ -124,7 +124,7 @@ mod tests {
     use crate::bench::Job;
     use crate::bench::Pick;
     use crate::kernel::Reason;
-    use crate::kernel::{Config, Device, KernelSet, Outcome, Shape, Timing, Workload, fallback};
+    use crate::kernel::{Config, Device, KernelSet, Outcome, Shape, Timing, Workload, generic_kernel};
     use crate::validate::Options;
     use crate::validate::lineup::Lineup;
 
@@ -132,7 +132,7 @@ mod tests {
     fn validate(generic: impl Fn(Shape) -> Outcome) -> Validation {
         let lineup = |k| {
             let shape = Shape { m: 4, n: 4, k };
-            let generic = Pick { config: fallback(shape).unwrap(), reason: Reason::Listed };
+            let generic = Pick { config: generic_kernel(shape).unwrap(), reason: Reason::Listed };
             let entry = Pick { config: Config { grouping: 7, ..generic.config }, ..generic.clone() };
             Lineup { shape, entry, rivals: vec![Some(generic)] }
         };

@@ -3,6 +3,7 @@
 use kernelseer_core::table;
 
 use super::schema::{Failed, ShapeResult, Speedup, Validation};
+use crate::kernel::generic::in_words;
 
 fn speed(gflops: Option<f64>) -> String {
     gflops.map_or("-".into(), |gflops| format!("{gflops:.1}"))
@@ -31,7 +32,7 @@ impl Validation {
         lines.extend(self.shape_table());
         lines.push(String::new());
         for Failed { shape, rival, kernel } in self.failures() {
-            let name = rival.unwrap_or("the entry");
+            let name = rival.map_or("the entry", in_words);
             lines.push(format!(
                 "{shape}, {name} ({}): {}: {}",
                 kernel.configuration,
@@ -42,14 +43,14 @@ impl Validation {
         lines.extend(self.speedup_table());
         for Speedup { over, workload, by_flops, .. } in &self.speedups {
             if let Some(gain) = by_flops {
-                lines.push(format!("Over {over}, on \"{workload}\": {gain}."));
+                lines.push(format!("Over {}, on \"{workload}\": {gain}.", in_words(over)));
             }
         }
         lines.extend(self.remarks());
         if self.cpu_fallback > 0 {
             lines.push(format!(
                 "DBCSR would run {} of these shapes on the CPU without an entry; \
-                 they are left out of the fallback's mean.",
+                 they are left out of the mean over the generic kernel.",
                 self.cpu_fallback
             ));
         }
@@ -84,7 +85,8 @@ impl Validation {
     }
 
     fn speedup_table(&self) -> Vec<String> {
-        let mut rows: Vec<Vec<String>> = self.speedups.iter().map(|speedup| speedup.cells(&speedup.over)).collect();
+        let mut rows: Vec<Vec<String>> =
+            self.speedups.iter().map(|speedup| speedup.cells(in_words(&speedup.over))).collect();
         if let Some(comparison) = &self.measured_over_estimated {
             rows.push(comparison.row("the model's estimate", &self.workloads[0].to_string()));
         }

@@ -9,7 +9,7 @@ use kernelseer_core::{Budget, Event, Tuning};
 use kernelseer_dbcsr::bench::{Bench, Job, Testbed};
 use kernelseer_dbcsr::kernel::{
     Algorithm, Blend, Config, Device, KernelSet, Observation, Outcome, Reason, Setup, Shape, Space, Status, Timing,
-    fallback, parse_shapes,
+    generic_kernel, parse_shapes,
 };
 use kernelseer_dbcsr::model::{Estimator, shipped};
 use kernelseer_dbcsr::search::Predictor;
@@ -114,7 +114,7 @@ fn a_run_in_which_nothing_works_gives_up_with_the_cause() {
 fn polish(bench: &mut Bench) -> (bool, Option<f64>) {
     let shape = Shape { m: 13, n: 13, k: 13 };
     let model = shipped::default().unwrap();
-    let incumbents = Incumbents::new(setup().device.limits, HashMap::from([(shape, fallback(shape).unwrap())]));
+    let incumbents = Incumbents::new(setup().device.limits, HashMap::from([(shape, generic_kernel(shape).unwrap())]));
     let testbed = Testbed::live(setup());
     let mut polishing =
         Polishing::new(testbed, History::default(), &[shape], Blend::standard(), &model, incumbents.clone(), 0);
@@ -127,7 +127,7 @@ fn polish(bench: &mut Bench) -> (bool, Option<f64>) {
 }
 
 fn is_present(job: &Job, config: &Config) -> bool {
-    fallback(job.shape) == Some(*config)
+    generic_kernel(job.shape) == Some(*config)
 }
 
 #[test]

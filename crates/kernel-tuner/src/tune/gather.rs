@@ -47,7 +47,7 @@ impl GatherSummary {
             (Some(value), Some(configuration)) => format!("Best: {objective} {} with {configuration}", figure(value)),
             _ => "None of them ran.".into(),
         };
-        vec![format!("Gathered {new} new {kind} from {shards} shares. {output} holds {measurements}."), best]
+        vec![format!("Gathered {new} new {kind} from {shards} shards. {output} holds {measurements}."), best]
     }
 }
 
@@ -84,7 +84,7 @@ pub fn gather(
     let (first_name, first) = caches.first().ok_or_else(|| shards.hold_nothing())?;
     let first_name = first_name.to_string();
     let origin =
-        first.origin.clone().with_context(|| format!("{first_name}: it is no share; `convert` joins any caches"))?;
+        first.origin.clone().with_context(|| format!("{first_name}: it is no shard; `convert` joins any caches"))?;
     let is_replay = origin.is_replay;
     let objective = first.kernel.objective_of(&first.run.entries, objective).context(first_name.clone())?;
     let table = table.map(|table| table.open(&first.kernel, &objective)).transpose()?;
@@ -95,7 +95,7 @@ pub fn gather(
     for (name, stored) in caches {
         entries.extend(cache.admit(stored).with_context(|| format!("{name} does not go with {first_name}"))?);
     }
-    let gathered = add_to(output, cache, heading.screened(entries, "the shares"))?;
+    let gathered = add_to(output, cache, heading.screened(entries, "the shards"))?;
 
     let best = best(&gathered.records, &objective);
     let summary = GatherSummary {
@@ -117,7 +117,7 @@ pub fn gather(
         table.write(vec![heading.run(gathered.records)])?;
     }
     if !is_replay {
-        log::info!("Gathering holds no final; the same tune on {}, without shares, does.", output.display());
+        log::info!("Gathering holds no final; the same tune on {}, without shards, does.", output.display());
     }
     Ok(summary)
 }

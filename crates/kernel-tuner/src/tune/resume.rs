@@ -70,7 +70,7 @@ pub(super) fn resume(plan: &Plan, cache: &CacheJournal, part: Option<Part>) -> R
     let (journal, own) = open(path, cache, &plan.candidates)?;
     let objection = |entry: &Entry| {
         let is_foreign = part.is_some_and(|part| !belongs_to(&entry.config, part.shard));
-        is_foreign.then(|| "it has configurations of another share".to_owned())
+        is_foreign.then(|| "it has configurations of another shard".to_owned())
     };
     hold_wrong_outputs(&mut start.earlier, &own);
     let earlier = shard::resume(start.earlier, own, path, objection)?;

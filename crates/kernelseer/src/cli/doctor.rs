@@ -15,6 +15,7 @@ use serde_json::{Map, Value, json};
 
 use super::console;
 use super::flags::Common;
+use super::next::{Ending, Next};
 
 /// The trial takes a second, or several on a GPU that has to wake up.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -140,12 +141,14 @@ impl Diagnosis {
     }
 }
 
-/// Whether all that is required works.
-pub fn run(flags: Flags, common: Common) -> Result<bool> {
+/// The answer is whether all that is required works.
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     if let Some(program) = flags.program {
         let prospect = Prospect::of(&program, flags.nvrtc.as_deref())?;
         console::summary(common.json, &prospect, || prospect.lines())?;
-        return Ok(prospect.takes_hold);
+        let start =
+            || Next::command("start it through run, with its usual arguments", "kernelseer run --").files([&program]);
+        return Ok(Ending::answer(prospect.takes_hold, prospect.takes_hold.then(start)));
     }
     let cuda = Diagnosis::of_cuda(flags.nvrtc, common.seed);
     let opencl = Diagnosis::of_opencl();
@@ -153,5 +156,7 @@ pub fn run(flags: Flags, common: Common) -> Result<bool> {
     let closing = vec!["Training, predicting and checking need none of these.".into()];
     console::summary(common.json, &summary, || [cuda.lines(), opencl.lines(), closing].concat())?;
     let is_lacking = |diagnosis: &Diagnosis| flags.require.contains(&diagnosis.platform) && !diagnosis.is_ready();
-    Ok(![cuda, opencl].iter().any(is_lacking))
+    let next = Next::advice("choose a job from `kernelseer --help`, or ask `kernelseer doctor PROGRAM` about a CP2K");
+    let is_yes = ![cuda, opencl].iter().any(is_lacking);
+    Ok(Ending::answer(is_yes, flags.require.is_empty().then_some(next)))
 }

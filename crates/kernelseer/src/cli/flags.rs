@@ -1,9 +1,10 @@
 //! Flags that every library shares.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use anyhow::Result;
-use clap::{Args, Command};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, Command};
 use kernelseer_core::slurm::CommandLine;
 
 #[derive(Args, Clone, Copy)]
@@ -16,16 +17,30 @@ pub struct Common {
     pub seed: u64,
 }
 
-/// The command line as the user typed it, for the jobs that repeat it.
+/// The command line as the user typed it, for the jobs and the next steps that repeat it.
 pub struct Typed {
     /// The program's.
     pub definition: fn() -> Command,
     /// With the library's name, where that was left out and is not DBCSR's.
     pub arguments: Vec<OsString>,
+    /// Those, parsed.
+    pub matches: ArgMatches,
 }
 
 impl Typed {
     pub fn command_line(&self) -> Result<CommandLine> {
         CommandLine::of((self.definition)(), self.arguments.clone())
+    }
+
+    /// What was typed after a long flag. Nothing, if the command has no such flag.
+    pub fn values_of(&self, flag: &str) -> Vec<&OsStr> {
+        let mut matches = &self.matches;
+        while let Some((_, inner)) = matches.subcommand() {
+            matches = inner;
+        }
+        let id = flag.replace('-', "_");
+        let values = matches.try_get_raw(&id).ok().flatten();
+        let typed = values.filter(|_| matches.value_source(&id) == Some(ValueSource::CommandLine));
+        typed.into_iter().flatten().collect()
     }
 }

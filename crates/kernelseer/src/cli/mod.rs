@@ -7,6 +7,7 @@ mod doctor;
 mod flags;
 mod kernel_tuner;
 mod manual;
+mod next;
 mod opencl;
 mod report;
 mod route;
@@ -17,8 +18,9 @@ mod words;
 use std::ffi::OsString;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use flags::{Common, Typed};
+use next::Ending;
 use route::Library;
 
 /// Learns from tuned GPU kernels and predicts the parameters of untuned ones.
@@ -73,18 +75,20 @@ const LIBRARIES: [Library; 3] = [
 pub fn run(arguments: Vec<OsString>) -> Result<bool> {
     let arguments = route::with_library(Arguments::command(), &LIBRARIES, arguments)?;
     let arguments = words::with_positionals_spared(Arguments::command(), arguments);
-    let Arguments { command, common } = Arguments::parse_from(&arguments);
-    let typed = Typed { definition: Arguments::command, arguments };
-    match command {
+    let matches = Arguments::command().get_matches_from(&arguments);
+    let Arguments { command, common } = Arguments::from_arg_matches(&matches)?;
+    let typed = Typed { definition: Arguments::command, arguments, matches };
+    let ending = match command {
         Command::Run(flags) => run::run(flags, common),
         Command::Unnamed(command) | Command::Dbcsr(command) => dbcsr::run(*command, common, &typed),
         Command::Opencl(command) => opencl::run(*command, common),
         Command::KernelTuner(command) => kernel_tuner::run(*command, common, &typed),
         Command::Clblast(command) => clblast::run(*command, common),
         Command::Doctor(flags) => doctor::run(flags, common),
-        Command::Completions(flags) => manual::completions(flags, Arguments::command()).map(|()| true),
-        Command::Man(flags) => manual::man(flags, Arguments::command(), common).map(|()| true),
-    }
+        Command::Completions(flags) => manual::completions(flags, Arguments::command()).map(|()| Ending::done(None)),
+        Command::Man(flags) => manual::man(flags, Arguments::command(), common).map(|()| Ending::done(None)),
+    }?;
+    Ok(ending.conclude(&typed, common))
 }
 
 #[cfg(test)]

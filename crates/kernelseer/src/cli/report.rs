@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::console;
 use super::flags::Common;
+use super::next::{Ending, Next};
 
 #[derive(Args)]
 pub struct ReportOutputs {
@@ -37,14 +38,20 @@ impl ReportOutputs {
     }
 
     /// `is_measured` says whether any of the page was run on a device.
-    pub fn deliver(&self, page: &Page, is_measured: bool, common: Common) -> Result<()> {
+    pub fn deliver(&self, page: &Page, is_measured: bool, common: Common) -> Result<Ending> {
         page.write(self.output.as_deref(), self.markdown.as_deref())?;
         if self.output.is_none() {
-            return console::print(page.markdown().trim_end());
+            console::print(page.markdown().trim_end())?;
+            return Ok(Ending::done(None));
         }
         let wrote: Vec<String> = self.paths().map(|path| path.display().to_string()).collect();
         let summary = json!({"wrote": wrote, "measured": is_measured});
-        console::summary(common.json, &summary, || vec![format!("Wrote {}", wrote.join(" and "))])
+        console::summary(common.json, &summary, || vec![format!("Wrote {}", wrote.join(" and "))])?;
+        Ok(Ending::done(Next::advice(if is_measured {
+            "read its verdict, and attach it to your pull request"
+        } else {
+            "give the same command what `kernelseer validate --json` prints on the GPU"
+        })))
     }
 }
 
@@ -58,7 +65,11 @@ pub struct ValidationFlags {
     outputs: ReportOutputs,
 }
 
-pub fn of_validations(flags: ValidationFlags, common: Common, report: fn(&[PathBuf]) -> Result<Page>) -> Result<()> {
+pub fn of_validations(
+    flags: ValidationFlags,
+    common: Common,
+    report: fn(&[PathBuf]) -> Result<Page>,
+) -> Result<Ending> {
     flags.outputs.check(flags.files.iter().collect(), common)?;
     flags.outputs.deliver(&report(&flags.files)?, true, common)
 }

@@ -9,6 +9,7 @@ use kernelseer_preload::{Options, STUB};
 
 use super::console;
 use super::flags::Common;
+use super::next::Ending;
 
 #[derive(Args)]
 #[command(after_help = "Example: srun kernelseer run -- cp2k.psmp -i water.inp\n\n\
@@ -38,11 +39,11 @@ pub struct Flags {
 }
 
 /// Returns only if it has started no program.
-pub fn run(flags: Flags, common: Common) -> Result<bool> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let Flags { command, model, summary, record, cache, nvrtc, stub: _ } = flags;
     // Only --stub comes without a program.
     let Some((program, arguments)) = command.split_first() else {
-        return console::print(STUB.trim_end()).map(|()| true);
+        return console::print(STUB.trim_end()).map(|()| Ending::done(None));
     };
     let options = Options { model, summary, record, cache, nvrtc, json: common.json, seed: common.seed };
     kernelseer_preload::run(program, arguments, options)?.imitate()

@@ -11,18 +11,19 @@ use serde_json::json;
 
 use super::console;
 use super::flags::Common;
+use super::next::{Ending, Next};
 
 #[derive(Args)]
-#[command(next_help_heading = "Shares")]
+#[command(next_help_heading = "Shards")]
 pub struct ShardFlags {
-    /// Measure only share I of N, such as 2/8, with its part of a budget that is a number
+    /// Measure only shard I of N, such as 2/8, with its part of a budget that is a number
     #[arg(long, value_name = "I/N", requires = "output", conflicts_with_all = ["slurm", "gather", "table"])]
     shard: Option<Shard>,
-    /// What --gather wrote after the shares' last round. It counts towards the budget, and is not measured again
+    /// What --gather wrote after the shards' last round. It counts towards the budget, and is not measured again
     #[arg(long, value_name = "FILE", requires = "shard", conflicts_with_all = ["slurm", "gather"])]
     pub after: Option<PathBuf>,
-    /// Measure nothing: add these shares, or folders of them, to the output, and write the other results
-    #[arg(long, value_name = "SHARE", num_args = 1.., requires = "output", conflicts_with = "slurm")]
+    /// Measure nothing: add these shards, or folders of them, to the output, and write the other results
+    #[arg(long, value_name = "SHARD", num_args = 1.., requires = "output", conflicts_with = "slurm")]
     gather: Vec<PathBuf>,
     #[command(flatten)]
     pub slurm: Options,
@@ -41,18 +42,26 @@ impl ShardFlags {
 
     /// Submits the jobs that repeat the `typed` command, or prints the script that does. Only the last job gets the
     /// flags that are `last_only`.
-    pub fn submit(&self, run: &Divisible, typed: &CommandLine, last_only: &[&str], common: Common) -> Result<()> {
+    pub fn submit(&self, run: &Divisible, typed: &CommandLine, last_only: &[&str], common: Common) -> Result<Ending> {
         let chain = Chain::new(run, &self.slurm, typed, last_only)?;
         if self.slurm.print_script {
             let script = chain.script()?;
-            return console::summary(common.json, &json!({ "script": script }), || vec![script.trim_end().into()]);
+            console::summary(common.json, &json!({ "script": script }), || vec![script.trim_end().into()])?;
+            return Ok(Ending::done(Next::advice("save the script, and run it with bash on the login node")));
         }
         let submission = Submission::of(&chain)?;
-        console::summary(common.json, &submission, || submission.lines())
+        console::summary(common.json, &submission, || submission.lines())?;
+        Ok(Ending::done(Next::advice("once the jobs have ended, read the summary in merge.log there")))
     }
 
-    /// Ends a shard that was interrupted by the signal, so that no scheduler takes it for finished.
-    pub fn end(&self, interrupt: &Interrupt) -> Result<()> {
-        if self.shard.is_some() && interrupt.is_requested() { Interrupt::terminate() } else { Ok(()) }
+    /// `next` follows a whole run. An interrupted shard ends by the signal, so that no scheduler takes it for finished.
+    pub fn end(&self, interrupt: &Interrupt, next: Option<Next>) -> Result<Ending> {
+        if self.shard.is_none() {
+            return Ok(Ending::done(next));
+        }
+        if interrupt.is_requested() {
+            Interrupt::terminate()?;
+        }
+        Ok(Ending::done(Next::advice("once all shards have ended, join their files with --gather in place of --shard")))
     }
 }

@@ -78,7 +78,6 @@ impl Summary {
         let header = ["table", "rows", "ms", "default", "speed-up", "row"];
         let mut lines = table::with_header(&header, self.rows.iter().map(ImportedTable::cells));
         lines.push("The clients check no result, and these are their lowest times, with no interval.".into());
-        lines.push("`propose --known` goes on from these files, and `code` or `merge` takes their rows.".into());
         lines
     }
 }

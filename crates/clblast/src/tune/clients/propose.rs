@@ -83,13 +83,16 @@ impl Summary {
     /// As the user reads it.
     pub fn lines(&self) -> Vec<String> {
         let cells = |Candidate { slot, file, row, .. }: &Candidate| vec![file.clone(), slot.family.spell(row)];
-        let mut lines = table::with_header(&["file", "row"], self.candidates.iter().map(cells));
-        lines.push(format!(
-            "Copy the folder of {} to {}, and run `sh {SCRIPT} CLIENTS > times.txt` there, with the folder of CLBlast's \
-             benchmark clients. `kernelseer clblast import` reads that file.",
+        table::with_header(&["file", "row"], self.candidates.iter().map(cells))
+    }
+
+    /// What the user has to do with the candidates.
+    pub fn errand(&self) -> String {
+        format!(
+            "copy the folder of {} to {}, and run `sh {SCRIPT} CLIENTS > times.txt` there, with the folder of CLBlast's \
+             benchmark clients",
             self.script, self.device
-        ));
-        lines
+        )
     }
 }
 

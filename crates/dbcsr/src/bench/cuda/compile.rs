@@ -5,7 +5,7 @@ use kernelseer_cuda::{Compiled, Compiler, Failure, FailureKind, Installation, Mo
 use rayon::prelude::*;
 
 use super::kernels::Kernels;
-use crate::kernel::{Config, Shape, fallback};
+use crate::kernel::{Config, Shape, generic_kernel};
 
 /// Compiles each configuration for its shape, on all cores, and returns the compiler's complaint where it has one.
 /// `tick` is called after each.
@@ -37,7 +37,7 @@ pub fn compile_each(
 pub(super) fn check_source(compiler: &mut Compiler, kernels: &Kernels) -> Result<()> {
     let shape = Shape { m: 4, n: 4, k: 4 };
     if !kernels.compile_singly()
-        && let Some(config) = fallback(shape)
+        && let Some(config) = generic_kernel(shape)
         && let Err(log) = compiler.run(kernels.source(), &kernels.options(shape, &config), Vec::new())?
     {
         let advice = kernels.macro_advice().map(|advice| format!("\n{advice}")).unwrap_or_default();

@@ -14,7 +14,9 @@ use super::kernels::Kernels;
 use super::memory::stacks_that_fit;
 use super::operands::Reference;
 use crate::bench::job::{Job, Pick};
-use crate::kernel::{Config, Device, Limits, Observation, Outcome, Reason, Setup, Shape, Status, Workload, fallback};
+use crate::kernel::{
+    Config, Device, Limits, Observation, Outcome, Reason, Setup, Shape, Status, Workload, generic_kernel,
+};
 use crate::stacks::RecordedStacks;
 
 /// How to measure.
@@ -154,7 +156,7 @@ impl Live {
     /// Compiles, checks and times one small kernel, which shows that all parts work together.
     pub fn try_one_kernel(&mut self, patience: Duration) -> Result<()> {
         let shape = Shape::new(5, 5, 5)?;
-        let picks = Pick::each(fallback(shape), Reason::Fallback);
+        let picks = Pick::each(generic_kernel(shape), Reason::Generic);
         self.pipeline.submit(Job { shape, picks, workloads: vec![Workload::SHORT], rounds: 1 })?;
         loop {
             let event = self.pipeline.receive(patience)?;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use kernelseer_core::shell;
 use kernelseer_core::table::percent;
 use serde::Serialize;
 
@@ -33,17 +34,11 @@ impl Inputs<'_> {
     }
 
     fn predict_command(&self) -> String {
-        let logs: Vec<&str> = self.logs.iter().map(|log| shell_word(log, "LOG")).collect();
-        let table = self.table.map_or(self.dbcsr_file.as_str(), |table| shell_word(table, "TABLE"));
+        let logs: Vec<String> = self.logs.iter().map(shell::path).collect();
+        let table = self.table.map_or(self.dbcsr_file.clone(), shell::path);
         let replace = if self.beats_tuned { " --replace-tuned" } else { "" };
         format!("kernelseer predict --shapes-from {} --merge {table}{replace} -o new.json", logs.join(" "))
     }
-}
-
-/// The path, or a placeholder if a shell would need it quoted.
-fn shell_word<'a>(path: &'a Path, placeholder: &'a str) -> &'a str {
-    let is_plain = |text: &&str| text.chars().all(|c| c.is_alphanumeric() || "/._-+,@:".contains(c));
-    path.to_str().filter(is_plain).unwrap_or(placeholder)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

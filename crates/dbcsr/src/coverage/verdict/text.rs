@@ -36,6 +36,10 @@ impl Verdict {
         format!("Verdict: {}", self.headline)
     }
 
+    pub fn has_steps(&self) -> bool {
+        !self.next.is_empty()
+    }
+
     pub fn lines(&self) -> Vec<String> {
         let findings = &self.findings;
         let mut lines = vec![self.first_line()];

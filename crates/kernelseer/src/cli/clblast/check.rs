@@ -9,6 +9,7 @@ use kernelseer_clblast::check::check;
 use super::flags::RestrictionFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next};
 
 #[derive(Args)]
 pub struct Flags {
@@ -19,9 +20,10 @@ pub struct Flags {
     restrictions: RestrictionFlags,
 }
 
-/// Whether nothing is illegal or duplicated.
-pub fn run(flags: Flags, common: Common) -> Result<bool> {
+/// The answer is whether nothing is illegal or duplicated.
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let summary = check(&flags.paths, flags.restrictions.into())?;
     console::summary(common.json, &summary, || summary.lines())?;
-    Ok(summary.passed())
+    let mend = || Next::advice("delete those rows, or find legal ones with `kernelseer clblast tune`");
+    Ok(Ending::answer(summary.passed(), (!summary.passed()).then(mend)))
 }

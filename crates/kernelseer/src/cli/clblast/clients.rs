@@ -8,8 +8,10 @@ use kernelseer_clblast::space::Version;
 use kernelseer_clblast::tune::{import, propose};
 
 use super::flags::{DeviceFlags, SelectionFlags, SourceFlags, WorkloadFlags};
+use super::next;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next, unused};
 
 /// What both halves of a round have to agree on.
 #[derive(Args)]
@@ -56,7 +58,7 @@ pub struct ImportFlags {
     output: PathBuf,
 }
 
-pub fn run_propose(flags: ProposeFlags, common: Common) -> Result<()> {
+pub fn run_propose(flags: ProposeFlags, common: Common) -> Result<Ending> {
     let RoundFlags { clinfo, device, workload } = flags.round;
     let summary = propose::propose(&propose::Options {
         sources: flags.sources.into(),
@@ -68,16 +70,23 @@ pub fn run_propose(flags: ProposeFlags, common: Common) -> Result<()> {
         output: flags.output,
         seed: common.seed,
     })?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    let purpose = format!("{}. Then read that file here", summary.errand());
+    let next = Next::command(purpose, "kernelseer clblast import times.txt").flag("output", [unused("timings")]);
+    Ok(Ending::done(next.repeating(&["clinfo"]).repeating(&next::CALL_FLAGS)))
 }
 
-pub fn run_import(flags: ImportFlags, common: Common) -> Result<()> {
+pub fn run_import(flags: ImportFlags, common: Common) -> Result<Ending> {
     let RoundFlags { clinfo, device, workload } = flags.round;
     let summary = import::import(&import::Options {
         paths: flags.paths,
         clinfo: device.in_clinfo(clinfo),
         workload: workload.workload()?,
-        output: flags.output,
+        output: flags.output.clone(),
     })?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    let purpose = "give this folder to `propose --known` for a further round, or write its rows as code";
+    Ok(Ending::done(
+        Next::command(purpose, "kernelseer clblast code").files([flags.output]).flag("output", [unused("override.h")]),
+    ))
 }

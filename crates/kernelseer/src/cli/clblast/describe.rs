@@ -6,8 +6,10 @@ use anyhow::Result;
 use clap::Args;
 use kernelseer_clblast::train::describe;
 
+use super::next;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 
 #[derive(Args)]
 pub struct Flags {
@@ -19,8 +21,9 @@ pub struct Flags {
     model: Option<PathBuf>,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let path = flags.path.or(flags.model).expect("one of them is required");
     let summary = describe(&path)?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(next::predict(&path)))
 }

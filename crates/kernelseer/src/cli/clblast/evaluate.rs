@@ -9,6 +9,7 @@ use kernelseer_clblast::evaluate::{Options, evaluate};
 use super::flags::SelectionFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 
 #[derive(Args)]
 pub struct Flags {
@@ -28,7 +29,7 @@ pub struct Flags {
     budget: u16,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let options = Options {
         paths: flags.paths,
         model: flags.model,
@@ -38,5 +39,6 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         seed: common.seed,
     };
     let summary = evaluate(&options)?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(None))
 }

@@ -7,8 +7,10 @@ use clap::Args;
 use kernelseer_clblast::merge::merge;
 use kernelseer_clblast::space::Version;
 
+use super::next;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 
 #[derive(Args)]
 pub struct Flags {
@@ -26,7 +28,8 @@ pub struct Flags {
     output: PathBuf,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let summary = merge(&flags.paths, flags.into.as_deref(), &flags.output, flags.clblast_version)?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(next::check(&flags.output)))
 }

@@ -7,6 +7,7 @@ mod describe;
 mod evaluate;
 mod flags;
 mod merge;
+mod next;
 mod predict;
 mod train;
 mod tune;
@@ -18,6 +19,7 @@ pub use kernelseer_clblast::recognises;
 pub use kernelseer_clblast::report::is_validation;
 
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 use crate::cli::report;
 
 #[derive(Subcommand)]
@@ -48,22 +50,19 @@ pub enum Command {
     Evaluate(evaluate::Flags),
 }
 
-/// Whether the answer is yes.
-pub fn run(command: Command, common: Common) -> Result<bool> {
+pub fn run(command: Command, common: Common) -> Result<Ending> {
     match command {
-        Command::Train(flags) => train::run(flags, common).map(|()| true),
-        Command::Describe(flags) => describe::run(flags, common).map(|()| true),
-        Command::Predict(flags) => predict::run(flags, common).map(|()| true),
-        Command::Merge(flags) => merge::run(flags, common).map(|()| true),
+        Command::Train(flags) => train::run(flags, common),
+        Command::Describe(flags) => describe::run(flags, common),
+        Command::Predict(flags) => predict::run(flags, common),
+        Command::Merge(flags) => merge::run(flags, common),
         Command::Check(flags) => check::run(flags, common),
         Command::Validate(flags) => validate::run(flags, common),
         Command::Tune(flags) => tune::run(flags, common),
-        Command::Propose(flags) => clients::run_propose(flags, common).map(|()| true),
-        Command::Import(flags) => clients::run_import(flags, common).map(|()| true),
-        Command::Code(flags) => code::run(flags, common).map(|()| true),
-        Command::Report(flags) => {
-            report::of_validations(flags, common, kernelseer_clblast::report::report).map(|()| true)
-        }
-        Command::Evaluate(flags) => evaluate::run(flags, common).map(|()| true),
+        Command::Propose(flags) => clients::run_propose(flags, common),
+        Command::Import(flags) => clients::run_import(flags, common),
+        Command::Code(flags) => code::run(flags, common),
+        Command::Report(flags) => report::of_validations(flags, common, kernelseer_clblast::report::report),
+        Command::Evaluate(flags) => evaluate::run(flags, common),
     }
 }

@@ -8,8 +8,10 @@ use kernelseer_clblast::predict::{DeviceSource, Options, predict};
 use kernelseer_clblast::{Destinations, Device, DeviceType};
 
 use super::flags::{DeviceFlags, RestrictionFlags, SelectionFlags, SourceFlags};
+use super::next;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("described").required(true).args(["name", "device_from", "local", "clinfo"])))]
@@ -78,7 +80,18 @@ impl Flags {
     }
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+fn next_step(options: &Options) -> Next {
+    let Destinations { headers, code } = &options.destinations;
+    if let Some(folder) = &options.tuner_files {
+        return Next::command("check the rows on the device", "kernelseer clblast validate").files([folder]);
+    }
+    let of_outputs = headers.as_deref().map(next::check).or(code.first().map(|path| next::use_code(path)));
+    of_outputs.unwrap_or(Next::advice(
+        "write the rows with --code or -o, or measure faster ones with `kernelseer clblast tune`",
+    ))
+}
+
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let options = Options {
         device: flags.device_source()?,
         sources: flags.sources.into(),
@@ -90,5 +103,6 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         seed: common.seed,
     };
     let summary = predict(&options)?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(next_step(&options)))
 }

@@ -6,8 +6,10 @@ use anyhow::Result;
 use clap::Args;
 use kernelseer_clblast::train::train;
 
+use super::next;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 
 #[derive(Args)]
 pub struct Flags {
@@ -19,7 +21,8 @@ pub struct Flags {
     output: PathBuf,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let summary = train(&flags.paths, &flags.output, common.seed)?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(next::predict(&flags.output)))
 }

@@ -10,8 +10,10 @@ use kernelseer_clblast::tune::{Options, replay, tune};
 use kernelseer_core::{Budget, Interrupt};
 
 use super::flags::{LiveFlags, SelectionFlags, SourceFlags, WorkloadFlags};
+use super::next;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next, unused};
 
 /// The folder of the timings, where none is named.
 const FOLDER: &str = "clblast_tuned";
@@ -51,8 +53,8 @@ pub struct Flags {
     code: Vec<PathBuf>,
 }
 
-/// Whether a correct row was found for every table that was finished.
-pub fn run(flags: Flags, common: Common) -> Result<bool> {
+/// The answer is whether a correct row was found for every table that was finished.
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let mut code = flags.code;
     if flags.output.is_none() && code.is_empty() {
         code.push(Path::new(FOLDER).join(CODE));
@@ -74,11 +76,21 @@ pub fn run(flags: Flags, common: Common) -> Result<bool> {
         replay(&options, &flags.replay, &interrupt)?
     };
     console::summary(common.json, &summary, || summary.lines())?;
-    if let Some(path) = options.destinations.code.first().filter(|_| summary.has_winners()) {
-        log::info!(
-            "To use the rows, add {} to your program, and call kernelseer_override(device) once.",
-            path.display()
-        );
-    }
-    Ok(summary.passed())
+    let next = if summary.has_winners() {
+        after_winning(&options)
+    } else if flags.replay.is_empty() {
+        Next::advice("keep the library's own rows, or search on with a larger --budget")
+    } else {
+        Next::advice("tune on the device, without --replay")
+    };
+    Ok(Ending::answer(summary.passed(), next))
+}
+
+fn after_winning(options: &Options) -> Next {
+    let Destinations { headers, code } = &options.destinations;
+    let of_outputs = code.first().map(|path| next::use_code(path)).or(headers.as_deref().map(next::check));
+    of_outputs.unwrap_or_else(|| {
+        let start = Next::command("write the rows as code", "kernelseer clblast code").files([&options.output]);
+        start.flag("output", [unused("override.h")])
+    })
 }

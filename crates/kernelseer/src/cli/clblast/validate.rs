@@ -9,6 +9,7 @@ use kernelseer_clblast::validate::{Options, validate};
 use super::flags::{LiveFlags, SelectionFlags, WorkloadFlags};
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next, unused};
 
 #[derive(Args)]
 pub struct Flags {
@@ -29,8 +30,8 @@ pub struct Flags {
     live: LiveFlags,
 }
 
-/// Whether all rows are correct.
-pub fn run(flags: Flags, common: Common) -> Result<bool> {
+/// The answer is whether all rows are correct.
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let options = Options {
         paths: flags.paths,
         against: flags.against,
@@ -42,5 +43,12 @@ pub fn run(flags: Flags, common: Common) -> Result<bool> {
     };
     let summary = validate(&options)?;
     console::summary(common.json, &summary, || summary.lines())?;
-    Ok(summary.passed)
+    let next = if common.json {
+        Next::report("kernelseer clblast").flag("output", [unused("report.html")])
+    } else if summary.passed {
+        Next::advice("time your program with and without the rows; `kernelseer clblast code` writes them as code")
+    } else {
+        Next::advice("leave out the rows that failed, or find others with `kernelseer clblast tune`")
+    };
+    Ok(Ending::answer(summary.passed, next))
 }

@@ -8,8 +8,10 @@ use kernelseer_dbcsr::check::{Options, check};
 use kernelseer_dbcsr::kernel::Device;
 
 use super::devices::{device, device_help};
+use super::next;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next};
 
 #[derive(Args)]
 pub struct Flags {
@@ -19,8 +21,14 @@ pub struct Flags {
     device: Option<Device>,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<bool> {
-    let summary = check(&Options { table: flags.table, device: flags.device })?;
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
+    let summary = check(&Options { table: flags.table.clone(), device: flags.device })?;
     console::summary(common.json, &summary, || summary.lines())?;
-    summary.passes()
+    let passes = summary.passes()?;
+    let next = if passes {
+        next::validate(&flags.table)
+    } else {
+        Next::advice("mend or delete those entries, and check again")
+    };
+    Ok(Ending::answer(passes, next))
 }

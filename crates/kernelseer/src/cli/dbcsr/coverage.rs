@@ -10,6 +10,7 @@ use super::devices::ModelFlags;
 use super::workload::WorkloadFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next};
 
 #[derive(Args)]
 #[command(after_help = "Without a workload, the estimate is for the logs' stacks and streams.")]
@@ -26,7 +27,7 @@ pub struct Flags {
     workload: WorkloadFlags,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let summary = coverage(&Options {
         logs: flags.logs,
         table: flags.table,
@@ -34,5 +35,6 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         workload: flags.workload.options(),
         seed: common.seed,
     })?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(summary.has_steps().then(|| Next::advice("take the steps of the verdict, from the first on"))))
 }

@@ -9,6 +9,7 @@ use kernelseer_dbcsr::kernel::Device;
 
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next, unused};
 
 #[derive(Args)]
 #[command(after_help = "`kernelseer devices A100 --json > mine.json` is a start for describing your own.")]
@@ -18,9 +19,14 @@ pub struct Flags {
     device: Option<Device>,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
+    let next = flags.device.as_ref().map(|device| {
+        let start = Next::command("predict a table for it", "kernelseer predict");
+        start.repeating(&["device"]).flag("output", [unused(device.dbcsr_file())])
+    });
     let list = flags.device.map_or(DeviceList::Catalogue, DeviceList::Only);
-    console::summary(common.json, &list, || list.lines())
+    console::summary(common.json, &list, || list.lines())?;
+    Ok(Ending::done(next))
 }
 
 /// The parser of `--device` in a command that writes, whose outputs have to spare the GPU's file.

@@ -9,6 +9,7 @@ use kernelseer_dbcsr::evaluate::{Options, Split, Subject, evaluate};
 use super::data::DataFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next};
 
 #[derive(Args)]
 #[command(after_help = "Everything is scored on DBCSR's tuning workload. \
@@ -50,7 +51,7 @@ impl By {
     }
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let subject = match flags.model {
         Some(path) => Subject::Model(path),
         None if flags.from_nothing => Subject::TrainedFromNothing,
@@ -64,5 +65,8 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         learners: Vec::new(),
         seed: common.seed,
     })?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(Next::advice(
+        "time a predicted table on the GPU with `kernelseer validate`, since these figures are not live",
+    )))
 }

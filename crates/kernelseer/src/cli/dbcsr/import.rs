@@ -7,8 +7,10 @@ use clap::Args;
 use kernelseer_dbcsr::import::{Options, import};
 
 use super::data::DataFlags;
+use super::next;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 
 #[derive(Args)]
 #[command(after_help = "A folder stands for the *.log and raw_training_data_*.csv files in and below it.")]
@@ -20,7 +22,8 @@ pub struct Flags {
     output: PathBuf,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
-    let summary = import(&Options { data: flags.data.options(), output: flags.output })?;
-    console::summary(common.json, &summary, || summary.lines())
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
+    let summary = import(&Options { data: flags.data.options(), output: flags.output.clone() })?;
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(next::train(&flags.output)))
 }

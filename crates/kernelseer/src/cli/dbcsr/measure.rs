@@ -10,10 +10,12 @@ use kernelseer_dbcsr::bench::cuda::{Kernels, Reference};
 use kernelseer_dbcsr::formats::Listing;
 use kernelseer_dbcsr::tune;
 
+use super::next;
 use crate::cli::console;
 use crate::cli::dbcsr::kernels::KernelFlags;
 use crate::cli::dbcsr::workload::WorkloadFlags;
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 
 #[derive(Args)]
 #[command(after_help = "Each configuration is timed on the standard workloads, and on a described one too. \
@@ -30,7 +32,7 @@ pub struct Flags {
     kernels: KernelFlags,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let mut settings = flags.workload.replayed_by(flags.kernels.settings(Reference::Gpu, common.seed)?);
     check_output(&flags.output, settings.files().chain([&flags.file]))?;
     let listing = Listing::read(&flags.file)?;
@@ -39,5 +41,6 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     }
     let blend = flags.workload.options().blend()?;
     let summary = tune::measure_list(listing.kernels, &blend, &flags.output, settings, &Interrupt::on_signals()?)?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(next::train(&flags.output)))
 }

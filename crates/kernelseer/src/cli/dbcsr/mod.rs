@@ -10,6 +10,7 @@ mod evaluate;
 mod import;
 mod kernels;
 mod measure;
+mod next;
 mod patch;
 mod predict;
 mod report;
@@ -24,6 +25,7 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use crate::cli::flags::{Common, Typed};
+use crate::cli::next::Ending;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -57,23 +59,21 @@ pub enum Command {
     Describe(describe::Flags),
 }
 
-/// Whether the answer is yes.
-pub fn run(command: Command, common: Common, typed: &Typed) -> Result<bool> {
+pub fn run(command: Command, common: Common, typed: &Typed) -> Result<Ending> {
     match command {
-        Command::Check(flags) => return check::run(flags, common),
-        Command::Validate(flags) => return validate::run(flags, common),
-        Command::Predict(flags) => predict::run(flags, common)?,
-        Command::Tune(flags) => tune::run(flags, common, typed)?,
-        Command::Coverage(flags) => coverage::run(flags, common)?,
-        Command::Diff(flags) => diff::run(flags, common)?,
-        Command::Train(flags) => train::run(flags, common)?,
-        Command::Evaluate(flags) => evaluate::run(flags, common)?,
-        Command::Report(flags) => report::run(flags, common)?,
-        Command::Import(flags) => import::run(flags, common)?,
-        Command::Devices(flags) => devices::run(flags, common)?,
-        Command::Score(flags) => score::run(flags, common)?,
-        Command::Measure(flags) => measure::run(flags, common)?,
-        Command::Describe(flags) => describe::run(flags, common)?,
+        Command::Check(flags) => check::run(flags, common),
+        Command::Validate(flags) => validate::run(flags, common),
+        Command::Predict(flags) => predict::run(flags, common),
+        Command::Tune(flags) => tune::run(flags, common, typed),
+        Command::Coverage(flags) => coverage::run(flags, common),
+        Command::Diff(flags) => diff::run(flags, common),
+        Command::Train(flags) => train::run(flags, common),
+        Command::Evaluate(flags) => evaluate::run(flags, common),
+        Command::Report(flags) => report::run(flags, common),
+        Command::Import(flags) => import::run(flags, common),
+        Command::Devices(flags) => devices::run(flags, common),
+        Command::Score(flags) => score::run(flags, common),
+        Command::Measure(flags) => measure::run(flags, common),
+        Command::Describe(flags) => describe::run(flags, common),
     }
-    Ok(true)
 }

@@ -17,6 +17,10 @@ pub struct PatchFlags {
 }
 
 impl PatchFlags {
+    pub fn is_given(&self) -> bool {
+        self.patch.is_some()
+    }
+
     pub fn options(&self, merge: Option<&Path>) -> Result<Option<PatchOptions>> {
         PatchOptions::of(self.patch.as_deref(), self.patch_base.as_deref(), merge)
     }

@@ -7,14 +7,16 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use kernelseer_dbcsr::gpu::ModelOptions;
 use kernelseer_dbcsr::kernel::Shape;
-use kernelseer_dbcsr::predict::{Options, Prediction, predict};
+use kernelseer_dbcsr::predict::{Options, Prediction, Summary, predict};
 
 use super::devices::ModelFlags;
+use super::next;
 use super::patch::PatchFlags;
 use super::request::ShapeFlags;
 use super::workload::WorkloadFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next, unused};
 
 #[derive(Args)]
 #[command(after_help = "Without --shapes, the shapes are the set full, and those of the table that is written over. \
@@ -91,18 +93,32 @@ impl Flags {
     }
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let options = flags.options(common.seed)?;
     let prints_the_table = options.asks_only_for_the_table();
     ensure!(!(prints_the_table && common.json), "--json prints the summary, so the table needs -o");
     let Prediction { table, summary, .. } = predict(&options)?;
     if !prints_the_table {
-        return console::summary(common.json, &summary, || summary.lines());
+        console::summary(common.json, &summary, || summary.lines())?;
+        return Ok(Ending::done(next_step(&options, &summary)));
     }
     for remark in summary.remarks() {
         log::info!("{remark}");
     }
     let mut out = BufWriter::new(std::io::stdout().lock());
     table.write(&mut out)?;
-    Ok(out.flush()?)
+    out.flush()?;
+    Ok(Ending::done(None))
+}
+
+/// The summary of a patch alone ends with how to apply it.
+fn next_step(options: &Options, summary: &Summary) -> Option<Next> {
+    if let Some(table) = &options.output {
+        // An entry that was kept would only be timed against itself.
+        let old = options.merge.as_ref().filter(|old| options.replace_tuned.is_some() && *old != table);
+        return Some(next::validate(table).flag("against", old).repeating(&["model"]));
+    }
+    let measure = Next::command("measure them", "kernelseer tune").flag("shapes", [summary.suggested_shapes()?]);
+    let kind = if options.model.tensor_cores { "--tensor-cores" } else { "" };
+    Some(measure.words(kind).words("--budget 1m").flag("output", [unused("suggested.csv")]).repeating(&["model"]))
 }

@@ -10,6 +10,7 @@ use kernelseer_dbcsr::report::{Options, Report};
 use super::devices::{device_help, named_device};
 use super::workload::WorkloadFlags;
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 use crate::cli::report::ReportOutputs;
 
 #[derive(Args)]
@@ -31,7 +32,7 @@ pub struct Flags {
     workload: WorkloadFlags,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let workload = flags.workload.options();
     let mut used: Vec<&PathBuf> = flags.files.iter().chain(&flags.against).chain(&flags.model).collect();
     used.extend(flags.device.iter().flat_map(|named| &named.file));

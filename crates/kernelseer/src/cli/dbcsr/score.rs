@@ -10,6 +10,7 @@ use kernelseer_dbcsr::score::{Columns, Options, score};
 use super::devices::ModelFlags;
 use super::workload::WorkloadFlags;
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 
 #[derive(Args)]
 #[command(after_help = "The last column, predicted_gflops, is for DBCSR's tuning workload unless another is named.")]
@@ -25,9 +26,10 @@ pub struct Flags {
     workload: WorkloadFlags,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let scores =
         score(&Options { file: flags.file, model: flags.model.options(), workload: flags.workload.options() })?;
     let columns = if flags.intervals { Columns::WithInterval } else { Columns::Speed };
-    scores.write(BufWriter::new(stdout().lock()), columns, common.json)
+    scores.write(BufWriter::new(stdout().lock()), columns, common.json)?;
+    Ok(Ending::done(None))
 }

@@ -10,8 +10,10 @@ use kernelseer_dbcsr::training::Start;
 
 use super::data::DataFlags;
 use super::devices::named_device;
+use super::next;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 
 #[derive(Args)]
 #[command(after_help = "Tables and the autotuner's logs cover only the autotuner's candidates. \
@@ -36,7 +38,7 @@ pub struct Flags {
     leave_out: Option<PathBuf>,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let start = match flags.model {
         Some(path) => Start::Model(path),
         None if flags.from_nothing => Start::Nothing,
@@ -46,11 +48,12 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     data.device_files.extend(flags.transfer_to.as_ref().and_then(|named| named.file.clone()));
     let summary = train(&Options {
         data,
-        output: flags.output,
+        output: flags.output.clone(),
         start,
         transfer_to: flags.transfer_to.map(|named| named.device),
         leave_out: flags.leave_out,
         seed: common.seed,
     })?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(next::predict(&flags.output, &summary.model, summary.tuned_table())))
 }

@@ -12,11 +12,13 @@ use kernelseer_dbcsr::training::Start;
 use kernelseer_dbcsr::tune::{self, Method, Options, Plan};
 
 use super::kernels::KernelFlags;
+use super::next;
 use super::patch::PatchFlags;
 use super::request::ShapeFlags;
 use super::workload::WorkloadFlags;
 use crate::cli::console;
 use crate::cli::flags::{Common, Typed};
+use crate::cli::next::{Ending, Next};
 use crate::cli::shards::ShardFlags;
 
 #[derive(Args)]
@@ -102,6 +104,16 @@ impl Flags {
         Ok(())
     }
 
+    /// The summary of a patch alone ends with how to apply it.
+    fn next_step(&self) -> Option<Next> {
+        match (&self.table, &self.save_model) {
+            (Some(table), _) => Some(next::validate(table).repeating(&["shapes"]).repeating(&next::KERNEL_FLAGS)),
+            (None, _) if self.patch.is_given() => None,
+            (None, Some(model)) => Some(Next::command("see how good it is", "kernelseer describe").files([model])),
+            (None, None) => Some(Next::advice("add --table to the same command, which measures nothing twice")),
+        }
+    }
+
     fn options(&self, seed: u64) -> Result<Options> {
         let request = self.shapes.source().request()?;
         let start = match &self.model {
@@ -134,7 +146,7 @@ impl Flags {
     }
 }
 
-pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
+pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<Ending> {
     let to_gather = flags.shards.to_gather(ObservationJournal::EXTENSION, &flags.output)?;
     let mut settings = flags.workload.replayed_by(flags.kernels.settings(Reference::Gpu, common.seed)?);
     if flags.tensor_cores {
@@ -146,7 +158,8 @@ pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
     let plan = Plan::new(options)?;
     if let Some(files) = to_gather {
         let summary = tune::gather(&plan, &files, flags.budget, &settings.kernels)?;
-        return console::summary(common.json, &summary, || summary.lines());
+        console::summary(common.json, &summary, || summary.lines())?;
+        return Ok(Ending::done(flags.next_step()));
     }
 
     let budget = flags.budget.context("say how much to measure with --budget")?;
@@ -171,5 +184,5 @@ pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
     let interrupt = Interrupt::on_signals()?;
     let summary = tune::tune(&plan, budget, flags.shards.part(), settings, &interrupt)?;
     console::summary(common.json, &summary, || summary.lines())?;
-    flags.shards.end(&interrupt)
+    flags.shards.end(&interrupt, flags.next_step())
 }

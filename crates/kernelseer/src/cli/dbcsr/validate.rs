@@ -1,12 +1,12 @@
 //! `kernelseer validate`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 use kernelseer_dbcsr::bench::cuda::Reference;
-use kernelseer_dbcsr::kernel::Device;
-use kernelseer_dbcsr::validate::{self, Options, Sample};
+use kernelseer_dbcsr::kernel::{Device, KernelSet, Setup};
+use kernelseer_dbcsr::validate::{self, Options, Sample, Validation};
 
 use super::devices::{device, device_help};
 use super::kernels::KernelFlags;
@@ -14,6 +14,9 @@ use super::request::ShapeFlags;
 use super::workload::WorkloadFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next, unused};
+
+const AFTER_A_FAILURE: &str = "leave the table out of your build until the failures above are mended";
 
 #[derive(Args)]
 #[command(after_help = "Without a workload or a GPU log, all standard ones are checked and timed.")]
@@ -46,12 +49,12 @@ pub struct Flags {
     kernels: KernelFlags,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<bool> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let request = flags.shapes.source().request()?;
     let sample = Sample::draw(Options {
         workloads: validate::workloads_for(&request.blend(&flags.workload.options())?),
-        table: flags.table,
-        against: flags.against,
+        table: flags.table.clone(),
+        against: flags.against.clone(),
         sample: flags.sample as usize,
         shapes: request.named,
         flops: request.flops,
@@ -63,9 +66,36 @@ pub fn run(flags: Flags, common: Common) -> Result<bool> {
     if flags.compile_only {
         let compilation = validate::compile_only(&sample, flags.device.as_ref(), &settings)?;
         console::summary(common.json, &compilation, || compilation.lines())?;
-        return Ok(compilation.ok);
+        let on_gpu = || Next::advice("on a machine with the GPU, run the same command without --compile-only");
+        let next = if common.json {
+            report(&flags.table, &flags.against)
+        } else if compilation.ok {
+            on_gpu()
+        } else {
+            Next::advice(AFTER_A_FAILURE)
+        };
+        return Ok(Ending::answer(compilation.ok, next));
     }
     let validation = validate::on_gpu(&sample, settings)?;
     console::summary(common.json, &validation, || validation.lines())?;
-    Ok(validation.ok)
+    let next = if common.json { report(&flags.table, &flags.against) } else { after_running(&validation) };
+    Ok(Ending::answer(validation.ok, next))
+}
+
+fn report(table: &Path, against: &[PathBuf]) -> Next {
+    let next = Next::report("kernelseer").files([table]).flag("against", against.first());
+    next.flag("output", [unused("report.html")]).repeating(&["model", "device"])
+}
+
+fn after_running(validation: &Validation) -> Next {
+    let Setup { device, kernel_set, .. } = &validation.setup;
+    Next::advice(if !validation.ok {
+        AFTER_A_FAILURE.into()
+    } else if kernel_set.is_tensor() {
+        "start your program through `kernelseer run`, which chooses such kernels as it goes".into()
+    } else if kernel_set.name == KernelSet::BUILTIN {
+        "check it on DBCSR's own kernels: add --source DBCSR/src/acc/libsmm_acc/kernels --define __CUDA=1".into()
+    } else {
+        format!("build DBCSR with it as src/acc/libsmm_acc/parameters/{}", device.dbcsr_file())
+    })
 }

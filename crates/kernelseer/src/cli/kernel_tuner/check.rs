@@ -8,6 +8,7 @@ use kernelseer_kernel_tuner::check::check;
 
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next, unused};
 
 #[derive(Args)]
 pub struct Flags {
@@ -18,8 +19,12 @@ pub struct Flags {
     problem: Option<PathBuf>,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<bool> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let summary = check(&flags.file, flags.problem.as_deref())?;
     console::summary(common.json, &summary, || summary.lines())?;
-    Ok(summary.passed())
+    let tune = || {
+        let start = Next::command("tune it on the GPU", "kernelseer tune").flag("problem", [&flags.file]);
+        start.words("--budget 50").flag("output", [unused("cache.json")])
+    };
+    Ok(Ending::answer(summary.passed(), summary.is_problem().then(tune)))
 }

@@ -11,6 +11,7 @@ use kernelseer_kernel_tuner::formats::Format;
 use super::flags::{InputFlags, one_of};
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 
 #[derive(Args)]
 pub struct Flags {
@@ -24,8 +25,9 @@ pub struct Flags {
     format: Option<Format>,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     check_output(&flags.output, &flags.inputs.files)?;
     let summary = convert(&flags.inputs.into(), &flags.output, flags.format)?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(None))
 }

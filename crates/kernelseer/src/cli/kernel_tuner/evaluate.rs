@@ -9,6 +9,7 @@ use kernelseer_kernel_tuner::evaluate::{LeaveOut, Method, Options, evaluate};
 use super::flags::{InputFlags, one_of};
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next};
 
 #[derive(Args)]
 pub struct Flags {
@@ -32,7 +33,7 @@ pub struct Flags {
     methods: Vec<Method>,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let options = Options {
         model: flags.model,
         budgets: flags.budgets.iter().map(|&budget| budget as usize).collect(),
@@ -41,5 +42,8 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
         methods: flags.methods,
     };
     let summary = evaluate(&flags.inputs.into(), &options)?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(Next::advice(
+        "give `kernelseer tune` the least --budget that comes near enough to the optimum here",
+    )))
 }

@@ -16,6 +16,7 @@ pub use kernelseer_kernel_tuner::formats::recognises;
 pub use kernelseer_kernel_tuner::report::is_validation;
 
 use crate::cli::flags::{Common, Typed};
+use crate::cli::next::Ending;
 use crate::cli::report;
 
 #[derive(Subcommand)]
@@ -42,19 +43,17 @@ pub enum Command {
     Describe(train::DescribeFlags),
 }
 
-/// Whether the answer is yes.
-pub fn run(command: Command, common: Common, typed: &Typed) -> Result<bool> {
+pub fn run(command: Command, common: Common, typed: &Typed) -> Result<Ending> {
     match command {
-        Command::Check(flags) => return check::run(flags, common),
-        Command::Validate(flags) => return validate::run(flags, common),
-        Command::Train(flags) => train::run(flags, common)?,
-        Command::Predict(flags) => predict::run(flags, common)?,
-        Command::Tune(flags) => tune::run(flags, common, typed)?,
-        Command::Evaluate(flags) => evaluate::run(flags, common)?,
-        Command::Report(flags) => report::of_validations(flags, common, kernelseer_kernel_tuner::report::report)?,
-        Command::Score(flags) => score::run(flags, common)?,
-        Command::Convert(flags) => convert::run(flags, common)?,
-        Command::Describe(flags) => train::describe(flags, common)?,
+        Command::Check(flags) => check::run(flags, common),
+        Command::Validate(flags) => validate::run(flags, common),
+        Command::Train(flags) => train::run(flags, common),
+        Command::Predict(flags) => predict::run(flags, common),
+        Command::Tune(flags) => tune::run(flags, common, typed),
+        Command::Evaluate(flags) => evaluate::run(flags, common),
+        Command::Report(flags) => report::of_validations(flags, common, kernelseer_kernel_tuner::report::report),
+        Command::Score(flags) => score::run(flags, common),
+        Command::Convert(flags) => convert::run(flags, common),
+        Command::Describe(flags) => train::describe(flags, common),
     }
-    Ok(true)
 }

@@ -11,6 +11,7 @@ use kernelseer_kernel_tuner::{Problem, Size};
 use super::flags::{TableFlags, device_name};
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next, unused};
 
 #[derive(Args)]
 pub struct Flags {
@@ -36,7 +37,7 @@ pub struct Flags {
     table: TableFlags,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let problem = flags.problem.as_ref().map(|path| Problem::read(path, flags.size.first())).transpose()?;
     if let Some(output) = &flags.output {
         let of_problem = problem.as_ref().map(Problem::files).unwrap_or_default();
@@ -48,11 +49,21 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     let options = Options {
         model: flags.model,
         devices: flags.device,
-        sizes: flags.size,
+        sizes: flags.size.clone(),
         top: flags.top.map_or(0, usize::from),
         table: flags.output.map(|path| flags.table.options(&path)),
         seed: common.seed,
     };
     let summary = predict(&options, problem.as_ref())?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    let next = match flags.problem {
+        Some(_) => Next::command("improve on it with a few measurements on the GPU", "kernelseer tune --budget 20")
+            .flag("output", [unused("cache.json")])
+            .flag("size", flags.size.first().map(Size::to_string))
+            .repeating(&["problem", "model"]),
+        None => {
+            Next::advice("improve on it with a few measurements, by `kernelseer tune` or Python's kernelseer.Strategy")
+        }
+    };
+    Ok(Ending::done(next))
 }

@@ -9,6 +9,7 @@ use kernelseer_kernel_tuner::score::score;
 use super::flags::device_name;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 
 #[derive(Args)]
 pub struct Flags {
@@ -22,10 +23,12 @@ pub struct Flags {
     device: Option<String>,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let summary = score(&flags.file, &flags.model, flags.device.as_deref())?;
     if common.json {
-        return console::summary(true, &summary, Vec::new);
+        console::summary(true, &summary, Vec::new)?;
+    } else {
+        console::print(summary.csv()?.trim_end())?;
     }
-    console::print(summary.csv()?.trim_end())
+    Ok(Ending::done(None))
 }

@@ -1,6 +1,6 @@
 //! `kernelseer train` and `kernelseer describe`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
@@ -11,6 +11,7 @@ use kernelseer_kernel_tuner::train::train;
 use super::flags::InputFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next, unused};
 
 #[derive(Args)]
 pub struct Flags {
@@ -27,13 +28,20 @@ pub struct DescribeFlags {
     model: PathBuf,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
-    check_output(&flags.output, &flags.inputs.files)?;
-    let about = train(&flags.inputs.into(), &flags.output, common.seed)?;
-    console::summary(common.json, &about, || about.lines())
+fn predict(model: &Path) -> Next {
+    let start = Next::command("predict a table; --device and --size name a new GPU or size", "kernelseer predict");
+    start.flag("model", [model]).flag("output", [unused("results.json")])
 }
 
-pub fn describe(flags: DescribeFlags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
+    check_output(&flags.output, &flags.inputs.files)?;
+    let about = train(&flags.inputs.into(), &flags.output, common.seed)?;
+    console::summary(common.json, &about, || about.lines())?;
+    Ok(Ending::done(predict(&flags.output)))
+}
+
+pub fn describe(flags: DescribeFlags, common: Common) -> Result<Ending> {
     let about = Model::read(&flags.model)?.about;
-    console::summary(common.json, &about, || about.lines())
+    console::summary(common.json, &about, || about.lines())?;
+    Ok(Ending::done(predict(&flags.model)))
 }

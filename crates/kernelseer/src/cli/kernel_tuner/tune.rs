@@ -12,6 +12,7 @@ use kernelseer_kernel_tuner::{Problem, Size};
 use super::flags::{LiveFlags, ObjectiveFlags, TableFlags, device_name};
 use crate::cli::console;
 use crate::cli::flags::{Common, Typed};
+use crate::cli::next::{Ending, Next};
 use crate::cli::shards::ShardFlags;
 
 #[derive(Args)]
@@ -72,6 +73,15 @@ impl Flags {
         Ok(())
     }
 
+    fn next_step(&self) -> Option<Next> {
+        if self.replay.is_some() {
+            return Some(Next::advice("tune on the GPU, with --problem and without --replay"));
+        }
+        let results = self.output.as_ref()?;
+        let start = Next::command("check the best ones, and time them beside the default", "kernelseer validate");
+        Some(start.files([results]).repeating(&["problem", "size", "include", "atol", "nvrtc"]))
+    }
+
     fn options(&self, seed: u64) -> Options {
         Options {
             model: self.model.clone(),
@@ -87,7 +97,7 @@ impl Flags {
     }
 }
 
-pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
+pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<Ending> {
     let lacks_table = flags.table_flags.merge.is_some() && flags.table.is_none();
     ensure!(!lacks_table, "--merge needs a table to write; name it with --table");
     let problem = flags.problem.as_ref().map(|path| Problem::read(path, flags.size.as_ref())).transpose()?;
@@ -97,7 +107,10 @@ pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
     {
         flags.check_outputs(problem.as_ref(), &files.paths)?;
         let summary = tune::gather(&files, output, &options.objective, options.table.as_ref())?;
-        return console::summary(common.json, &summary, || summary.lines());
+        console::summary(common.json, &summary, || summary.lines())?;
+        return Ok(Ending::done(Next::advice(
+            "for the final, run tune on this cache, on a GPU and without the flags for shards",
+        )));
     }
 
     flags.check_outputs(problem.as_ref(), &[])?;
@@ -110,5 +123,5 @@ pub fn run(flags: Flags, common: Common, typed: &Typed) -> Result<()> {
     let interrupt = Interrupt::on_signals()?;
     let summary = tune::tune(&plan, flags.shards.part(), &flags.live.settings(common.seed), &interrupt)?;
     console::summary(common.json, &summary, || summary.lines())?;
-    flags.shards.end(&interrupt)
+    flags.shards.end(&interrupt, flags.next_step())
 }

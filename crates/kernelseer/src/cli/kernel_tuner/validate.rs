@@ -10,6 +10,7 @@ use kernelseer_kernel_tuner::validate::{Options, validate};
 use super::flags::LiveFlags;
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next, unused};
 
 #[derive(Args)]
 pub struct Flags {
@@ -31,7 +32,7 @@ pub struct Flags {
     live: LiveFlags,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<bool> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let options = Options {
         table: flags.table,
         problem: flags.problem,
@@ -41,5 +42,14 @@ pub fn run(flags: Flags, common: Common) -> Result<bool> {
     };
     let summary = validate(&options, &flags.live.settings(common.seed))?;
     console::summary(common.json, &summary, || summary.lines())?;
-    Ok(summary.passed)
+    let next = if common.json {
+        Next::report("kernelseer kernel-tuner").flag("output", [unused("report.html")])
+    } else if summary.passed {
+        Next::advice(
+            "use the entry in your program; `kernelseer kernel-tuner convert` writes it as a header or as wisdom",
+        )
+    } else {
+        Next::advice("exclude the failed configurations in the T1 file, or mend the kernel")
+    };
+    Ok(Ending::answer(summary.passed, next))
 }

@@ -8,6 +8,7 @@ use kernelseer_dbcsr::opencl;
 
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 
 #[derive(Args)]
 pub struct Flags {
@@ -19,7 +20,8 @@ pub struct Flags {
     model: Option<PathBuf>,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let evaluation = opencl::evaluate(&flags.files, flags.model.as_deref(), common.seed)?;
-    console::summary(common.json, &evaluation, || evaluation.lines())
+    console::summary(common.json, &evaluation, || evaluation.lines())?;
+    Ok(Ending::done(None))
 }

@@ -11,6 +11,7 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use crate::cli::flags::Common;
+use crate::cli::next::Ending;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -31,14 +32,12 @@ pub fn recognises(path: &Path) -> bool {
     kernelseer_core::files::start_of(path).is_ok_and(|start| kernelseer_dbcsr::opencl::recognises(&start))
 }
 
-/// Whether the answer is yes.
-pub fn run(command: Command, common: Common) -> Result<bool> {
+pub fn run(command: Command, common: Common) -> Result<Ending> {
     match command {
-        Command::Check(flags) => return check::run(flags, common),
-        Command::Predict(flags) => predict::run(flags, common)?,
-        Command::Train(flags) => train::run(flags, common)?,
-        Command::Evaluate(flags) => evaluate::run(flags, common)?,
-        Command::Describe(flags) => train::describe(flags, common)?,
+        Command::Check(flags) => check::run(flags, common),
+        Command::Predict(flags) => predict::run(flags, common),
+        Command::Train(flags) => train::run(flags, common),
+        Command::Evaluate(flags) => evaluate::run(flags, common),
+        Command::Describe(flags) => train::describe(flags, common),
     }
-    Ok(true)
 }

@@ -11,6 +11,7 @@ use kernelseer_dbcsr::opencl::{self, Precision, PredictOptions, Prediction, Tabl
 use crate::cli::console;
 use crate::cli::dbcsr::request::ShapeFlags;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next};
 
 #[derive(Args)]
 #[command(after_help = "Without --shapes, the shapes are 4..45.")]
@@ -34,7 +35,7 @@ pub struct Flags {
     merge: Option<PathBuf>,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     ensure!(flags.output.is_some() || !common.json, "--json prints the summary, so the table needs -o");
     let shapes = flags.shapes.source();
     if let Some(output) = &flags.output {
@@ -52,12 +53,14 @@ pub fn run(flags: Flags, common: Common) -> Result<()> {
     let lines = summary.lines(flags.output.as_deref());
     if let Some(output) = &flags.output {
         write_output(output, Table::holdings, |out| table.write(out))?;
-        return console::summary(common.json, &summary, || lines);
+        console::summary(common.json, &summary, || lines)?;
+        return Ok(Ending::done(Next::command("see that DBCSR loads it", "kernelseer check").files([output])));
     }
     for line in lines {
         log::info!("{line}");
     }
     let mut out = BufWriter::new(std::io::stdout().lock());
     table.write(&mut out)?;
-    Ok(out.flush()?)
+    out.flush()?;
+    Ok(Ending::done(None))
 }

@@ -9,6 +9,7 @@ use kernelseer_dbcsr::opencl::{self, Model};
 
 use crate::cli::console;
 use crate::cli::flags::Common;
+use crate::cli::next::{Ending, Next};
 
 #[derive(Args)]
 #[command(after_help = "A table cannot mark a row as predicted, so every row counts as tuned.")]
@@ -27,13 +28,15 @@ pub struct DescribeFlags {
     model: PathBuf,
 }
 
-pub fn run(flags: Flags, common: Common) -> Result<()> {
+pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     check_output(&flags.output, &flags.files)?;
     let summary = opencl::train(&flags.files, &flags.output)?;
-    console::summary(common.json, &summary, || summary.lines())
+    console::summary(common.json, &summary, || summary.lines())?;
+    Ok(Ending::done(Next::advice("fill a table with `kernelseer predict`, this --model and the --device")))
 }
 
-pub fn describe(flags: DescribeFlags, common: Common) -> Result<()> {
+pub fn describe(flags: DescribeFlags, common: Common) -> Result<Ending> {
     let about = Model::read(&flags.model)?.about;
-    console::summary(common.json, &about, || about.lines())
+    console::summary(common.json, &about, || about.lines())?;
+    Ok(Ending::done(None))
 }

@@ -42,7 +42,7 @@ mod tests {
     #[test]
     fn placeholders_are_filled_and_unknown_ones_refused() {
         let shape = Shape { m: 4, n: 5, k: 6 };
-        let config = crate::kernel::fallback(shape).unwrap();
+        let config = crate::kernel::generic_kernel(shape).unwrap();
         assert_eq!(expand("f_{algorithm}<{k}, {params}>", shape, &config), "f_medium<6, 2, 2, 256, 30, 1>");
         assert_eq!(expand("X={{w},{threads}}", shape, &config), "X={0,256}");
         assert!(check_placeholders("f<{tile}>").unwrap_err().to_string().contains("{tile}"));
