@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use kernelseer_core::files::{file_name, read_whole, start_of};
-use kernelseer_core::page::{Block, Page, Section};
+use kernelseer_core::page::{Block, Page, Section, Tone};
 use serde::Deserialize;
 
 use crate::bench::Verdict;
@@ -45,7 +45,7 @@ impl Validation {
     }
 
     /// What a reader has to act on.
-    fn verdict(&self) -> String {
+    fn verdict(&self) -> Block {
         let slots = |is_meant: fn(&Verdict) -> bool| -> Vec<Slot> {
             self.rows.iter().filter(|verdict| is_meant(verdict)).map(|verdict| verdict.slot).collect()
         };
@@ -62,16 +62,19 @@ impl Validation {
             sentences.push(format!("The rows of {} are slower at some of the sizes below.", Slot::list(&in_part)));
         }
         if sentences.is_empty() {
-            sentences.push("Every row is correct, and none was found slower than its rival.".into());
+            return Block::Headline(
+                Tone::Good,
+                "Every row is correct, and none was found slower than its rival.".into(),
+            );
         }
-        sentences.join(" ")
+        Block::Headline(if faulty.is_empty() { Tone::Doubtful } else { Tone::Bad }, sentences.join(" "))
     }
 
     fn section(&self, path: &Path) -> Section {
         let release = self.clblast_version.as_deref().unwrap_or("of an unknown release");
         let other = self.against.as_deref().unwrap_or("rival");
         let mut blocks = vec![
-            Block::Text(self.verdict()),
+            self.verdict(),
             Block::Text(format!("Measured on {}, with CLBlast {release}.", self.device)),
             Block::Table(Verdict::table(&self.rows, other)),
         ];

@@ -11,8 +11,42 @@ use crate::files::{Holdings, plain_name, write_output};
 /// What stands in every page's title.
 const BEFORE_DEVICE: &str = " on the ";
 
+/// What a headline asks of its reader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    /// Nothing.
+    Good,
+    /// To weigh something, or to wait for more evidence.
+    Doubtful,
+    /// To refuse.
+    Bad,
+}
+
+impl Tone {
+    /// Its class in the style sheet.
+    fn class(self) -> &'static str {
+        match self {
+            Self::Good => "good",
+            Self::Doubtful => "doubtful",
+            Self::Bad => "bad",
+        }
+    }
+}
+
+/// What is known of one subject.
+pub struct Fact {
+    /// A word.
+    pub subject: &'static str,
+    /// Each on a line of its own.
+    pub sentences: Vec<String>,
+}
+
 /// A part of a section.
 pub enum Block {
+    /// A conclusion that stands out.
+    Headline(Tone, String),
+    /// Subjects, each beside its sentences.
+    Facts(Vec<Fact>),
     /// A paragraph.
     Text(String),
     /// The first row is the header.
@@ -110,6 +144,11 @@ impl Page {
     /// One file that loads nothing and runs nothing.
     pub fn html(&self) -> String {
         let block = |block: &Block| match block {
+            Block::Headline(tone, text) => html! { p.headline.(tone.class()) { (text) } },
+            Block::Facts(facts) => html! { dl { @for Fact { subject, sentences } in facts {
+                dt { (subject) }
+                dd { @for sentence in sentences { p { (sentence) } } }
+            } } },
             Block::Text(text) => html! { p { (text) } },
             Block::Table(rows) => html! {
                 @let right = numeric_columns(rows);
@@ -139,6 +178,7 @@ impl Page {
                     @for Section { title, blocks, .. } in &self.sections {
                         section { h2 { (title) } @for each in blocks { (block(each)) } }
                     }
+                    footer { "Made by kernelseer " (env!("CARGO_PKG_VERSION")) "." }
                 }
             }
         };
@@ -152,6 +192,8 @@ impl Page {
             parts.push(format!("### {}\n", plain(&section.title)));
             for block in &section.blocks {
                 match block {
+                    Block::Headline(_, text) => parts.push(format!("**{}**\n", plain(text))),
+                    Block::Facts(facts) => parts.push(facts.iter().map(markdown_fact).collect()),
                     Block::Text(text) => parts.push(plain(text) + "\n"),
                     Block::Table(rows) => parts.push(markdown_table(rows)),
                     Block::Figure(..) => {}
@@ -160,6 +202,11 @@ impl Page {
         }
         parts.join("\n")
     }
+}
+
+fn markdown_fact(Fact { subject, sentences }: &Fact) -> String {
+    let lines: Vec<String> = sentences.iter().map(|sentence| plain(sentence)).collect();
+    format!("- **{subject}.** {}\n", lines.join("\n  "))
 }
 
 fn markdown_table(rows: &[Vec<String>]) -> String {

@@ -46,6 +46,17 @@ pub fn percent(fraction: f64) -> String {
     }
 }
 
+/// With commas between its thousands.
+pub fn grouped(count: usize) -> String {
+    indicatif::HumanCount(count as u64).to_string()
+}
+
+/// Such as `1 rank` or `2,048 ranks`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{ending}", grouped(count))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -16,6 +16,8 @@ use crate::model::Estimator;
 
 /// What every estimated gain of a run is over.
 pub const BASELINE: &str = "the present entry, or else the generic kernel";
+/// A smaller loss than this is within the model's error, and the scatter of a measurement.
+pub const SLOWER_BELOW: f64 = 0.98;
 
 /// The time of one operation, in a kernel that takes `us` microseconds for a stack of this workload.
 pub fn seconds_per_flop(shape: Shape, workload: Workload, us: f64) -> f64 {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use kernelseer_core::files::{file_name, read_whole, start_of};
-use kernelseer_core::page::{Block, Page, Section};
+use kernelseer_core::page::{Block, Page, Section, Tone};
 
 use crate::formats::has_any_key;
 use crate::validate::{AtSize, Summary};
@@ -26,17 +26,24 @@ fn read(path: &Path) -> Result<Summary> {
     Ok(summary)
 }
 
-fn section(summary: &Summary, path: &Path) -> Section {
-    let mut blocks = vec![Block::Text(summary.verdict().into())];
+fn verdict(summary: &Summary) -> Block {
     let slower: Vec<String> = summary
         .sizes
         .iter()
         .filter(|at_size| at_size.is_entry_beaten())
         .map(|at_size| at_size.size.to_string())
         .collect();
+    let mut text = summary.verdict().to_owned();
+    let mut tone = Tone::Good;
     if !slower.is_empty() {
-        blocks.push(Block::Text(format!("Another configuration is faster than the entry at {}.", slower.join(", "))));
+        text += &format!(" Another configuration is faster than the entry at {}.", slower.join(", "));
+        tone = Tone::Doubtful;
     }
+    Block::Headline(if summary.passed { tone } else { Tone::Bad }, text)
+}
+
+fn section(summary: &Summary, path: &Path) -> Section {
+    let mut blocks = vec![verdict(summary)];
     for at_size in &summary.sizes {
         blocks.push(Block::Text(at_size.heading()));
         blocks.push(Block::Table(at_size.table()));

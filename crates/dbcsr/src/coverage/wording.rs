@@ -30,13 +30,6 @@ pub fn at_most(fraction: f64) -> String {
     }
 }
 
-/// Such as `1 rank` or `2 ranks`.
-pub fn counted(count: impl ToString, noun: &str) -> String {
-    let count = count.to_string();
-    let ending = if count == "1" { "" } else { "s" };
-    format!("{count} {noun}{ending}")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

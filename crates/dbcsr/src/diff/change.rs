@@ -3,12 +3,9 @@
 use serde::Serialize;
 
 use crate::formats::Entry;
-use crate::gain::KernelChange;
+use crate::gain::{KernelChange, SLOWER_BELOW};
 use crate::kernel::{Blend, Shape, generic_kernel};
 use crate::model::Estimator;
-
-/// An estimated loss smaller than this is within the model's error.
-const SLOWER_BELOW: f64 = 0.98;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]

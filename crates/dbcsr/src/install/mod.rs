@@ -1,5 +1,6 @@
 //! Getting a new table into DBCSR, as a file or as a patch, without losing a shape.
 
+mod cost;
 mod generator;
 mod patch;
 
@@ -7,6 +8,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+#[cfg(feature = "report")]
+pub(crate) use cost::build_cost;
 use kernelseer_core::files::{file_name, write_output};
 use kernelseer_core::terminal::silently;
 use patch::Patch;

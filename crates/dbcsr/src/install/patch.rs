@@ -8,6 +8,7 @@ use kernelseer_core::files::{Holdings, check_output, file_name, read_whole, writ
 use serde::Serialize;
 use similar::TextDiff;
 
+use super::cost::ORDINARY_TABLE;
 use super::generator::with_plain_rows;
 use crate::formats::Table;
 use crate::gpu::ensure_launchable;
@@ -17,8 +18,6 @@ use crate::kernel::Device;
 const LIBRARY_FOLDER: &str = "src/acc/libsmm_acc";
 const TABLES_FOLDER: &str = "parameters";
 const GENERATOR: &str = "generate_parameters.py";
-/// Up to this many entries, about as many as DBCSR has tuned for one GPU, its generator is left as it is.
-const ORDINARY_TABLE: usize = 3_200;
 
 /// What the user asks for.
 #[derive(Clone, Debug)]

@@ -3,125 +3,104 @@
 use std::collections::BTreeMap;
 
 use kernelseer_core::page::{Block, Section};
-use kernelseer_core::stats::geometric_mean;
+use kernelseer_core::sample;
+use kernelseer_core::table::{counted, grouped};
 use rayon::prelude::*;
 
 use super::inputs::{Chosen, TableFile};
 use super::material::{Material, WORST_SHOWN};
 use super::{maps, plots};
-use crate::kernel::{Algorithm, Config, Shape, generic_kernel, obstacle, parse_shapes};
+use crate::kernel::{Algorithm, Config, Shape, obstacle};
 use crate::model::{Confidence, Outside};
-use crate::search::Predictor;
 
 /// An algorithm with more than this fraction of the entries would hide all others on a map.
 const DOMINANT: f64 = 0.9;
-/// Importance is taken around the choices for about this many of a table's shapes, which takes under a second.
-const IMPORTANCE_SHAPES: usize = 64;
-/// Without a table, as many shapes from small to large.
-const SPREAD_SHAPES: &str = "5,13,23,40";
-/// Importance needs only the neighbourhood of the choice, so a short search is enough.
-const IMPORTANCE_EFFORT: f64 = 0.1;
-
-pub(super) fn sections(table: &TableFile, material: &Material) -> [Section; 2] {
-    let mut blocks = counts(table, material);
-    blocks.extend(gains(table, material));
-    let chosen = table.entries.iter().map(|(shape, chosen)| (*shape, chosen.config.algorithm));
-    [Section::brief("Estimated for the whole table", blocks), algorithms(chosen.collect())]
-}
+/// More points would cover each other in a plot, and swell the page.
+const MOST_POINTS: usize = 1_000;
 
 fn can_launch(shape: Shape, config: &Config, material: &Material) -> bool {
     obstacle(shape, config, material.estimator.device).is_none()
 }
 
-/// How many entries are predicted, and how many of those cannot launch or lie outside the model's data.
-fn counts(table: &TableFile, material: &Material) -> Vec<Block> {
-    let predicted = table.entries.iter().filter(|(_, chosen)| !chosen.is_autotuned);
-    let (launchable, refused): (Vec<_>, Vec<_>) =
-        predicted.partition(|(shape, chosen)| can_launch(**shape, &chosen.config, material));
-    let all = table.entries.len();
-    let predicted = launchable.len() + refused.len();
-    let mut texts =
-        vec![format!("The table has {all} entries: {} autotuned and {predicted} predicted.", all - predicted)];
-    if let Some((shape, _)) = refused.first() {
-        let device = material.device_name;
-        texts.push(format!("{} predicted entries cannot launch on the {device}, such as {shape}.", refused.len()));
-    }
-
-    let confidence = Confidence::new(material.estimator);
-    let marks_of = |(shape, chosen): &(&Shape, &Chosen)| {
-        confidence.speeds(**shape, &[chosen.config], material.blend.main()).remove(0).outside
-    };
-    let marks: Vec<Outside> = launchable.par_iter().flat_map_iter(marks_of).collect();
-    let mut counts: BTreeMap<Outside, usize> = BTreeMap::new();
-    for mark in marks {
-        *counts.entry(mark).or_default() += 1;
-    }
-    for (mark, count) in counts {
-        texts.push(format!("The estimates of {count} lie outside the model's data: {}.", mark.meaning()));
-    }
-    texts.into_iter().map(Block::Text).collect()
-}
-
-/// The estimated gain of an entry over what DBCSR runs now, if that is another kernel.
+/// The estimated gain of an entry over what DBCSR runs now, if that is another GPU kernel.
 fn gain(shape: Shape, new: Config, material: &Material) -> Option<f64> {
-    let old = material.against.and_then(|table| table.config(shape)).or(generic_kernel(shape))?;
+    let old = material.present_kernel(shape)?;
     let is_comparable = old != new && can_launch(shape, &old, material) && can_launch(shape, &new, material);
     is_comparable.then(|| material.estimator.gain(shape, new, old, material.blend)).filter(|gain| gain.is_normal())
 }
 
-fn gains(table: &TableFile, material: &Material) -> Vec<Block> {
+/// Of all entries that have one, the lowest first.
+pub(super) fn gains(table: &TableFile, material: &Material) -> Vec<(Shape, f64)> {
     let with_gain = |(&shape, chosen): (&Shape, &Chosen)| Some((shape, gain(shape, chosen.config, material)?));
     let mut gains: Vec<(Shape, f64)> = table.entries.par_iter().filter_map(with_gain).collect();
-    let ratios: Vec<f64> = gains.iter().map(|(_, gain)| *gain).collect();
-    let Some(mean) = geometric_mean(&ratios) else { return Vec::new() };
-    let rival = match material.against {
-        Some(old) => format!("the entry of {}, or else the generic kernel", old.name()),
-        None => "the generic kernel".into(),
-    };
-    let text = format!(
-        "Where an entry differs from {rival}, the model estimates it at {mean:.2} times the speed \
-         (geometric mean over {} shapes). Shapes that DBCSR would leave to the CPU are not counted.",
-        gains.len()
-    );
-    let caption = "Estimated, not measured. A cell is the geometric mean over the third dimension; grey has no shape.";
-    let figure = Block::Figure(maps::speedups(&gains), caption.into());
-
     gains.sort_by(|(_, a), (_, b)| a.total_cmp(b));
-    let row = |(shape, gain): &(Shape, f64)| {
-        vec![shape.to_string(), format!("{gain:.3}"), table.entries[shape].config.to_string()]
-    };
-    let worst = Block::table(&["worst shapes", "estimated speed-up", "entry"], gains.iter().take(WORST_SHOWN).map(row));
-    vec![Block::Text(text), figure, worst]
+    gains
 }
 
-pub(super) fn algorithms(chosen: Vec<(Shape, Algorithm)>) -> Section {
+pub(super) fn section(table: &TableFile, gains: &[(Shape, f64)], material: &Material) -> Section {
+    let mut blocks = vec![Block::Text(format!(
+        "By the model ({}: {}), for the {} and {}.",
+        material.model_name, material.estimator.model.about, material.device.name, material.blend
+    ))];
+    blocks.extend(extrapolations(table, material));
+    if !gains.is_empty() {
+        let row = |(shape, gain): &(Shape, f64)| {
+            vec![shape.to_string(), format!("{gain:.3}"), table.entries[shape].config.to_string()]
+        };
+        blocks.push(figure(gains, material));
+        blocks
+            .push(Block::table(&["worst shapes", "estimated gain", "entry"], gains.iter().take(WORST_SHOWN).map(row)));
+    }
+    Section::detailed("Estimated for the whole table", blocks)
+}
+
+/// How many of the predicted entries lie outside the model's data.
+fn extrapolations(table: &TableFile, material: &Material) -> Vec<Block> {
+    let confidence = Confidence::new(material.estimator);
+    let is_estimated =
+        |(shape, chosen): &(&Shape, &Chosen)| !chosen.is_autotuned && can_launch(**shape, &chosen.config, material);
+    let marks_of = |(shape, chosen): (&Shape, &Chosen)| {
+        confidence.speeds(*shape, &[chosen.config], material.blend.main()).remove(0).outside
+    };
+    let marks: Vec<Outside> = table.entries.par_iter().filter(is_estimated).flat_map_iter(marks_of).collect();
+    let mut counts: BTreeMap<Outside, usize> = BTreeMap::new();
+    for mark in marks {
+        *counts.entry(mark).or_default() += 1;
+    }
+    let sentence = |(mark, count): (Outside, usize)| {
+        Block::Text(format!("Outside its data: {}, since {}.", counted(count, "shape"), mark.meaning()))
+    };
+    counts.into_iter().map(sentence).collect()
+}
+
+fn figure(gains: &[(Shape, f64)], material: &Material) -> Block {
+    let rival = material.against.map_or("the generic kernel", |_| "the present kernel");
+    if maps::suit(gains) {
+        let caption = format!(
+            "Estimated, not measured: speed over {rival}. A cell is the geometric mean over the third dimension; \
+             grey has no shape."
+        );
+        return Block::Figure(maps::speedups(gains), caption);
+    }
+    let shown = sample(gains.iter().copied(), MOST_POINTS, material.seed);
+    let caption = format!("Estimated, not measured: {} of {}.", grouped(shown.len()), counted(gains.len(), "shape"));
+    Block::Figure(vec![plots::speedups(&shown, rival)], caption)
+}
+
+pub(super) fn algorithms(table: &TableFile) -> Section {
+    let chosen: Vec<(Shape, Algorithm)> =
+        table.entries.iter().map(|(shape, chosen)| (*shape, chosen.config.algorithm)).collect();
     let count = |algorithm: Algorithm| chosen.iter().filter(|(_, own)| *own == algorithm).count();
-    let dominant =
-        Algorithm::ALL.into_iter().find(|algorithm| count(*algorithm) as f64 > DOMINANT * chosen.len() as f64);
-    let exception = dominant.map_or(String::new(), |usual| format!("; {} only where no other occurs", usual.name()));
-    let total_of = |&algorithm: &Algorithm| format!("{} {}", count(algorithm), algorithm.name());
-    let totals = maps::on_offer(&chosen).iter().map(total_of).collect::<Vec<_>>().join(", ");
-    let caption = format!("The commonest algorithm over the third dimension{exception}. In all: {totals}.");
-    Section::detailed("Algorithm by region", vec![Block::Figure(maps::algorithms(&chosen, dominant), caption)])
-}
-
-pub(super) fn importance(material: &Material) -> Option<Section> {
-    let Material { estimator, blend, seed, table, .. } = *material;
-    let shapes = match table {
-        Some(table) => {
-            // An odd step does not keep to one k of a cube.
-            let step = (table.entries.len() / IMPORTANCE_SHAPES) | 1;
-            table.entries.keys().copied().step_by(step).collect()
-        }
-        None => parse_shapes(SPREAD_SHAPES).ok()?,
-    };
-    let choices = Predictor { estimator, blend, top: 1, effort: IMPORTANCE_EFFORT, seed }.choose(&shapes, |_| {});
-    let entries: Vec<(Shape, Config)> = choices.iter().map(|choice| (choice.shape, choice.configs[0])).collect();
-    let chart = plots::bars(&estimator.importance(&entries, blend.main(), seed), "feature importance");
-    let caption = format!(
-        "How much an estimated time changes when a group of the model's features is shuffled among \
-         configurations near its choice, averaged over {} shapes.",
-        entries.len()
-    );
-    Some(Section::detailed("Feature importance", vec![Block::Figure(vec![chart], caption)]))
+    let total_of = |&algorithm: &Algorithm| format!("{} {}", grouped(count(algorithm)), algorithm.name());
+    let totals: Vec<String> = maps::on_offer(&chosen).iter().map(total_of).collect();
+    let mut blocks = vec![Block::Text(format!("Entries: {}.", totals.join(", ")))];
+    if maps::suit(&chosen) {
+        let dominant =
+            Algorithm::ALL.into_iter().find(|algorithm| count(*algorithm) as f64 > DOMINANT * chosen.len() as f64);
+        let exception =
+            dominant.map_or(String::new(), |usual| format!("; {} only where no other occurs", usual.name()));
+        let caption = format!("The commonest algorithm over the third dimension{exception}.");
+        blocks.push(Block::Figure(maps::algorithms(&chosen, dominant), caption));
+    }
+    Section::detailed("Algorithms", blocks)
 }

@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::evaluate::Finding;
-use crate::formats::{Table, is_kernel_list};
-use crate::kernel::{Config, Device, Shape};
-use crate::validate::Validation;
+use crate::formats::{Table, TableProblem, is_kernel_list};
+use crate::kernel::{Config, Device, Limits, Shape};
+use crate::validate::{Compilation, Validation};
 
 #[derive(Clone, Copy)]
 pub(super) struct Chosen {
@@ -23,18 +23,30 @@ pub(super) struct Chosen {
 pub(super) struct TableFile {
     pub path: PathBuf,
     pub entries: BTreeMap<Shape, Chosen>,
-    /// The GPU of a kernel list.
-    pub list_for: Option<Device>,
+    /// As it was read.
+    table: Table,
+    /// Why DBCSR's loader would not read the file at all.
+    unreadable: Option<TableProblem>,
 }
 
 impl TableFile {
     pub fn read(path: &Path) -> Result<Self> {
         let mut entries = BTreeMap::new();
         let table = Table::read_any(path)?;
-        for entry in table.entries {
+        for entry in &table.entries {
             entries.insert(entry.shape, Chosen { config: entry.config, is_autotuned: entry.perf.is_some() });
         }
-        Ok(Self { path: path.into(), entries, list_for: table.list_for })
+        Ok(Self { path: path.into(), entries, unreadable: table.encoding_problem(path)?, table })
+    }
+
+    /// The GPU of a kernel list.
+    pub fn list_for(&self) -> Option<&Device> {
+        self.table.list_for.as_ref()
+    }
+
+    /// What DBCSR's loader or the GPU would not take.
+    pub fn problems(&self, device: &Limits) -> Vec<TableProblem> {
+        self.unreadable.iter().cloned().chain(self.table.illegal(device)).collect()
     }
 
     pub fn name(&self) -> String {
@@ -51,12 +63,13 @@ pub(super) struct ValidationFile {
     pub validation: Validation,
 }
 
-/// The keys that tell the two kinds of summary apart, and their version.
+/// The keys that tell the kinds of summary apart, and their version.
 #[derive(Deserialize)]
 struct Outline {
     format: Option<u32>,
     findings: Option<IgnoredAny>,
     speedups: Option<IgnoredAny>,
+    compiled: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -68,6 +81,8 @@ struct Evaluation {
 pub(super) struct Inputs {
     pub table: Option<TableFile>,
     pub validations: Vec<ValidationFile>,
+    /// What `validate --compile-only` found.
+    pub compilations: Vec<Compilation>,
     /// What `evaluate` found.
     pub findings: Vec<Finding>,
 }
@@ -87,7 +102,7 @@ impl Inputs {
 
     /// Whether the table is a kernel list, or a validation is of one.
     pub fn have_a_list(&self) -> bool {
-        let is_list = self.table.as_ref().is_some_and(|table| table.list_for.is_some());
+        let is_list = self.table.as_ref().is_some_and(|table| table.list_for().is_some());
         is_list || self.validations.iter().any(|file| file.validation.setup.kernel_set.is_tensor())
     }
 
@@ -108,8 +123,10 @@ impl Inputs {
             self.findings.extend(evaluation.findings);
         } else if outline.speedups.is_some() {
             self.validations.push(ValidationFile { path: path.into(), validation: Validation::parse(json)? });
+        } else if outline.compiled.is_some() {
+            self.compilations.push(serde_json::from_str(json)?);
         } else {
-            bail!("this is no table with entries, and not the JSON of `evaluate` or of `validate` on a GPU");
+            bail!("this is no table with entries, and not the JSON of `validate` or `evaluate`");
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use kernelseer_core::stats::{geometric_mean, quantile};
 use maud::{Markup, html};
 
-use super::svg::{BLUE, SIDE, TOP, px, svg, text};
+use super::svg::{BLUE, SIDE, TOP, VERMILION, px, svg, text};
 use crate::kernel::{Algorithm, Shape};
 
 /// The room for the labels of the vertical axis.
@@ -20,6 +20,10 @@ const EMPTY: &str = "#c4c7cb";
 const FULL_COLOUR_QUANTILE: f64 = 0.98;
 /// It stands for no smaller log ratio than this, so that noise stays pale.
 const MIN_FULL_COLOUR: f64 = 0.1;
+/// A map with fewer cells shows less than the points themselves do.
+const LEAST_CELLS: usize = 100;
+/// With fewer of its cells filled, a map is scattered dots and has no regions.
+const LEAST_FILL: f64 = 0.4;
 
 /// One of m, n and k.
 #[derive(Clone, Copy)]
@@ -31,6 +35,20 @@ struct Dimension {
 const M: Dimension = Dimension { name: "m", of: |shape| shape.m };
 const N: Dimension = Dimension { name: "n", of: |shape| shape.n };
 const K: Dimension = Dimension { name: "k", of: |shape| shape.k };
+/// The axes of the three maps.
+const PLANES: [(Dimension, Dimension); 3] = [(M, N), (M, K), (N, K)];
+
+/// Whether these shapes lie densely enough for maps.
+pub(super) fn suit<T>(values: &[(Shape, T)]) -> bool {
+    PLANES.iter().all(|(across, up)| {
+        let cells: BTreeSet<(u32, u32)> =
+            values.iter().map(|(shape, _)| ((across.of)(shape), (up.of)(shape))).collect();
+        let (columns, rows): (BTreeSet<u32>, BTreeSet<u32>) = cells.iter().copied().unzip();
+        let fill = cells.len() as f64 / (columns.len() * rows.len()) as f64;
+        // In a sample, hardly a cell has a second shape to average with.
+        cells.len() >= LEAST_CELLS && fill >= LEAST_FILL && values.len() >= 2 * cells.len()
+    })
+}
 
 /// The sizes of one dimension that occur, each with an equal part of a map's side.
 struct Axis {
@@ -109,7 +127,7 @@ fn maps_with_key<T: Copy>(
     paint: impl Fn(&[T]) -> Paint,
     legend: &[Paint],
 ) -> Vec<Markup> {
-    let maps = [(M, N), (M, K), (N, K)].map(|(across, up)| map(values, what, across, up, &paint));
+    let maps = PLANES.map(|(across, up)| map(values, what, across, up, &paint));
     maps.into_iter().chain([key(legend)]).collect()
 }
 
@@ -140,7 +158,7 @@ fn colour_of(algorithm: Algorithm) -> String {
         Algorithm::Medium => "#e69f00",
         Algorithm::LargeDb1 => "#56b4e9",
         Algorithm::LargeDb2 => BLUE,
-        Algorithm::MmaDirect => "#d55e00",
+        Algorithm::MmaDirect => VERMILION,
         Algorithm::MmaStrips => "#f0e442",
         Algorithm::MmaSlabs => "#000000",
     };

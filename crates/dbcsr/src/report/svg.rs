@@ -8,6 +8,8 @@ pub(super) const TOP: f64 = 8.0;
 pub(super) const SIDE: f64 = 264.0;
 /// Okabe and Ito's blue, for marks of one kind.
 pub(super) const BLUE: &str = "#0072b2";
+/// Their vermilion, for marks that stand out from those.
+pub(super) const VERMILION: &str = "#d55e00";
 
 pub(super) fn px(value: f64) -> String {
     format!("{value:.1}")

@@ -26,7 +26,7 @@ impl Comparison {
     pub(super) const HEADER: [&str; 5] = ["shapes", "geometric mean", "95% interval", "worst", "at 1 or more"];
 
     /// `None` if there is no ratio.
-    pub(super) fn of(by_shape: impl Iterator<Item = (Shape, f64)>, seed: u64) -> Option<Self> {
+    pub(crate) fn of(by_shape: impl Iterator<Item = (Shape, f64)>, seed: u64) -> Option<Self> {
         let (shapes, ratios): (Vec<Shape>, Vec<f64>) = by_shape.unzip();
         let (worst_shape, &worst) = shapes.iter().zip(&ratios).min_by(|(_, a), (_, b)| a.total_cmp(b))?;
         let at_least_one = ratios.iter().filter(|ratio| **ratio >= 1.0).count();
@@ -40,7 +40,7 @@ impl Comparison {
     }
 
     /// As a row of a table.
-    pub(super) fn row(&self, over: &str, workload: &str) -> Vec<String> {
+    pub(crate) fn row(&self, over: &str, workload: &str) -> Vec<String> {
         vec![
             over.into(),
             workload.into(),

@@ -3,45 +3,13 @@
 use anyhow::Result;
 use kernelseer_core::terminal;
 use kernelseer_cuda::{Installation, Target};
-use serde::Serialize;
 
+use super::compilation::{Compilation, Drawn, Refusal};
 use super::sample::Sample;
+use super::schema::Validation;
 use crate::bench::cuda::{Kernels, Settings, compile_each};
 use crate::gpu::{Hints, Stated};
-use crate::kernel::{Device, KernelSet, obstacle};
-
-#[derive(Debug, Serialize)]
-struct Refusal {
-    shape: String,
-    detail: String,
-}
-
-/// Which of a sample's entries compile.
-#[derive(Debug, Serialize)]
-pub struct Compilation {
-    device: String,
-    kernel_set: KernelSet,
-    compiler: String,
-    sampled: usize,
-    compiled: usize,
-    /// Whether all do.
-    pub ok: bool,
-    failures: Vec<Refusal>,
-}
-
-impl Compilation {
-    /// As the user reads it.
-    pub fn lines(&self) -> Vec<String> {
-        let Self { device, kernel_set, compiler, sampled, compiled, failures, .. } = self;
-        let mut lines: Vec<String> =
-            failures.iter().map(|Refusal { shape, detail }| format!("{shape}: {detail}")).collect();
-        lines.push(format!(
-            "{compiled} of {sampled} entries compile for the {device} (kernel set {kernel_set}, {compiler}). \
-             Nothing was run."
-        ));
-        lines
-    }
-}
+use crate::kernel::{Device, obstacle};
 
 /// Compiles a sample's entries for the GPU that the user named, or else the one that its table and model suggest.
 pub fn compile_only(sample: &Sample, named: Option<&Device>, settings: &Settings) -> Result<Compilation> {
@@ -58,7 +26,7 @@ pub fn compile_only(sample: &Sample, named: Option<&Device>, settings: &Settings
     let mut failures = Vec::new();
     for (shape, entry) in sample.lineups.iter().map(|lineup| (lineup.shape, lineup.entry.config)) {
         match obstacle(shape, &entry, &device.limits) {
-            Some(rule) => failures.push(Refusal { shape: shape.to_string(), detail: format!("cannot launch: {rule}") }),
+            Some(rule) => failures.push(Refusal { shape, detail: format!("cannot launch: {rule}") }),
             None => launchable.push((shape, entry)),
         }
     }
@@ -66,11 +34,13 @@ pub fn compile_only(sample: &Sample, named: Option<&Device>, settings: &Settings
     let complaints = compile_each(&installation, kernels, &launchable, || bar.inc(1))?;
     for ((shape, _), complaint) in launchable.iter().zip(complaints) {
         if let Some(detail) = complaint {
-            failures.push(Refusal { shape: shape.to_string(), detail });
+            failures.push(Refusal { shape: *shape, detail });
         }
     }
     let sampled = sample.lineups.len();
+    let drawn = sample.lineups.iter().map(|lineup| Drawn { shape: lineup.shape, configuration: lineup.entry.config });
     Ok(Compilation {
+        format: Validation::FORMAT,
         device: device.name,
         kernel_set: kernels.set().clone(),
         compiler: installation.describe(),
@@ -78,5 +48,6 @@ pub fn compile_only(sample: &Sample, named: Option<&Device>, settings: &Settings
         compiled: sampled - failures.len(),
         ok: failures.is_empty(),
         failures,
+        entries: drawn.collect(),
     })
 }

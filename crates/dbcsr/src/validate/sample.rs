@@ -122,6 +122,14 @@ impl Sample {
         let read_rival = |path: &PathBuf| Ok(picks_of(&Table::read_any(path)?));
         let rivals: Vec<Picks> = options.against.iter().map(read_rival).collect::<Result<_>>()?;
         let shapes = take(eligible(&options, &table, &rivals, model.as_ref())?, &options);
+        for (path, rival) in options.against.iter().zip(&rivals) {
+            if shapes.iter().all(|shape| rival.get(shape) == table.get(shape)) && path != &options.table {
+                log::warn!(
+                    "{} has the same entry for each of these shapes; without --against, new ones are drawn too.",
+                    path.display()
+                );
+            }
+        }
         let lineup = |shape: Shape| {
             let generic = generic_kernel(shape).map(|config| Pick { config, reason: Reason::Listed });
             let of_tables = rivals.iter().map(|rival| rival.get(&shape).or(generic.as_ref()).cloned());

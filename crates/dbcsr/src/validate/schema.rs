@@ -106,7 +106,7 @@ pub struct Kernel {
 }
 
 /// Shapes and configurations are spelt as on the command line.
-mod as_text {
+pub(super) mod as_text {
     use std::fmt::Display;
     use std::str::FromStr;
 

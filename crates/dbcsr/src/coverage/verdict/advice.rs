@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use kernelseer_core::shell;
-use kernelseer_core::table::percent;
+use kernelseer_core::table::{counted, percent};
 use serde::Serialize;
 
 use super::findings::{Backend, Findings, Rebuild};
 use crate::coverage::placement::Place;
-use crate::coverage::wording::counted;
 
 /// DBCSR's default of `N_SIZE_MNK_STACKS`.
 const USUAL_SIZES: u32 = 3;

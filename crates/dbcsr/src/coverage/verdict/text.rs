@@ -1,13 +1,13 @@
 //! The verdict, as one value for both text and JSON.
 
-use kernelseer_core::table::percent;
+use kernelseer_core::table::{counted, percent};
 use serde::Serialize;
 use strum::VariantArray;
 
 use super::advice::{Inputs, Step, steps};
 use super::findings::{Backend, Bounds, Findings, KernelSaving, Rebuild};
 use crate::coverage::placement::Place;
-use crate::coverage::wording::{at_most, bounded, counted, duration};
+use crate::coverage::wording::{at_most, bounded, duration};
 use crate::formats::{Log, Table, Timing};
 
 /// What `coverage` opens with.
@@ -102,12 +102,13 @@ fn on_gpu_table(findings: &Findings, inputs: &Inputs) -> String {
 
 fn run_line(findings: &Findings) -> Option<String> {
     let settings = findings.settings;
-    let mut line = format!("{} of {}", counted(settings.ranks?, "rank"), counted(settings.threads?, "thread"));
+    let mut line =
+        format!("{} of {}", counted(settings.ranks? as usize, "rank"), counted(settings.threads? as usize, "thread"));
     if let (Backend::Gpu, Some(streams)) = (findings.backend, findings.streams) {
         if let Some(gpus) = settings.gpus_per_node {
-            line += &format!(", {} a node", counted(gpus, "GPU"));
+            line += &format!(", {} a node", counted(gpus as usize, "GPU"));
         }
-        line += &format!(", so about {} on a GPU", counted(streams, "stream"));
+        line += &format!(", so about {} on a GPU", counted(streams as usize, "stream"));
     }
     if findings.settings_differ {
         line += &format!(". This is the heaviest of {} runs, whose settings differ", findings.runs);

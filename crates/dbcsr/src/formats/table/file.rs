@@ -59,11 +59,17 @@ impl Table {
     /// Reads what it can of a table or a kernel list, and lists what is wrong with it on any device.
     pub fn inspect(path: &Path) -> Result<(Self, Vec<TableProblem>)> {
         let (table, mut problems) = Self::parse(path)?;
-        if !table.is_list() && !is_plain_json(path)? {
-            let cause = "the file is compressed or starts with a byte-order mark; save it as plain UTF-8".into();
-            problems.push(TableProblem { line: 1, shape: None, fault: Fault::Refused, cause });
-        }
+        problems.extend(table.encoding_problem(path)?);
         Ok((table, problems))
+    }
+
+    /// Why DBCSR's loader would not read the file that this was read from.
+    pub(crate) fn encoding_problem(&self, path: &Path) -> Result<Option<TableProblem>> {
+        if self.is_list() || is_plain_json(path)? {
+            return Ok(None);
+        }
+        let cause = "the file is compressed or starts with a byte-order mark; save it as plain UTF-8".into();
+        Ok(Some(TableProblem { line: 1, shape: None, fault: Fault::Refused, cause }))
     }
 
     /// Each rule of the loader or of the device that an entry breaks.

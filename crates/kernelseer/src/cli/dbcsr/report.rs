@@ -15,7 +15,8 @@ use crate::cli::report::ReportOutputs;
 
 #[derive(Args)]
 pub struct Flags {
-    /// A DBCSR table or a kernel list, and what `validate --json` and `evaluate --json` printed, in any order
+    /// A DBCSR table or a kernel list, and what `validate --json` printed, with --compile-only or without. What
+    /// `evaluate --json` printed adds an appendix on the model
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
