@@ -68,7 +68,7 @@ fn extrapolations(table: &TableFile, material: &Material) -> Vec<Block> {
         *counts.entry(mark).or_default() += 1;
     }
     let sentence = |(mark, count): (Outside, usize)| {
-        Block::Text(format!("Outside its data: {}, since {}.", counted(count, "shape"), mark.meaning()))
+        Block::Text(format!("The estimates of {} lie outside its data: {}.", counted(count, "shape"), mark.meaning()))
     };
     counts.into_iter().map(sentence).collect()
 }

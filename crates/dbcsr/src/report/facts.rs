@@ -47,6 +47,9 @@ impl Evidence<'_> {
         if sentences.len() > 1 {
             sentences.push("These are kernel times. A whole run gains less.".into());
         }
+        if self.changes.as_ref().is_some_and(|changes| changes.from_cpu > 0) {
+            sentences.push("Shapes that leave the CPU are not counted, since it was not timed.".into());
+        }
         sentences
     }
 
@@ -108,11 +111,13 @@ fn shapes(changes: &Changes, material: &Material) -> Vec<String> {
 
 /// How near its stacks are to those of a user's run.
 fn stacks_of(workload: Workload) -> String {
-    match workload.kind {
-        StackKind::Recorded => workload.describe(),
-        StackKind::Generated => format!("stacks like a real multiplication's ({})", workload.describe()),
-        StackKind::Random => format!("random stacks, unlike a real multiplication's ({})", workload.describe()),
-    }
+    let kind = match workload.kind {
+        StackKind::Recorded => "recorded stacks",
+        StackKind::Generated => "realistic stacks",
+        StackKind::Random => "unrealistic, random stacks",
+    };
+    let size = counted(workload.stack_size as usize, "product");
+    format!("{kind} of {size} and {}", counted(workload.streams.into(), "stream"))
 }
 
 fn measured_gains(run: &Run) -> Vec<String> {

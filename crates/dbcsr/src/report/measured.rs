@@ -119,6 +119,9 @@ pub(super) fn against_estimates(run: &Run, material: &Material) -> Option<Sectio
             about.kernel_set
         );
     }
+    if about.measurements == 0 {
+        text += " It has its level from a table's recorded speeds, which are not on the scale of a validation's.";
+    }
     let caption = format!("Each point is an entry on the workload \"{workload}\". On the line, the estimate is exact.");
     let figure = Block::Figure(vec![plots::against_estimates(&points)], caption);
     Some(Section::detailed(format!("Measured against estimated ({})", run.name), vec![Block::Text(text), figure]))

@@ -35,10 +35,7 @@ fn headline(evidence: &Evidence, material: &Material) -> (Tone, String) {
     }
     let doubts = doubts(evidence, material, checked);
     if doubts.is_empty() {
-        (
-            Tone::Good,
-            "Ready to use: every sampled entry is right, and none is slower than the kernel it replaces.".into(),
-        )
+        (Tone::Good, "Ready to use: every sampled entry is right, and none is slower on realistic stacks.".into())
     } else {
         (Tone::Doubtful, format!("Look closer: {}.", doubts.join("; ")))
     }
@@ -48,7 +45,7 @@ fn headline(evidence: &Evidence, material: &Material) -> (Tone, String) {
 fn faults(evidence: &Evidence) -> Vec<String> {
     let failed_on_gpu = evidence.runs.iter().flat_map(|run| &run.failures).filter(|failed| failed.rival.is_none());
     let counts = [
-        (evidence.changes.as_ref().map_or(0, |changes| changes.problems.len()), "its check finds", "problem"),
+        (evidence.changes.as_ref().map_or(0, |changes| changes.problems.len()), "kernelseer check finds", "problem"),
         (evidence.compiled.iter().map(|compiled| compiled.failures.len()).sum(), "the compiler refuses", "kernel"),
         (failed_on_gpu.count(), "the GPU gave a failure or a wrong result for", "kernel"),
     ];
@@ -100,7 +97,7 @@ fn doubts_about_conditions(runs: &[Run], material: &Material) -> Vec<&'static st
     let holds_for_all = |test: &dyn Fn(&Run) -> bool| !runs.is_empty() && runs.iter().all(|run| test(run));
     let conditions = [
         (holds_for_all(&|run| !has_its_kernels(run)), "it ran on other kernels than DBCSR's"),
-        (holds_for_all(&|run| run.workload().is_lone_random()), "it ran on no stacks like a real multiplication's"),
+        (holds_for_all(&|run| run.workload().is_lone_random()), "it ran on no realistic stacks"),
         (
             holds_for_all(&|run| !run.validation.setup.device.limits.resembles(&material.device.limits)),
             "it ran on another GPU",
