@@ -27,6 +27,8 @@ def faults(page: Page, report: Path) -> list[str]:
         page.set_viewport_size({"width": width, "height": 900})
         if page.evaluate("document.documentElement.scrollWidth") > width:
             found.append(f"the page scrolls sideways at {width} pixels")
+        if any((row.bounding_box() or {"height": 0})["height"] > 60 for row in page.locator("tbody tr").all()):
+            found.append(f"a table's row is folded at {width} pixels")
         found += [f"the label {label} is cut off at {width} pixels" for label in page.evaluate(CLIPPED)]
     return found
 

@@ -9,7 +9,7 @@ fn the_manual_installs_completions_and_man_pages() {
     let scratch = Scratch::new();
     let home = scratch.path("");
     let scratch = scratch.with("HOME", home);
-    follow("docs/install.md", &scratch);
+    crate::manual::follow("docs/reference/install.md", &scratch);
     assert!(scratch.read(".local/share/bash-completion/completions/kernelseer").contains("--shapes-from"));
     assert!(scratch.read(".local/share/man/man1/kernelseer-predict.1").contains(r"\-\-shapes\-from"));
 }
@@ -107,7 +107,7 @@ fn the_librarys_errors_name_file_and_cause_and_its_types_cross_threads() {
 
 #[test]
 fn the_manual_shows_the_example_that_is_built() {
-    let [page, example] = ["docs/library.md", "crates/kernelseer/examples/one_shape.rs"]
+    let [page, example] = ["docs/reference/dbcsr/rust.md", "crates/kernelseer/examples/one_shape.rs"]
         .map(|path| std::fs::read_to_string(repository(path)).unwrap());
     let shown = page.split("```rust\n").nth(1).unwrap().split("```").next().unwrap();
     assert!(shown.lines().all(|line| example.contains(line)), "{shown}");

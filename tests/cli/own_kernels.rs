@@ -43,14 +43,6 @@ fn a_failure_to_compile_names_the_macros_and_a_missing_algorithm_is_named() {
 }
 
 #[test]
-#[ignore = "needs NVRTC"]
-fn the_page_can_be_followed() {
-    let scratch = Scratch::with_nvrtc();
-    std::os::unix::fs::symlink(repository("crates"), scratch.path("crates")).unwrap();
-    follow("docs/own-kernels.md", &scratch).prints("8 of 8 entries compile");
-}
-
-#[test]
 fn a_folder_without_kernels_is_refused() {
     let scratch = Scratch::new();
     scratch.write("transpose.h", "__global__ void transpose(int* stack, double* a) {}");

@@ -27,8 +27,7 @@ END
 "#;
 
 /// With a source tree that has this table.
-fn with_tree(table: impl AsRef<[u8]>) -> Scratch {
-    let scratch = Scratch::new();
+pub fn with_tree(scratch: Scratch, table: impl AsRef<[u8]>) -> Scratch {
     std::fs::create_dir_all(scratch.path(TABLE).parent().unwrap()).unwrap();
     scratch.write(TABLE, table).write(GENERATOR, STAND_IN);
     scratch
@@ -44,7 +43,7 @@ fn assert_patch_gives_the_table(tool: &str) {
     let saved_otherwise =
         [plain.replace('\n', "\r\n"), plain.trim_end().into(), format!("\u{feff}{plain}"), "{ }".into()];
     for old in saved_otherwise.iter().chain([&plain]) {
-        let scratch = with_tree(old);
+        let scratch = with_tree(Scratch::new(), old);
         scratch.run(&format!("predict --shapes 4..6 --merge {TABLE} -o new.json --patch new.patch")).succeeds();
         scratch.shell(&format!("{tool} < ../new.patch")).succeeds();
         assert_eq!(scratch.read(TABLE), scratch.read("new.json"), "{old:?}");
@@ -63,7 +62,7 @@ fn patch_and_git_apply_turn_the_table_into_the_new_one() {
 #[test]
 #[ignore = "needs patch and git"]
 fn the_patch_of_a_larger_table_has_the_generator_write_the_same_map_from_an_array() {
-    let scratch = with_tree(tuned_table());
+    let scratch = with_tree(Scratch::new(), tuned_table());
     let done = scratch.run(&format!("predict --shapes common --merge {TABLE} --patch new.patch --json"));
     assert_eq!(done.succeeds().json()["patch"]["files"], json!([TABLE, GENERATOR].map(|file| &file["dbcsr/".len()..])));
     let script = format!(
@@ -81,7 +80,7 @@ fn the_patch_of_a_larger_table_has_the_generator_write_the_same_map_from_an_arra
 #[test]
 #[ignore = "needs patch and git"]
 fn tune_patches_dbcsrs_table_and_not_the_merged_one() {
-    let scratch = with_tree(tuned_table());
+    let scratch = with_tree(Scratch::new(), tuned_table());
     scratch.write("mine.json", table(&[entry(7, TUNED)])).write("rows.csv", first_rows(20));
     let tune = format!("tune --replay rows.csv --budget 9 -o o.csv --merge mine.json --patch-base {TABLE}");
     scratch.run(&format!("{tune} --patch new.patch")).succeeds().notes("lacks 3 of its 3 shapes, such as 4x4x60");
@@ -92,9 +91,10 @@ fn tune_patches_dbcsrs_table_and_not_the_merged_one() {
 
 #[test]
 #[ignore = "needs patch and git"]
-fn the_page_on_installing_can_be_followed() {
-    let scratch = with_tree(tuned_table());
-    follow("docs/installing-a-table.md", &scratch);
+fn a_patch_has_the_full_table_and_the_old_ones_other_shapes() {
+    let scratch = with_tree(Scratch::new(), tuned_table());
+    scratch.run(&format!("predict --merge {TABLE} --patch kernels.patch")).succeeds();
+    scratch.shell("patch -p1 -d dbcsr < kernels.patch").succeeds();
     let entries = Table::read(&scratch.path(TABLE)).unwrap().entries;
     assert_eq!(entries.len(), parse_shapes("full,4x4x60").unwrap().len());
 }
@@ -114,7 +114,7 @@ fn a_copy_stands_for_the_table_of_its_gpu() {
 
 #[test]
 fn a_patch_needs_the_plain_table_and_replaces_nothing_of_the_tree() {
-    let scratch = with_tree(tuned_table());
+    let scratch = with_tree(Scratch::new(), tuned_table());
     scratch.shell(&format!("gzip < {TABLE} > t.json.gz")).succeeds();
     scratch.write("cr.json", tuned_table().replace('\n', "\r"));
     for (flags, message) in [
@@ -133,7 +133,7 @@ fn a_patch_needs_the_plain_table_and_replaces_nothing_of_the_tree() {
 
 #[test]
 fn a_patch_is_kept_only_if_it_adds_a_tuned_entry_that_the_new_one_lacks() {
-    let scratch = with_tree("{ }");
+    let scratch = with_tree(Scratch::new(), "{ }");
     scratch.write("mine.json", tuned_table());
     let backups = |flags: &str| {
         let done = scratch.run(&format!("predict --patch-base {TABLE} --patch p {flags}")).succeeds();

@@ -3,26 +3,22 @@ use crate::support::*;
 const VALIDATION: &str = "tests/fixtures/validation_v1.json";
 
 #[test]
-fn a_report_shows_a_validations_own_figures_and_provenance() {
+fn a_report_shows_a_validations_own_figures_and_the_model_only_on_request() {
     let scratch = Scratch::new();
-    scratch.run("predict --shapes 5,13 -o t.json").succeeds();
-    let evaluation =
-        scratch.write("in.csv", first_rows(400)).run("evaluate in.csv --by region --json").succeeds().stdout;
-    scratch
-        .write("e.json", evaluation)
-        .run(&format!("report e.json @{VALIDATION} t.json -o r.html --markdown r.md"))
-        .succeeds();
+    scratch.run(&format!("report @{VALIDATION} -o r.html --markdown r.md")).succeeds();
     let run: serde_json::Value = serde_json::from_slice(&std::fs::read(repository(VALIDATION)).unwrap()).unwrap();
     let mean = format!("{:.3}", run["speedups"][0]["geometric_mean"].as_f64().unwrap());
     let page = scratch.read("r.html");
-    let summary = scratch.read("r.md");
-    for text in [&mean, run["driver"].as_str().unwrap(), "nvrtc 13", "worst shapes", "measured another table"] {
-        assert!(page.contains(text) && summary.contains(text), "{text}");
+    for text in [&mean, run["driver"].as_str().unwrap(), "nvrtc 13", "worst shapes"] {
+        assert!(page.contains(text) && scratch.read("r.md").contains(text), "{text}");
     }
-    for text in ["Algorithm by region", "Feature importance", "random forest", "Estimated, not measured"] {
-        assert!(page.contains(text) && !summary.contains(text), "{text}");
+    assert_eq!(page.matches(" estimated</title>").count(), run["sampled"]);
+    assert!(!page.contains("Feature importance"));
+
+    scratch.run("report @tests/fixtures/evaluation_v1.json -o r.html --markdown r.md").succeeds();
+    for text in ["Feature importance", "random forest"] {
+        assert!(scratch.read("r.html").contains(text) && !scratch.read("r.md").contains(text), "{text}");
     }
-    assert_eq!(page.matches("<circle").count(), run["sampled"]);
 }
 
 #[test]
@@ -30,8 +26,10 @@ fn other_sources_under_the_same_name_are_told_apart() {
     let scratch = Scratch::new();
     let run = std::fs::read_to_string(repository(VALIDATION)).unwrap();
     scratch.write("edited.json", run.replace("h52b28b5ba2c", "s00000000000"));
-    scratch.run("report edited.json").succeeds().prints("s5a87acaae02), unlike this run");
-    assert!(!scratch.run(&format!("report @{VALIDATION}")).succeeds().stdout.contains("unlike this run"));
+    scratch.run("report edited.json -o edited.html").succeeds();
+    scratch.run(&format!("report @{VALIDATION} -o r.html")).succeeds();
+    assert!(scratch.read("edited.html").contains("s5a87acaae02), unlike this run"));
+    assert!(!scratch.read("r.html").contains("unlike this run"));
 }
 
 #[test]
@@ -48,10 +46,15 @@ fn summaries_of_version_1_open() {
 fn a_table_alone_is_never_shown_as_measured() {
     let scratch = Scratch::new();
     scratch.run("predict --shapes 4x4x4,4x4x5,60x60x60 -o A100.json").succeeds();
-    let done =
-        scratch.write("old.json", table(&[entry(4, TUNED)])).run("report A100.json --against old.json").succeeds();
-    let done = done.prints("Nothing in this report was run on a GPU").prints("carried over from another GPU");
-    assert!(!done.prints("mean over 2 shapes").stdout.contains("Measured"));
+    scratch
+        .write("old.json", table(&[entry(4, TUNED)]))
+        .run("report A100.json --against old.json -o r.html")
+        .succeeds();
+    let page = scratch.read("r.html");
+    for text in ["Nothing in this report was run on a GPU", "carried over from another GPU", "GPU kernel (2 shapes)"] {
+        assert!(page.contains(text), "{text}");
+    }
+    assert!(!page.contains("Measured"));
 }
 
 #[test]
@@ -61,7 +64,7 @@ fn names_from_files_stay_text() {
     scratch.write("v.json", run.replace("\"H100\"", r#""<script>a|b\n[x](y)""#));
     scratch.run("report v.json -o r.html --markdown r.md").succeeds();
     assert!(scratch.read("r.html").contains("&lt;script&gt;a|b") && !scratch.read("r.html").contains("<script"));
-    assert!(scratch.read("r.md").contains(r"| \<script\>a\|b \[x\](y) |"));
+    assert!(scratch.read("r.md").contains(r"on the \<script\>a\|b \[x\](y)"));
 }
 
 #[test]

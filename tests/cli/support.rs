@@ -210,27 +210,6 @@ impl Scratch {
     }
 }
 
-/// The shell blocks of a page of the manual, with continued lines joined.
-pub fn blocks_of(page: &str) -> Vec<String> {
-    let text = std::fs::read_to_string(repository(page)).unwrap().replace("\\\n", " ");
-    text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).map(String::from).collect()
-}
-
-/// Runs the commands of these blocks, except those that need a GPU.
-#[track_caller]
-pub fn follow_blocks(blocks: impl IntoIterator<Item = String>, scratch: &Scratch) -> Done {
-    let text: String = blocks.into_iter().collect();
-    let commands: Vec<_> = text.lines().filter(|line| !line.ends_with("# needs a GPU")).collect();
-    assert!(!commands.is_empty());
-    scratch.shell(&commands.join("\n")).succeeds()
-}
-
-/// The same for a whole page.
-#[track_caller]
-pub fn follow(page: &str, scratch: &Scratch) -> Done {
-    follow_blocks(blocks_of(page), scratch)
-}
-
 #[derive(Debug)]
 pub struct Done {
     pub code: Option<i32>,

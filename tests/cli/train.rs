@@ -180,7 +180,7 @@ fn scored_shapes(path: &Path) -> Vec<Shape> {
 fn no_built_in_model_has_seen_a_shape_behind_a_published_figure() {
     let reserved: HashSet<_> =
         kernelseer_dbcsr::formats::parse_shape_list(shipped::RESERVED_SHAPES).unwrap().into_iter().collect();
-    let benchmarks = std::fs::read_to_string(repository("docs/benchmarks.md")).unwrap();
+    let benchmarks = crate::manual::text_of("docs/benchmarks.md");
     let mut files = 0;
     for (folder, start) in [("scoring", "h100_"), ("scoring", "h200_"), ("stacks", "cp2k_")] {
         for file in std::fs::read_dir(repository(&format!("training_data/{folder}"))).unwrap().flatten() {

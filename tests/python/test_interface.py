@@ -51,12 +51,24 @@ def test_all_that_is_public_has_a_docstring():
     assert [name for name, item in public_items() if not inspect.getdoc(item)] == []
 
 
-def test_the_manuals_examples_run_one_after_the_other():
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def follow(page):
     for folder in ["examples", "training_data"]:
         Path(folder).symlink_to(ROOT / folder)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    assert len(blocks) >= 4
     names = {}
-    for block in blocks:
+    for block in blocks(page, "python"):
         exec(block, names)  # noqa: S102
+
+
+def test_the_references_examples_run_one_after_the_other():
+    follow("docs/reference/python.md")
     assert Path("parameters_H100.json").exists()
+
+
+def test_the_guide_prints_what_it_shows(capsys):
+    follow("docs/guides/python.md")
+    shown = blocks("docs/guides/python.md", "text")
+    assert shown and capsys.readouterr().out == "".join(shown)

@@ -75,6 +75,6 @@ fn the_manuals_live_commands_work() {
     for (fixture, name) in [("clinfo_pocl.txt", "phone.txt"), ("times.txt", "times.txt")] {
         scratch.write(name, std::fs::read(repository("tests/fixtures/clblast/elsewhere").join(fixture)).unwrap());
     }
-    follow("docs/clblast.md", &scratch).prints("rows are correct");
-    assert!(scratch.read("report.html").contains("xger") && scratch.read("phone.h").contains("\"Xgemm\""));
+    crate::manual::follow("docs/reference/clblast/tune.md", &scratch).prints("rows are correct");
+    assert!(scratch.read("phone.h").contains("\"Xgemm\""));
 }

@@ -110,8 +110,7 @@ fn the_manuals_commands_work() {
     for (target, link) in [("data/tables", "CLBlast/src/database/kernels"), ("data/tuner_json/adreno_740", "results")] {
         std::os::unix::fs::symlink(scratch.path(target), scratch.path(link)).unwrap();
     }
-    follow("docs/clblast-tables.md", &scratch).prints("173 devices");
-    follow("docs/clblast-figures.md", &scratch).prints("replayed");
+    crate::manual::follow("docs/reference/clblast/tables.md", &scratch).prints("173 devices").prints("replayed");
 }
 
 #[test]

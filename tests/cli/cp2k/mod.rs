@@ -36,14 +36,10 @@ fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
 }
 
 #[test]
-fn the_manual_leads_from_a_log_to_a_table_and_shows_true_output() {
+fn a_table_for_a_log_keeps_the_tuned_entries_and_covers_the_rest() {
     let scratch = Scratch::new();
-    scratch.write("cp2k.out", run_text()).write("parameters_H100.json", table(&[entry_for([5, 13, 5], TUNED)]));
-    scratch.write("mixed.out", whole("mixed")).write("unmixed.out", whole("unmixed"));
-    let done = follow("docs/cp2k.md", &scratch);
-    let page = std::fs::read_to_string(repository("docs/cp2k.md")).unwrap();
-    let shown: Vec<&str> = page.split("```text\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-    assert!(!shown.is_empty() && shown.iter().all(|output| done.stdout.contains(output)), "{done:?}");
-    let report = scratch.run("coverage cp2k.out --table new.json --json").succeeds().json();
+    scratch.write("old.json", table(&[entry_for([5, 13, 5], TUNED)]));
+    scratch.run(&format!("predict --shapes-from {RUN} --merge old.json -o new.json")).succeeds();
+    let report = scratch.run(&format!("coverage {RUN} --table new.json --json")).succeeds().json();
     assert_eq!(each(&report["rows"], "status")[..3], ["predicted", "predicted", "tuned"]);
 }

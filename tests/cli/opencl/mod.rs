@@ -19,6 +19,6 @@ fn the_manual_can_be_followed() {
     let scratch = Scratch::new();
     scratch.write("tune_multiply_A100.csv", mixed_text().replace("Made-up GPU", "NVIDIA A100"));
     scratch.write("tune_multiply_V100.csv", mixed_text().replace("Made-up GPU", "Tesla V100"));
-    follow("docs/opencl.md", &scratch);
+    crate::manual::follow("docs/reference/dbcsr/opencl.md", &scratch);
     assert!(scratch.read("filled.csv").lines().count() > mixed_text().lines().count());
 }

@@ -85,6 +85,6 @@ fn doctor_names_what_is_no_program_with_dbcsr() {
 #[test]
 fn the_page_can_be_followed() {
     let scratch = Scratch::new();
-    follow("docs/run.md", &scratch);
+    crate::manual::follow("docs/reference/dbcsr/run.md", &scratch);
     scratch.shell("nm kernelseer_stub.o").succeeds().prints("T __wrap_libsmm_acc_process");
 }

@@ -44,7 +44,7 @@ fn with_mock_driver() -> Scratch {
 }
 
 /// The usual build, on the mock.
-fn caller() -> Scratch {
+pub fn caller() -> Scratch {
     with_caller(with_mock_driver(), "")
 }
 

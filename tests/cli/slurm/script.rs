@@ -65,9 +65,8 @@ fn a_run_goes_on_with_other_tasks_from_what_was_never_gathered() {
 #[test]
 fn the_manuals_commands_reach_sbatch_with_their_options() {
     let scratch = with_clients().with("QUEUED", "1");
-    let page = blocks_of("docs/cluster.md").concat();
-    let mut commands =
-        page.lines().filter_map(|line| line.strip_prefix("kernelseer ")).filter(|line| line.contains("--slurm"));
+    let steps = crate::manual::steps_of("docs/reference/shards.md");
+    let mut commands = steps.iter().filter_map(|step| step.command.strip_prefix("kernelseer "));
     let summary = scratch.run(&format!("{} --json", commands.next().unwrap())).succeeds().json();
     assert!(summary["tasks"] == 8 && summary["jobs"][5]["id"] == 6);
     for (index, call) in scratch.read("bin/sbatch.log").lines().enumerate() {

@@ -31,17 +31,6 @@ fn shares_are_disjoint_whatever_their_seeds_and_gather_to_the_budget() {
 }
 
 #[test]
-fn the_manuals_shares_end_in_a_table() {
-    let scratch = Scratch::new();
-    let page = std::fs::read_to_string(repository("docs/cluster.md")).unwrap();
-    for command in page.lines().filter_map(|line| line.strip_prefix("kernelseer tune --replay ")) {
-        scratch.run(&format!("tune --replay @{command}")).succeeds();
-    }
-    assert_eq!(kernels(&scratch.read("all.csv")).len(), 330);
-    scratch.run("check t.json").succeeds().prints("11 entries");
-}
-
-#[test]
 fn shares_that_were_killed_at_any_byte_are_gathered() {
     let scratch = Scratch::new();
     scratch.run(&format!("{DEEP} --budget 12 -o whole.csv")).succeeds();

@@ -15,7 +15,7 @@ fn shell(scratch: &Scratch, line: &str) -> Done {
 
 #[test]
 fn the_manuals_commands_run() {
-    follow("docs/kernel-tuner.md", &with_examples()).prints("best-elsewhere");
+    crate::manual::follow("docs/reference/kernel-tuner/commands.md", &with_examples()).prints("best-elsewhere");
 }
 
 #[test]

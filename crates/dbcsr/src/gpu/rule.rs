@@ -1,4 +1,4 @@
-//! The one rule that says which GPU a job is about. `docs/tables.md` gives it to users.
+//! The one rule that says which GPU a job is about. `docs/reference/dbcsr/gpus.md` gives it to users.
 
 use std::fmt;
 use std::path::Path;

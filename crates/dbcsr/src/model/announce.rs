@@ -39,7 +39,7 @@ impl Model {
     }
 }
 
-/// The figures are those of `docs/without-a-gpu.md`.
+/// The figures are those of `docs/benchmarks.md`.
 fn other_vendor_warning(device: &Device) -> String {
     let name = &device.name;
     if !device.limits.is_amd() {

@@ -1,4 +1,4 @@
-//! The observation format: one CSV row for each measurement. `docs/formats.md` describes it.
+//! The observation format: one CSV row for each measurement. `docs/reference/dbcsr/formats.md` describes it.
 //!
 //! Files without the columns `format`, `device` and `kernel_set` are read too. That is the layout
 //! of the first H100 measurements, which were taken with DBCSR's kernels.
