@@ -25,7 +25,7 @@ fn from_a_table_the_steps_lead_to_its_validation_and_spare_the_users_files() {
     assert_eq!(scratch.read("parameters_A100.json"), tuned);
 
     let report = next_of(&scratch.run("diff parameters_A100.json new_parameters_A100.json").succeeds());
-    scratch.shell(&report).succeeds().notes("Next, give the same command what `kernelseer validate --json` prints");
+    scratch.shell(&report).succeeds().notes("Next, run `kernelseer validate --json");
 }
 
 #[test]
@@ -58,6 +58,35 @@ fn the_steps_of_all_libraries_run_or_parse() {
         let step = next_of(&scratch.run(&command).succeeds());
         scratch.shell(&if runs_here { step } else { format!("{step} --help") }).succeeds();
     }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_table_in_dbcsrs_source_leads_to_its_kernels_and_back() {
+    const LIBRARY: &str = "dbcsr/src/acc/libsmm_acc";
+    let scratch = crate::patch::with_tree(Scratch::with_mock_gpu(), table(&[entry(4, TUNED)]));
+    std::os::unix::fs::symlink(repository("crates/dbcsr/kernels"), scratch.path(LIBRARY).join("kernels")).unwrap();
+    let old = format!("{LIBRARY}/parameters/parameters_H100.json");
+    let validate =
+        next_of(&scratch.run(&format!("predict --shapes 5 --stack-size 100 --merge {old} -o new.json")).succeeds());
+    assert!(validate.contains(&format!("--source {LIBRARY}/kernels -D __CUDA=1")), "{validate}");
+    let report = next_of(&scratch.shell(&format!("{validate} --json > validation.json")).succeeds());
+    assert!(report.contains(&format!("--against {old}")), "{report}");
+    scratch.shell(&report).succeeds().prints("it ran on other kernels than DBCSR's");
+}
+
+#[test]
+fn no_step_measures_an_amd_card_or_gives_up_dbcsrs_entries() {
+    let scratch = Scratch::new();
+    for command in ["predict --shapes 5 -o parameters_Mi250.json", "check parameters_Mi250.json"] {
+        scratch.run(command).succeeds().notes("Next, build DBCSR with it and run DBCSR's own tests");
+    }
+    scratch.write("new.json", scratch.read("parameters_Mi250.json"));
+    scratch.run("report new.json --against parameters_Mi250.json").succeeds().prints("## new.json on the Mi250");
+
+    let tune = "tune --replay rows.csv --budget 9 -o polish.csv --table t.json";
+    scratch.write("rows.csv", first_rows(20)).run(tune).succeeds().prints("has none of DBCSR's own entries");
+    assert!(!scratch.run(&format!("{tune} --merge t.json")).succeeds().stdout.contains("has none"));
 }
 
 #[test]

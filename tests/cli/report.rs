@@ -51,7 +51,12 @@ fn a_table_alone_is_never_shown_as_measured() {
         .run("report A100.json --against old.json -o r.html")
         .succeeds();
     let page = scratch.read("r.html");
-    for text in ["Nothing in this report was run on a GPU", "carried over from another GPU", "GPU kernel (2 shapes)"] {
+    for text in [
+        "Nothing in this report was run on a GPU",
+        "carried over from another GPU",
+        "GPU kernel (2 shapes)",
+        "That is rough",
+    ] {
         assert!(page.contains(text), "{text}");
     }
     assert!(!page.contains("Measured"));

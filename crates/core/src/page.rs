@@ -128,6 +128,14 @@ impl Page {
         Self { title: format!("{subject}{BEFORE_DEVICE}{}", devices.join(" and the ")), sections }
     }
 
+    /// Its conclusions.
+    pub fn headlines(&self) -> impl Iterator<Item = &str> {
+        self.sections.iter().flat_map(|section| &section.blocks).filter_map(|block| match block {
+            Block::Headline(_, text) => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
     /// Writes it to `output`, as Markdown if its name ends in `.md`, and as Markdown to `markdown`.
     pub fn write(&self, output: Option<&Path>, markdown: Option<&Path>) -> Result<()> {
         if let Some(path) = markdown {

@@ -26,6 +26,9 @@ pub struct Summary {
     table: PathBuf,
     #[serde(skip)]
     is_list: bool,
+    /// The GPU that it was checked for.
+    #[serde(skip)]
+    pub gpu: Device,
     device: String,
     entries: usize,
     autotuned: usize,
@@ -49,7 +52,8 @@ pub fn check(options: &Options) -> Result<Summary> {
     Ok(Summary {
         table: options.table.clone(),
         is_list: table.is_list(),
-        device: device.name,
+        device: device.name.clone(),
+        gpu: device,
         entries,
         autotuned,
         predicted: entries - autotuned,

@@ -50,7 +50,8 @@ pub(crate) struct Program {
 impl Program {
     /// Looks for it on the `PATH`, as `run` does.
     pub fn examine(name: &OsStr) -> Result<Self> {
-        let path = which::which(name).with_context(|| name.display().to_string())?;
+        let path =
+            which::which(name).with_context(|| format!("{}: load its modules, or give its path", name.display()))?;
         let refused = |finding: String| Ok(Self { is_served: false, finding, nvrtc: None });
         let own_kind = match BuildKind::of(&path) {
             Ok(kind) => kind,

@@ -53,7 +53,7 @@ fn shapes_that_fell_to_the_cpu_lead_to_a_command_that_gives_them_entries() {
     assert_eq!(actions(found), ["run", "predict_table"]);
     assert!(found["headline"].as_str().unwrap().ends_with("Try `kernelseer run`, which needs no rebuild."));
     scratch.shell(found["next"][1]["command"].as_str().unwrap()).succeeds();
-    let report = scratch.run("coverage run.out --table new.json --json").succeeds().json();
+    let report = scratch.run("coverage run.out --table new_parameters_H100.json --json").succeeds().json();
     assert_eq!(report["by_status"]["predicted"]["shapes"], 13);
     assert_eq!(actions(&report["verdict"]), ["run", "install_table"]);
 }

@@ -101,6 +101,7 @@ fn assert_shown(command: &str, shown: &str, printed: &str) {
 pub fn take(steps: impl IntoIterator<Item = Step>, scratch: &Scratch, stand_in: impl Fn(&str) -> StandIn) -> Done {
     let mut prelude = String::from("exec 2>&1\n");
     let mut printed = String::new();
+    let mut has_run = false;
     for step in steps {
         let Step { command, needs_a_gpu, shown } = &step;
         if step.is_assignment() {
@@ -109,6 +110,7 @@ pub fn take(steps: impl IntoIterator<Item = Step>, scratch: &Scratch, stand_in: 
             let done = scratch.shell(&format!("{prelude}{command}")).succeeds();
             assert_shown(command, shown.as_deref().unwrap_or(ANYTHING), &done.stdout);
             printed += &done.stdout;
+            has_run = true;
         } else if let Some(shown) = shown.as_ref().filter(|shown| !shown.is_empty()) {
             match stand_in(command) {
                 StandIn::Recorded(text) => assert_shown(command, shown, &text),
@@ -116,7 +118,7 @@ pub fn take(steps: impl IntoIterator<Item = Step>, scratch: &Scratch, stand_in: 
             }
         }
     }
-    assert!(!printed.is_empty(), "nothing was run");
+    assert!(has_run, "nothing was run");
     Done { code: Some(0), stdout: printed, stderr: String::new() }
 }
 

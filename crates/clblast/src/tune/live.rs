@@ -133,7 +133,7 @@ impl LiveRun<'_> {
         let rejected = run.failures().values().sum::<usize>() + warn_of_rejections(slot, &entrants, &held);
         let winner = held.winner.clone().unwrap_or_else(|| self.rejected_example(slot, &held, &run.records[0]));
         let table = self.conclude(task, &winner, held, spent, journal)?;
-        log::info!("{slot}: measured {} rows in {:.1} s", run.records.len(), table.seconds);
+        log::info!("{slot}: measured {} new rows; {} in {:.1} s so far", run.new, run.records.len(), table.seconds);
         self.finished.push(TunedTable { measured: run.records.len(), new_measurements: run.new, rejected, ..table });
         Ok(spent)
     }

@@ -230,7 +230,10 @@ impl Format for TableFormat {
             return Ok(Recovered::nothing());
         }
         if let Err(error) = self.read(path, &bytes) {
-            bail!("{}: {error:#}; mend it, or name another folder or other --families", path.display());
+            bail!(
+                "{}: {error:#}; name another folder with -o, or delete this file to start its table afresh",
+                path.display()
+            );
         }
         Ok(Recovered { records: self.measurements.clone(), intact_bytes: bytes.len(), is_torn: false })
     }

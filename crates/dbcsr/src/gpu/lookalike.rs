@@ -39,6 +39,11 @@ fn is_numbered(word: &str, series: &[&str]) -> bool {
     series.iter().filter_map(digits_after).any(|digits| digits >= LEAST_DIGITS)
 }
 
+/// Such as CP2K's `v2024`.
+fn is_release(word: &str) -> bool {
+    word.len() == "v2024".len() && word.starts_with("v20")
+}
+
 impl Lookalike {
     /// `None` if the name has a GPU of the catalogue, or nothing like one.
     pub fn in_name(name: &str) -> Option<Self> {
@@ -51,7 +56,8 @@ impl Lookalike {
             _ => None,
         };
         let likeness = |word: &String| {
-            let is_like_card = is_numbered(word, &OTHER_SERIES) || GENERATIONS.contains(&word.as_str());
+            let is_like_card =
+                (is_numbered(word, &OTHER_SERIES) && !is_release(word)) || GENERATIONS.contains(&word.as_str());
             // DBCSR writes its GPUs with a capital, unlike the `new` of a user's `parameters_new.json`.
             let is_in_place = in_dbcsrs_place == Some(word) && name.contains(&format!("_{}", word[..1].to_uppercase()));
             if AMD_BRANDS.contains(&word.as_str()) || is_numbered(word, &AMD_SERIES) {
@@ -90,7 +96,10 @@ mod tests {
                 Some(Likeness::Perhaps),
                 "parameters_Frontier.json parameters_v12.json a100new.json sm_52.json volta.json",
             ),
-            (None, "parameters.json parameters_new.json H2O-64.out t2.json minimal.json parameters_Mi350.json"),
+            (
+                None,
+                "parameters.json parameters_new.json H2O-64.out v2024.3.out t2.json minimal.json parameters_Mi350.json",
+            ),
         ] {
             for name in names.split(' ') {
                 assert_eq!(Lookalike::in_name(name).map(|found| found.likeness), likeness, "{name}");

@@ -23,7 +23,7 @@ pub(crate) fn build_cost(entries: usize, before: Option<usize>) -> Vec<String> {
     )];
     if entries > ORDINARY_TABLE {
         sentences.push(
-            "As C++17, GCC 12 takes minutes and gigabytes, unless DBCSR's generator has the change that --patch writes."
+            "As C++17 it takes GCC 12 minutes, unless generate_parameters.py writes a plain array, as in kernelseer's patch."
                 .into(),
         );
     }

@@ -25,7 +25,7 @@ impl Evidence<'_> {
     pub fn facts(&self, material: &Material) -> Vec<Fact> {
         let facts = [
             ("Shapes", self.changes.as_ref().map(|changes| shapes(changes, material)).unwrap_or_default()),
-            ("Gain", self.gains()),
+            ("Gain", self.gains(material)),
             ("Slower", self.losses()),
             ("Checked", self.checks(material)),
             ("Build", build(material)),
@@ -34,7 +34,7 @@ impl Evidence<'_> {
         known.map(|(subject, sentences)| Fact { subject, sentences }).collect()
     }
 
-    fn gains(&self) -> Vec<String> {
+    fn gains(&self, material: &Material) -> Vec<String> {
         let mut sentences: Vec<String> = self.runs.iter().flat_map(measured_gains).collect();
         if sentences.is_empty() {
             sentences.push("None was measured.".into());
@@ -43,6 +43,7 @@ impl Evidence<'_> {
         if let Some(mean) = geometric_mean(&ratios) {
             let all = counted(ratios.len(), "shape");
             sentences.push(format!("Estimated: {mean:.2}x for all that change their GPU kernel ({all})."));
+            sentences.extend(weakness(material).map(String::from));
         }
         if sentences.len() > 1 {
             sentences.push("These are kernel times. A whole run gains less.".into());
@@ -59,7 +60,10 @@ impl Evidence<'_> {
         if let Some((shape, worst)) = self.estimated_gains.iter().min_by(|(_, a), (_, b)| a.total_cmp(b)) {
             let slower = self.estimated_gains.iter().filter(|(_, gain)| *gain < SLOWER_BELOW).count();
             let all = grouped(self.estimated_gains.len());
-            sentences.push(format!("Estimated: {} of {all}. The worst is {shape}, at {worst:.2}x.", grouped(slower)));
+            sentences.push(format!(
+                "Estimated: {} of {all}. The least speed-up is {worst:.2}x, for {shape}.",
+                grouped(slower)
+            ));
         }
         let lost = self.changes.iter().flat_map(|changes| &changes.lost);
         let (to_generic, to_cpu): (Vec<Shape>, Vec<Shape>) = lost.partition(|shape| generic_kernel(**shape).is_some());
@@ -83,6 +87,18 @@ impl Evidence<'_> {
             sentences.push("Nothing in this report was run on a GPU.".into());
         }
         sentences
+    }
+}
+
+/// Why the estimates may be far off.
+fn weakness(material: &Material) -> Option<&'static str> {
+    let about = &material.estimator.model.about;
+    if !about.knows(&material.device.limits) {
+        Some("That is rough, since the model has no data of this GPU.")
+    } else if about.measurements == 0 && about.prior.is_none() {
+        Some("That is rough, since the model knows only tuned entries, and no time of a slower kernel.")
+    } else {
+        None
     }
 }
 
@@ -154,12 +170,12 @@ fn measured_losses(run: &Run, contest: &Contest) -> Vec<String> {
         let workload = run.validation.workloads[place];
         let start = if place == run.main { "Measured".into() } else { format!("On the workload \"{workload}\"") };
         Some(format!(
-            "{start}: {} of {} lose over 2% to {}. The worst is {}, at {:.2}x.",
+            "{start}: {} of {} lose over 2% to {}. The least speed-up is {:.2}x, for {}.",
             slower(place),
             comparison.shapes,
             contest.rival,
-            comparison.worst_shape,
-            comparison.worst
+            comparison.worst,
+            comparison.worst_shape
         ))
     };
     [run.main].into_iter().chain(others.max_by_key(|place| slower(*place))).filter_map(sentence).collect()

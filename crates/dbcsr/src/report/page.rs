@@ -1,6 +1,6 @@
 //! Putting a report together.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use kernelseer_core::files::file_name;
@@ -50,11 +50,11 @@ impl Report {
             .validations
             .first()
             .map(|file| Stated { device: file.validation.setup.device.clone(), path: file.path.clone() });
-        let table_path = inputs.table.as_ref().map(|table| table.path.as_path());
+        let paths: Vec<&Path> = inputs.table.iter().chain(&against).map(|table| table.path.as_path()).collect();
         let by_list = inputs.table.as_ref().and_then(|table| Stated::by_list(table.list_for(), &table.path));
         let tensor_cores = inputs.have_a_list() || against.as_ref().is_some_and(|table| table.list_for().is_some());
         let model = ModelOptions { tensor_cores, ..options.model.clone() };
-        let on_gpu = model.choose(stated.as_ref().or(by_list.as_ref()), table_path.as_slice())?;
+        let on_gpu = model.choose(stated.as_ref().or(by_list.as_ref()), &paths)?;
         let material = Material {
             table: inputs.table.as_ref(),
             against: against.as_ref(),

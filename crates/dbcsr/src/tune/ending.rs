@@ -116,8 +116,14 @@ impl<'a> Ending<'a> {
             let merged = self.predict(&model, &to_predict);
             let patch = self.destination.write(&self.table)?;
             let dbcsr_file = (!self.table.is_list()).then(|| self.setup.device.dbcsr_file());
-            summary.table =
-                Some(WrittenTable { merged, dbcsr_file, patch, path: options.table.clone(), why_predicted });
+            summary.table = Some(WrittenTable {
+                merged,
+                dbcsr_file,
+                patch,
+                path: options.table.clone(),
+                has_merged: options.merge.is_some(),
+                why_predicted,
+            });
         }
         Ok(summary)
     }

@@ -113,7 +113,10 @@ impl PolishSummary {
         }
         let missed = self.wanted - self.shapes.len();
         if missed > 0 {
-            lines.push(format!("{missed} of the {} shapes were not compared; a larger --budget goes on.", self.wanted));
+            lines.push(format!(
+                "{missed} of the {} shapes were not compared: the --budget ran out, or a shard is missing.",
+                self.wanted
+            ));
         }
         lines
     }

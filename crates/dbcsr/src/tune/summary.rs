@@ -124,6 +124,9 @@ pub(super) struct WrittenTable {
     /// `None` if there is only the patch.
     #[serde(skip)]
     pub path: Option<PathBuf>,
+    /// Whether it started from the present table.
+    #[serde(skip)]
+    pub has_merged: bool,
     /// Why no new entry is marked as autotuned, if none is.
     #[serde(skip)]
     pub why_predicted: Option<&'static str>,
@@ -135,10 +138,13 @@ impl WrittenTable {
         if let Some(why) = self.why_predicted {
             lines.push(format!("All new entries are marked predicted, since {why}."));
         }
+        if self.dbcsr_file.is_some() && !self.has_merged {
+            lines.push("The table has none of DBCSR's own entries. To keep those, name its table with --merge.".into());
+        }
         let entries = self.merged.entries;
         lines.push(match (&self.path, &self.dbcsr_file) {
             (Some(path), Some(file)) => format!(
-                "Wrote {} with {entries} entries; it should replace DBCSR's src/acc/libsmm_acc/parameters/{file}",
+                "Wrote {} with {entries} entries, for DBCSR's src/acc/libsmm_acc/parameters/{file}",
                 path.display()
             ),
             (Some(path), None) => format!("Wrote the kernel list {} with {entries} entries.", path.display()),

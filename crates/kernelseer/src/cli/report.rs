@@ -46,11 +46,12 @@ impl ReportOutputs {
         }
         let wrote: Vec<String> = self.paths().map(|path| path.display().to_string()).collect();
         let summary = json!({"wrote": wrote, "measured": is_measured});
-        console::summary(common.json, &summary, || vec![format!("Wrote {}", wrote.join(" and "))])?;
+        let lines = page.headlines().map(String::from).chain([format!("Wrote {}", wrote.join(" and "))]);
+        console::summary(common.json, &summary, || lines.collect())?;
         Ok(Ending::done(Next::advice(if is_measured {
-            "read its verdict, and attach it to your pull request"
+            "read the evidence there, and pass it on to whoever takes the change"
         } else {
-            "give the same command what `kernelseer validate --json` prints on the GPU"
+            "run `kernelseer validate --json > validation.json` on the GPU, and add that file to this command"
         })))
     }
 }

@@ -32,11 +32,20 @@ impl Inputs<'_> {
         self.table.is_none() && findings.placement.fraction(Place::GpuEntry) > 0.0
     }
 
+    /// The user has to say where DBCSR's source is.
+    fn table_in_source(&self) -> String {
+        format!("PATH_TO_DBCSR/src/acc/libsmm_acc/parameters/{}", self.dbcsr_file)
+    }
+
     fn predict_command(&self) -> String {
         let logs: Vec<String> = self.logs.iter().map(shell::path).collect();
-        let table = self.table.map_or(self.dbcsr_file.clone(), shell::path);
+        let table = self.table.map_or(self.table_in_source(), shell::path);
         let replace = if self.beats_tuned { " --replace-tuned" } else { "" };
-        format!("kernelseer predict --shapes-from {} --merge {table}{replace} -o new.json", logs.join(" "))
+        format!(
+            "kernelseer predict --shapes-from {} --merge {table}{replace} -o new_{}",
+            logs.join(" "),
+            self.dbcsr_file
+        )
     }
 }
 
@@ -176,7 +185,7 @@ fn for_table(findings: &Findings, inputs: &Inputs) -> Option<Step> {
     let text = "The log does not say which entries it had. To see whether predicted ones beat them, add:";
     inputs
         .lack_entries_of(findings)
-        .then(|| Step::new(Action::NameTable, text).by(format!("--table {}", inputs.dbcsr_file)))
+        .then(|| Step::new(Action::NameTable, text).by(format!("--table {}", inputs.table_in_source())))
 }
 
 fn for_sorting(findings: &Findings) -> Option<Step> {

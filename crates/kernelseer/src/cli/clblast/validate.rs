@@ -46,7 +46,7 @@ pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let next = if common.json {
         Next::report("kernelseer clblast").flag("output", [unused("report.html")])
     } else if summary.passed {
-        Next::advice("time your program with and without the rows; `kernelseer clblast code` writes them as code")
+        Next::advice("time your own program with and without the override code")
     } else {
         Next::advice("leave out the rows that failed, or find others with `kernelseer clblast tune`")
     };

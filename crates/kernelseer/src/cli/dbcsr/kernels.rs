@@ -13,7 +13,7 @@ use kernelseer_dbcsr::bench::cuda::{KernelOptions, Kernels, Reference, Settings}
 pub struct KernelFlags {
     /// Files or a folder of CUDA source with the stack calling convention, in place of the built-in kernels
     #[arg(long, value_name = "FILE|FOLDER", num_args = 1..)]
-    source: Vec<PathBuf>,
+    pub source: Vec<PathBuf>,
     // clap would print the placeholder of n as a line break, so none is spelt with its braces.
     /// A kernel's C++ name, with placeholders in braces: m, n, k, algorithm, params (the algorithm's parameters in
     /// a table's order) or single parameters such as tile_m [default: found in the sources]

@@ -97,10 +97,10 @@ pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let options = flags.options(common.seed)?;
     let prints_the_table = options.asks_only_for_the_table();
     ensure!(!(prints_the_table && common.json), "--json prints the summary, so the table needs -o");
-    let Prediction { table, summary, .. } = predict(&options)?;
+    let Prediction { table, summary, device } = predict(&options)?;
     if !prints_the_table {
         console::summary(common.json, &summary, || summary.lines())?;
-        return Ok(Ending::done(next_step(&options, &summary)));
+        return Ok(Ending::done(next_step(&options, &summary).map(|step| next::if_measurable(&device, step))));
     }
     for remark in summary.remarks() {
         log::info!("{remark}");
@@ -116,7 +116,11 @@ fn next_step(options: &Options, summary: &Summary) -> Option<Next> {
     if let Some(table) = &options.output {
         // An entry that was kept would only be timed against itself.
         let old = options.merge.as_ref().filter(|old| options.replace_tuned.is_some() && *old != table);
-        return Some(next::validate(table).flag("against", old).repeating(&["model"]));
+        let step = next::validate(table).flag("against", old).repeating(&["model"]);
+        return Some(match options.merge.as_deref().and_then(next::kernels_beside) {
+            Some(kernels) => step.flag("source", [kernels]).words("-D __CUDA=1"),
+            None => step,
+        });
     }
     let measure = Next::command("measure them", "kernelseer tune").flag("shapes", [summary.suggested_shapes()?]);
     let kind = if options.model.tensor_cores { "--tensor-cores" } else { "" };

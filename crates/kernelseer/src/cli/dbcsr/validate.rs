@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
+use kernelseer_core::files::is_same_file;
 use kernelseer_dbcsr::bench::cuda::Reference;
 use kernelseer_dbcsr::kernel::{Device, KernelSet, Setup};
 use kernelseer_dbcsr::validate::{self, Options, Sample, Validation};
 
 use super::devices::{device, device_help};
 use super::kernels::KernelFlags;
+use super::next;
 use super::request::ShapeFlags;
 use super::workload::WorkloadFlags;
 use crate::cli::console;
@@ -68,7 +70,7 @@ pub fn run(flags: Flags, common: Common) -> Result<Ending> {
         console::summary(common.json, &compilation, || compilation.lines())?;
         let on_gpu = || Next::advice("on a machine with the GPU, run the same command without --compile-only");
         let next = if common.json {
-            report(&flags.table, &flags.against)
+            report(&flags.table, flags.against.first())
         } else if compilation.ok {
             on_gpu()
         } else {
@@ -78,12 +80,15 @@ pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     }
     let validation = validate::on_gpu(&sample, settings)?;
     console::summary(common.json, &validation, || validation.lines())?;
-    let next = if common.json { report(&flags.table, &flags.against) } else { after_running(&validation) };
+    let in_source =
+        flags.kernels.source.first().and_then(|kernels| next::table_beside(kernels, &validation.setup.device));
+    let present = flags.against.first().or(in_source.as_ref()).filter(|present| !is_same_file(present, &flags.table));
+    let next = if common.json { report(&flags.table, present) } else { after_running(&validation) };
     Ok(Ending::answer(validation.ok, next))
 }
 
-fn report(table: &Path, against: &[PathBuf]) -> Next {
-    let next = Next::report("kernelseer").files([table]).flag("against", against.first());
+fn report(table: &Path, present: Option<&PathBuf>) -> Next {
+    let next = Next::report("kernelseer").files([table]).flag("against", present);
     next.flag("output", [unused("report.html")]).repeating(&["model", "device"])
 }
 
