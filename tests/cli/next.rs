@@ -21,7 +21,10 @@ fn from_a_table_the_steps_lead_to_its_validation_and_spare_the_users_files() {
         "kernelseer predict --model='-my $(model)' --merge parameters_A100.json --output new_parameters_A100.json"
     );
     let validate = next_of(&scratch.shell(&format!("{predict} --shapes 5 --workload small")).succeeds());
-    assert_eq!(validate, "kernelseer validate new_parameters_A100.json --workload small --model='-my $(model)'");
+    assert_eq!(
+        validate,
+        "kernelseer validate new_parameters_A100.json --workload small --shapes 5 --model='-my $(model)'"
+    );
     assert_eq!(scratch.read("parameters_A100.json"), tuned);
 
     let report = next_of(&scratch.run("diff parameters_A100.json new_parameters_A100.json").succeeds());

@@ -17,7 +17,7 @@ pub fn validate(table: &Path) -> Next {
     Next::command("check a sample on the GPU, or without one add --compile-only", "kernelseer validate")
         .files([table])
         .repeating(&WORKLOAD_FLAGS)
-        .repeating(&["shapes-from", "cover"])
+        .repeating(&["shapes", "shapes-from", "cover"])
 }
 
 /// This step on a GPU, or what is left to do where kernelseer cannot take it.

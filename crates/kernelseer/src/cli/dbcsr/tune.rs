@@ -107,7 +107,7 @@ impl Flags {
     /// The summary of a patch alone ends with how to apply it.
     fn next_step(&self) -> Option<Next> {
         match (&self.table, &self.save_model) {
-            (Some(table), _) => Some(next::validate(table).repeating(&["shapes"]).repeating(&next::KERNEL_FLAGS)),
+            (Some(table), _) => Some(next::validate(table).repeating(&next::KERNEL_FLAGS)),
             (None, _) if self.patch.is_given() => None,
             (None, Some(model)) => Some(Next::command("see how good it is", "kernelseer describe").files([model])),
             (None, None) => Some(Next::advice("add --table to the same command, which measures nothing twice")),
