@@ -66,11 +66,11 @@ fn squeezed(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// With each number as one `0`.
+/// With each number as one `0`, also a bound such as `<0.1`.
 fn without_numbers(text: &str) -> String {
     let mut masked = String::new();
     for character in text.chars() {
-        if !character.is_ascii_digit() {
+        if !character.is_ascii_digit() && !"<>".contains(character) {
             masked.push(character);
         } else if !masked.ends_with('0') {
             masked.push('0');
@@ -137,5 +137,5 @@ fn only_dots_excuse_a_difference() {
     for shown in ["", "3 entries\n...", "...\n3 entries", "...\n4 entries\n...", "... Next ... GPU ..."] {
         assert!(!shows(shown, printed), "{shown}");
     }
-    assert_eq!(without_numbers("1.25 of 300"), "0.0 of 0");
+    assert_eq!(without_numbers("<1.25 of 300"), "0.0 of 0");
 }
