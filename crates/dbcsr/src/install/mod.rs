@@ -3,6 +3,7 @@
 mod cost;
 mod generator;
 mod patch;
+pub mod tree;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -10,14 +10,10 @@ use similar::TextDiff;
 
 use super::cost::ORDINARY_TABLE;
 use super::generator::with_plain_rows;
+use super::tree::{GENERATOR, LIBRARY_FOLDER, TABLES_FOLDER, generator_beside, place_of_table};
 use crate::formats::Table;
 use crate::gpu::ensure_launchable;
 use crate::kernel::Device;
-
-/// Where DBCSR's tree has the generator, and below it the folder of tables.
-const LIBRARY_FOLDER: &str = "src/acc/libsmm_acc";
-const TABLES_FOLDER: &str = "parameters";
-const GENERATOR: &str = "generate_parameters.py";
 
 /// What the user asks for.
 #[derive(Clone, Debug)]
@@ -49,9 +45,7 @@ impl PatchOptions {
 
     /// That of the tree in which the base lies, if it does.
     fn generator(&self) -> Option<PathBuf> {
-        let base = fs::canonicalize(&self.base).ok()?;
-        let tables = base.parent().filter(|folder| folder.ends_with(TABLES_FOLDER))?;
-        Some(tables.with_file_name(GENERATOR)).filter(|generator| generator.is_file())
+        generator_beside(&fs::canonicalize(&self.base).ok()?)
     }
 
     /// The base's name in DBCSR's tree. A copy may have any, and then stands for the device's table.
@@ -104,7 +98,7 @@ impl Patch {
         Table::read(&options.base)?;
         let name = options.table_name(device);
         ensure_launchable(Path::new(&name), device)?;
-        let table = Original::read(&options.base, format!("{LIBRARY_FOLDER}/{TABLES_FOLDER}/{name}"))?;
+        let table = Original::read(&options.base, place_of_table(&name))?;
         let read_generator = |path: PathBuf| Original::read(&path, format!("{LIBRARY_FOLDER}/{GENERATOR}"));
         let generator = options.generator().map(read_generator).transpose()?;
         Ok(Self { options: options.clone(), table, generator })

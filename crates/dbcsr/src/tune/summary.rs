@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::polish_summary::PolishSummary;
 use crate::bench::Testbed;
 use crate::install::WrittenPatch;
+use crate::install::tree::place_of_table;
 use crate::kernel::{Observation, Setup, Status};
 use crate::merge::Merged;
 
@@ -143,10 +144,9 @@ impl WrittenTable {
         }
         let entries = self.merged.entries;
         lines.push(match (&self.path, &self.dbcsr_file) {
-            (Some(path), Some(file)) => format!(
-                "Wrote {} with {entries} entries, for DBCSR's src/acc/libsmm_acc/parameters/{file}",
-                path.display()
-            ),
+            (Some(path), Some(file)) => {
+                format!("Wrote {} with {entries} entries, for DBCSR's {}", path.display(), place_of_table(file))
+            }
             (Some(path), None) => format!("Wrote the kernel list {} with {entries} entries.", path.display()),
             (None, _) => format!("The new table has {entries} entries."),
         });

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::findings::{Backend, Findings, Rebuild};
 use crate::coverage::placement::Place;
+use crate::install::tree::place_of_table;
 
 /// DBCSR's default of `N_SIZE_MNK_STACKS`.
 const USUAL_SIZES: u32 = 3;
@@ -34,7 +35,7 @@ impl Inputs<'_> {
 
     /// The user has to say where DBCSR's source is.
     fn table_in_source(&self) -> String {
-        format!("PATH_TO_DBCSR/src/acc/libsmm_acc/parameters/{}", self.dbcsr_file)
+        format!("PATH_TO_DBCSR/{}", place_of_table(&self.dbcsr_file))
     }
 
     fn predict_command(&self) -> String {

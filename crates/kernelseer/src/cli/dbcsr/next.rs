@@ -1,6 +1,6 @@
 //! The steps that several of DBCSR's commands lead to.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use kernelseer_dbcsr::kernel::Device;
 use kernelseer_dbcsr::model::About;
@@ -28,17 +28,6 @@ pub fn if_measurable(device: &Device, step: Next) -> Next {
         );
     }
     step
-}
-
-/// The folder of DBCSR's kernels, if the table lies in its source tree.
-pub fn kernels_beside(table: &Path) -> Option<PathBuf> {
-    let tables = table.parent().filter(|folder| folder.ends_with("parameters"))?;
-    Some(tables.with_file_name("kernels")).filter(|folder| folder.is_dir())
-}
-
-/// DBCSR's own table for a GPU, if these are the kernels in its source tree.
-pub fn table_beside(kernels: &Path, device: &Device) -> Option<PathBuf> {
-    Some(kernels.with_file_name("parameters").join(device.dbcsr_file())).filter(|table| table.is_file())
 }
 
 /// Predicting with a model, into a file that does not exist yet. The autotuned entries of `tuned` stay.

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use kernelseer_core::files::is_same_file;
 use kernelseer_dbcsr::gpu::ModelOptions;
+use kernelseer_dbcsr::install::tree;
 use kernelseer_dbcsr::kernel::Shape;
 use kernelseer_dbcsr::predict::{Options, Prediction, Summary, predict};
 
@@ -115,9 +117,9 @@ pub fn run(flags: Flags, common: Common) -> Result<Ending> {
 fn next_step(options: &Options, summary: &Summary) -> Option<Next> {
     if let Some(table) = &options.output {
         // An entry that was kept would only be timed against itself.
-        let old = options.merge.as_ref().filter(|old| options.replace_tuned.is_some() && *old != table);
+        let old = options.merge.as_ref().filter(|old| options.replace_tuned.is_some() && !is_same_file(old, table));
         let step = next::validate(table).flag("against", old).repeating(&["model"]);
-        return Some(match options.merge.as_deref().and_then(next::kernels_beside) {
+        return Some(match options.merge.as_deref().and_then(tree::kernels_beside) {
             Some(kernels) => step.flag("source", [kernels]).words("-D __CUDA=1"),
             None => step,
         });

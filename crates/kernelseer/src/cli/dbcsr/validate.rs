@@ -6,12 +6,12 @@ use anyhow::Result;
 use clap::Args;
 use kernelseer_core::files::is_same_file;
 use kernelseer_dbcsr::bench::cuda::Reference;
+use kernelseer_dbcsr::install::tree;
 use kernelseer_dbcsr::kernel::{Device, KernelSet, Setup};
 use kernelseer_dbcsr::validate::{self, Options, Sample, Validation};
 
 use super::devices::{device, device_help};
 use super::kernels::KernelFlags;
-use super::next;
 use super::request::ShapeFlags;
 use super::workload::WorkloadFlags;
 use crate::cli::console;
@@ -81,7 +81,7 @@ pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     let validation = validate::on_gpu(&sample, settings)?;
     console::summary(common.json, &validation, || validation.lines())?;
     let in_source =
-        flags.kernels.source.first().and_then(|kernels| next::table_beside(kernels, &validation.setup.device));
+        flags.kernels.source.first().and_then(|kernels| tree::table_beside(kernels, &validation.setup.device));
     let present = flags.against.first().or(in_source.as_ref()).filter(|present| !is_same_file(present, &flags.table));
     let next = if common.json { report(&flags.table, present) } else { after_running(&validation) };
     Ok(Ending::answer(validation.ok, next))
@@ -101,6 +101,6 @@ fn after_running(validation: &Validation) -> Next {
     } else if kernel_set.name == KernelSet::BUILTIN {
         "check it on DBCSR's own kernels: add --source DBCSR/src/acc/libsmm_acc/kernels --define __CUDA=1".into()
     } else {
-        format!("build DBCSR with it as src/acc/libsmm_acc/parameters/{}", device.dbcsr_file())
+        format!("build DBCSR with it as {}", tree::place_of_table(&device.dbcsr_file()))
     })
 }
