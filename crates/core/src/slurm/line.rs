@@ -1,7 +1,5 @@
 //! The user's command line, to be repeated in a script with some flags changed.
 
-use std::ffi::OsString;
-
 use anyhow::{Context, Result};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command};
@@ -54,12 +52,13 @@ pub struct CommandLine {
 }
 
 impl CommandLine {
-    /// The `arguments` as `definition` reads them, without Slurm's [`Options`]. Values from the
+    /// What `definition` has parsed into `matches`, without Slurm's [`Options`]. Values from the
     /// environment become flags, since a site may keep it from jobs.
-    pub fn of(mut definition: Command, arguments: Vec<OsString>) -> Result<Self> {
+    pub fn of(mut definition: Command, mut matches: &ArgMatches) -> Result<Self> {
         let program = std::env::current_exe().context("cannot find this program's file")?;
         let mut command = vec![utf8(program.as_os_str())?];
-        let mut matches = &definition.try_get_matches_from_mut(arguments)?;
+        // That gives each command the global flags.
+        definition.build();
         let mut definition = &definition;
         while let Some((name, inner)) = matches.subcommand() {
             definition = definition.find_subcommand(name).context("an unknown command")?;

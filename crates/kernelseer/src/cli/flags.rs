@@ -1,6 +1,6 @@
 //! Flags that every library shares.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 
 use anyhow::Result;
 use clap::parser::ValueSource;
@@ -22,14 +22,12 @@ pub struct Typed {
     /// The program's.
     pub definition: fn() -> Command,
     /// With the library's name, where that was left out and is not DBCSR's.
-    pub arguments: Vec<OsString>,
-    /// Those, parsed.
     pub matches: ArgMatches,
 }
 
 impl Typed {
     pub fn command_line(&self) -> Result<CommandLine> {
-        CommandLine::of((self.definition)(), self.arguments.clone())
+        CommandLine::of((self.definition)(), &self.matches)
     }
 
     /// What was typed after a long flag. Nothing, if the command has no such flag.

@@ -75,9 +75,9 @@ const LIBRARIES: [Library; 3] = [
 pub fn run(arguments: Vec<OsString>) -> Result<bool> {
     let arguments = route::with_library(Arguments::command(), &LIBRARIES, arguments)?;
     let arguments = words::with_positionals_spared(Arguments::command(), arguments);
-    let matches = Arguments::command().get_matches_from(&arguments);
+    let matches = Arguments::command().get_matches_from(arguments);
     let Arguments { command, common } = Arguments::from_arg_matches(&matches)?;
-    let typed = Typed { definition: Arguments::command, arguments, matches };
+    let typed = Typed { definition: Arguments::command, matches };
     let ending = match command {
         Command::Run(flags) => run::run(flags, common),
         Command::Unnamed(command) | Command::Dbcsr(command) => dbcsr::run(*command, common, &typed),
