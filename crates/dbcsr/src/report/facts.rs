@@ -17,7 +17,7 @@ pub(super) struct Evidence<'a> {
     pub changes: Option<Changes>,
     pub runs: Vec<Run<'a>>,
     pub compiled: Vec<Compiled<'a>>,
-    /// What the model expects of each entry that takes the place of another GPU kernel.
+    /// What the model expects of each entry that takes the place of another GPU kernel, the lowest first.
     pub estimated_gains: Vec<(Shape, f64)>,
 }
 
@@ -57,7 +57,7 @@ impl Evidence<'_> {
     fn losses(&self) -> Vec<String> {
         let of_run = |run| Run::present_contests(run).flat_map(|contest| measured_losses(run, contest));
         let mut sentences: Vec<String> = self.runs.iter().flat_map(of_run).collect();
-        if let Some((shape, worst)) = self.estimated_gains.iter().min_by(|(_, a), (_, b)| a.total_cmp(b)) {
+        if let Some((shape, worst)) = self.estimated_gains.first() {
             let slower = self.estimated_gains.iter().filter(|(_, gain)| *gain < SLOWER_BELOW).count();
             let all = grouped(self.estimated_gains.len());
             sentences.push(format!(
