@@ -122,7 +122,7 @@ impl Destination {
         if entries > LARGE_TABLE && !table.is_list() && !patch.as_ref().is_some_and(WrittenPatch::has_generator) {
             log::info!(
                 "With {entries} entries, DBCSR's libsmm_acc.cpp takes up to 2 GB to compile, and with GCC 12 as C++17 \
-                 over 20 minutes. --patch on the table in DBCSR's source tree makes that seconds; --shapes common \
+                 many minutes. --patch on the table in DBCSR's source tree makes that seconds; --shapes common \
                  gives a small table."
             );
         }
