@@ -94,6 +94,17 @@ fn a_long_sort_is_worth_a_try_without_unless_it_is_off() {
 }
 
 #[test]
+fn without_a_timing_report_run_comes_before_a_rebuild_and_says_what_it_leaves() {
+    let generic = "flops 30 x 30 x 18 32400000000 0.0% 0.0% 100.0% (*)\n";
+    let found = verdict(generic, "");
+    assert_eq!(actions(&found), ["whole_log", "run", "predict_table"]);
+    assert!(!found["next"][1]["text"].as_str().unwrap().contains("above 80"), "{found}");
+
+    let found = verdict(&format!("{generic}flops 30 x 30 x 81 145800 0.0% 0.0% 100.0%\n"), "");
+    assert!(found["next"][1]["text"].as_str().unwrap().contains("blocks above 80"), "{found}");
+}
+
+#[test]
 fn what_a_log_lacks_is_said_and_no_wall_time_is_made_up() {
     let scratch = Scratch::new();
     let done = scratch.run(&format!("coverage {RUN}")).succeeds().prints("The log has no timing report");

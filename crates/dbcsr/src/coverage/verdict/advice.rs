@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::findings::{Backend, Findings, Rebuild};
 use crate::coverage::placement::Place;
 use crate::install::tree::place_of_table;
+use crate::kernel::MAX_DIMENSION;
 
 /// DBCSR's default of `N_SIZE_MNK_STACKS`.
 const USUAL_SIZES: u32 = 3;
@@ -115,10 +116,15 @@ fn for_excerpt(findings: &Findings) -> Option<Step> {
 }
 
 fn for_run(findings: &Findings) -> Option<Step> {
-    let text = if findings.backend == Backend::Gpu {
-        "With a CUDA build, first try this. It needs no rebuild, and moves mixed stacks and the sort to the GPU too:"
+    let gain = if findings.backend == Backend::Gpu {
+        "With a CUDA build, first try this. It needs no rebuild, and moves mixed stacks and the sort to the GPU too"
     } else {
-        "With a CUDA build, this puts mixed stacks on the GPU, and needs no table:"
+        "With a CUDA build, this puts mixed stacks on the GPU, and needs no table"
+    };
+    let text = if findings.has_large_blocks {
+        format!("{gain}. This run has blocks above {MAX_DIMENSION}, and any stack with one is left to DBCSR:")
+    } else {
+        format!("{gain}:")
     };
     findings.run_may_gain().then(|| Step::new(Action::Run, text).by("kernelseer run -- cp2k.psmp -i INPUT"))
 }

@@ -137,6 +137,9 @@ pub struct Findings {
     /// Whether the GPU took the mixed stacks, as only the OpenCL back end can.
     #[serde(skip)]
     mixed_ran_on_gpu: bool,
+    /// Whether a shape has a side that no kernel serves.
+    #[serde(skip)]
+    pub has_large_blocks: bool,
     /// The shapes that ran on the CPU alone, and can have an entry.
     pub cpu_shapes: Group,
     /// The shapes that ran without an entry, though the given table has one.
@@ -160,6 +163,7 @@ impl Findings {
             timing: log.runs.timing,
             mixed_flops_bound: mixed_flops / (mixed_flops + log.flops() as f64).max(1.0),
             mixed_ran_on_gpu: log.runs.mixed_gpu_products > log.runs.mixed_products as f64 / 2.0,
+            has_large_blocks: log.served_shapes().count() < log.shapes.len(),
             cpu_shapes: Group::of(log, &placement, |_, usage| usage.gpu_fraction() == 0.0),
             unused_entries: Group::of(log, &placement, |shape, usage| {
                 !usage.had_entry() && entries.contains_key(&shape)
@@ -194,8 +198,9 @@ impl Findings {
         self.settings.sorts_stacks != Some(false) && self.timing.is_some_and(is_long)
     }
 
+    /// It needs no rebuild, so it is worth a try wherever a table is not ruled out.
     pub fn run_may_gain(&self) -> bool {
-        let has_other_gain = self.sorting_matters() || matches!(self.rebuild(), Rebuild::Yes | Rebuild::IfGpuBound);
+        let has_other_gain = self.sorting_matters() || self.rebuild() != Rebuild::No;
         self.mixed_stacks_may_matter()
             || self.backend == Backend::Gpu && (self.cpu_shapes_may_matter() || has_other_gain)
     }
