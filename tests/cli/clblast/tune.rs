@@ -95,8 +95,10 @@ fn one_command_tunes_both_kernels_and_the_threshold_for_the_users_sizes() {
     }
 
     scratch.write("tuned.json", &done.stdout).run("report tuned.json").succeeds().prints("the standard size");
-    let validate = format!("validate clblast_tuned {sizes} --families gemm_routine");
-    scratch.run(&validate).succeeds().prints("96x40x200").prints("GEMM as a program calls it");
+    let validate = "validate clblast_tuned --families gemm_routine";
+    scratch.run(validate).succeeds().prints("96x40x200").prints("weight 3").prints("GEMM as a program calls it");
+    let elsewhere = scratch.run(&format!("{validate} --size 48x48x48")).succeeds().prints("48x48x48");
+    assert!(!elsewhere.stdout.contains("96x40x200"), "{elsewhere:?}");
     scratch.run("clblast tune --size 96x40x200").refuses("row-major NT, not at 96x40x200:1 column-major NN");
 }
 

@@ -22,7 +22,7 @@ pub(crate) use table::{Entry, LookupStep};
 pub use table::{Found, Table};
 pub(crate) use timings::{Timings, lowest_times};
 pub(crate) use tuner_file::{
-    COMPUTE_UNITS_KEY, Cause, DEFAULT_KEPT_KEY, Document, Draft, Exclusion, Members, Object, REJECTED_KEY, Screening,
-    UNFINISHED_KEY, as_json, fastest,
+    COMPUTE_UNITS_KEY, Cause, DEFAULT_KEPT_KEY, Document, Draft, Exclusion, Members, Object, REJECTED_KEY, SIZES_KEY,
+    Screening, UNFINISHED_KEY, as_json, fastest,
 };
 pub use tuner_file::{Timing, TunerFile};

@@ -192,6 +192,20 @@ impl Display for Workload {
     }
 }
 
+impl FromStr for Workload {
+    type Err = Error;
+
+    /// As it is displayed.
+    fn from_str(text: &str) -> Result<Self> {
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let [sizes, layout, transposes] = words[..] else {
+            bail!("it needs sizes, a layout and transposes, as in 64x8x8:1,8x8x8:2 row-major NN")
+        };
+        let sizes: Vec<WeightedSize> = sizes.split(',').map(str::parse).collect::<Result<_>>()?;
+        Self::new(&sizes, layout.parse()?, transposes.parse()?)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -205,6 +219,7 @@ mod tests {
     fn a_workload_has_one_spelling_however_it_is_typed() {
         let typed = workload("64 X 8 X 8=0.5, 8×8×8, 64*8*8:2").unwrap();
         assert_eq!(typed.to_string(), "8x8x8:1,64x8x8:2.5 row-major TN");
+        assert_eq!(typed.to_string().parse::<Workload>().unwrap(), typed);
     }
 
     #[test]

@@ -15,14 +15,12 @@ use super::measurement::{Measurement, Standing, fastest_first};
 use super::plan::Plan;
 use crate::device::Device;
 use crate::formats::{
-    COMPUTE_UNITS_KEY, DEFAULT_KEPT_KEY, Document, Draft, Members, Origin, REJECTED_KEY, Timing, UNFINISHED_KEY,
-    as_json,
+    COMPUTE_UNITS_KEY, DEFAULT_KEPT_KEY, Document, Draft, Members, Origin, REJECTED_KEY, SIZES_KEY, Timing,
+    UNFINISHED_KEY, as_json,
 };
 use crate::space::{Row, Slot, Workload};
 
 const REPLAY_KEY: &str = "kernelseer_replay";
-/// The user's workload. Like the library's `arg_` keys, it keeps readers from comparing times of different problems.
-const SIZES_KEY: &str = "arg_sizes";
 const SECONDS_KEY: &str = "kernelseer_seconds";
 /// A file has all of these keys, or none if it is of the first release.
 const PROGRESS_KEYS: [&str; 5] = [REPLAY_KEY, UNFINISHED_KEY, DEFAULT_KEPT_KEY, SECONDS_KEY, REJECTED_KEY];

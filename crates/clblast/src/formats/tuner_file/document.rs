@@ -28,6 +28,8 @@ pub(crate) const DEFAULT_KEPT_KEY: &str = "kernelseer_default_kept";
 pub(super) const KEPT_KEY: &str = "kernelseer_kept";
 /// The key with the rows in which `tune` found a fault.
 pub(crate) const REJECTED_KEY: &str = "kernelseer_rejected";
+/// The user's workload. Like the library's `arg_` keys, it keeps readers from comparing times of different problems.
+pub(crate) const SIZES_KEY: &str = "arg_sizes";
 /// The key that tells apart devices of one name.
 pub(crate) const COMPUTE_UNITS_KEY: &str = "device_compute_units";
 /// The version that is written. A key that older readers may pass over does not raise it.

@@ -9,7 +9,7 @@ mod screening;
 mod timing;
 
 pub use contents::TunerFile;
-pub(crate) use document::{COMPUTE_UNITS_KEY, DEFAULT_KEPT_KEY, Document, REJECTED_KEY, UNFINISHED_KEY};
+pub(crate) use document::{COMPUTE_UNITS_KEY, DEFAULT_KEPT_KEY, Document, REJECTED_KEY, SIZES_KEY, UNFINISHED_KEY};
 pub(crate) use draft::{Draft, Members};
 pub(crate) use exclusion::{Cause, Exclusion};
 pub(crate) use json::{Object, as_json};

@@ -12,6 +12,7 @@ use crate::cli::flags::Common;
 use crate::cli::next::{Ending, Next, unused};
 
 #[derive(Args)]
+#[command(after_help = "Without --size, rows from `tune --size` are timed at the sizes that they were tuned for.")]
 pub struct Flags {
     /// Tuner files, whose best rows are run, or headers, in which the device is looked up
     #[arg(required = true, value_name = "PATH")]

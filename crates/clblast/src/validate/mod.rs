@@ -1,11 +1,14 @@
 //! `validate`: runs the rows of some files, compares their results with the CPU's, and times them beside others.
 
+mod scope;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use kernelseer_core::sample;
 use kernelseer_core::terminal::bar;
+use scope::Scope;
 use serde::Serialize;
 
 use crate::bench::{Checks, Executor, Fault, Rival, Settings, Testbed, Trial, Verdict};
@@ -31,7 +34,7 @@ pub struct Options {
     pub sample: Option<usize>,
     /// Only these tables.
     pub selection: Selection,
-    /// The user's calls of GEMM.
+    /// The user's calls of GEMM. Without any, those that the files were tuned for.
     pub workload: Workload,
     /// Where they are run.
     pub settings: Settings,
@@ -145,8 +148,9 @@ impl Pair {
 pub fn validate(options: &Options) -> Result<Summary> {
     let files = Side::read(&options.paths)?;
     let others = Side::read(&options.against)?;
+    let Scope { selection, workload } = Scope::choose(&files.corpus, &options.selection, &options.workload)?;
     let Testbed { local, slots, version, mut workers } =
-        Testbed::open(options.settings, &options.selection, &options.workload, options.seed)?;
+        Testbed::open(options.settings, &selection, &workload, options.seed)?;
     let device = &local.device;
     for other in files.corpus.timed_devices().into_iter().filter(|other| !other.is(device)) {
         log::warn!("some of these rows are meant for {other}");
@@ -161,7 +165,7 @@ pub fn validate(options: &Options) -> Result<Summary> {
         }
         let other = others.rival(slot, device)?;
         if is_against_library || other.row.is_some() || !other.companions.is_empty() {
-            pairs.push(Pair { trial: Trial::new(slot, &options.workload), rivals: [rival, other] });
+            pairs.push(Pair { trial: Trial::new(slot, &workload), rivals: [rival, other] });
         }
     }
     ensure!(
