@@ -27,9 +27,8 @@ pub struct Summary {
     #[serde(skip)]
     is_list: bool,
     /// The GPU that it was checked for.
-    #[serde(skip)]
-    pub gpu: Device,
-    device: String,
+    #[serde(serialize_with = "serialize_name")]
+    pub device: Device,
     entries: usize,
     autotuned: usize,
     predicted: usize,
@@ -52,8 +51,7 @@ pub fn check(options: &Options) -> Result<Summary> {
     Ok(Summary {
         table: options.table.clone(),
         is_list: table.is_list(),
-        device: device.name.clone(),
-        gpu: device,
+        device,
         entries,
         autotuned,
         predicted: entries - autotuned,
@@ -112,18 +110,21 @@ impl Summary {
     }
 
     fn verdict(&self) -> String {
+        let gpu = &self.device.name;
         let stops_the_loader = |problem: &TableProblem| matches!(problem.fault, Fault::Refused | Fault::Foreign);
         match self.problems.len() {
-            0 if self.is_list => {
-                format!("a kernel list, which is not for DBCSR's build; each can launch on the {}", self.device)
-            }
-            0 => format!("DBCSR loads all, and each can launch on the {}", self.device),
+            0 if self.is_list => format!("a kernel list, which is not for DBCSR's build; each can launch on the {gpu}"),
+            0 => format!("DBCSR loads all, and each can launch on the {gpu}"),
             count if !self.is_list && self.problems.iter().any(stops_the_loader) => {
                 format!("problems: {count}. Over one refused entry, DBCSR silently builds with an empty table")
             }
             count => format!("problems: {count}"),
         }
     }
+}
+
+fn serialize_name<S: Serializer>(device: &Device, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&device.name)
 }
 
 fn serialize_problems<S: Serializer>(problems: &[TableProblem], serializer: S) -> Result<S::Ok, S::Error> {
@@ -153,6 +154,7 @@ mod tests {
         let amd = check_as("parameters_Mi250.json");
         assert!(!amd.passes().unwrap());
         assert!(amd.lines()[1].ends_with("problems: 1."));
+        assert_eq!(json!(amd)["device"], "Mi250");
         let problem = &json!(amd)["problems"][0];
         assert!(problem["line"] == 3 && problem["shape"] == "4x4x5" && problem["fault"] == "cannot_launch");
     }

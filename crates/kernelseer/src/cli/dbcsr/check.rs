@@ -26,7 +26,7 @@ pub fn run(flags: Flags, common: Common) -> Result<Ending> {
     console::summary(common.json, &summary, || summary.lines())?;
     let passes = summary.passes()?;
     let next = if passes {
-        next::if_measurable(&summary.gpu, next::validate(&flags.table))
+        next::if_measurable(&summary.device, next::validate(&flags.table))
     } else {
         Next::advice("mend or delete those entries, and check again")
     };
