@@ -40,7 +40,11 @@ impl Target {
         let Self { capability, ptx } = self;
         let nearest = version.capabilities.iter().copied().filter(|known| *known <= capability).max();
         let nearest = nearest.with_context(|| {
-            format!("NVRTC {} no longer compiles for sm_{capability}; name an older one with --nvrtc, such as that of `pip install nvidia-cuda-nvrtc-cu12`", version.major)
+            format!(
+                "NVRTC {} no longer compiles for sm_{capability}; name an older one with --nvrtc, such as that of \
+                 `pip install nvidia-cuda-nvrtc-cu12`",
+                version.major
+            )
         })?;
         Ok(Self { capability: nearest, ptx: ptx || nearest != capability })
     }

@@ -23,7 +23,8 @@ pub(crate) fn build_cost(entries: usize, before: Option<usize>) -> Vec<String> {
     )];
     if entries > ORDINARY_TABLE {
         sentences.push(
-            "As C++17 it takes GCC 12 minutes, unless generate_parameters.py writes a plain array, as in kernelseer's patch."
+            "As C++17 it takes GCC 12 minutes, unless generate_parameters.py writes a plain array, as in \
+             kernelseer's patch."
                 .into(),
         );
     }
